@@ -1,0 +1,1 @@
+"""One file for each backbone. config/catalog.py says which type name uses which."""

@@ -1,0 +1,52 @@
+"""The block that the Inception networks are tables of: parallel chains of layers, concatenated."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from object_detection.architectures import style
+from object_detection.architectures.layers import Net
+from object_detection.runtime import tf
+
+
+class Conv(NamedTuple):
+    name: str
+    """What follows Conv2d_ in TF1's name. It ends with the kernel, as in 0b_1x7."""
+    depth: int
+    stride: int = 1
+    padding: str = "SAME"
+    deviation: float = 0
+    """For a truncated normal start, in place of the style's."""
+
+    def __call__(self, net: Net, x: tf.Tensor, rate: int = 1) -> tf.Tensor:
+        if self.deviation:
+            net = net.styled(initializer=style.truncated_normal(self.deviation))
+        kernel = (int(self.name[-3]), int(self.name[-1]))
+        return net.conv(x, f"Conv2d_{self.name}", self.depth, kernel, stride=self.stride, padding=self.padding, rate=rate)
+
+
+class Pool(NamedTuple):
+    """Over 3 x 3."""
+
+    stride: int = 1
+    padding: str = "SAME"
+    average: bool = False
+
+    def __call__(self, net: Net, x: tf.Tensor, rate: int = 1) -> tf.Tensor:
+        pool = tf.nn.avg_pool2d if self.average else tf.nn.max_pool2d
+        return pool(x, 3, self.stride, self.padding)
+
+
+Chain = Sequence[Conv | Pool]
+
+
+def chain(net: Net, x: tf.Tensor, layers: Chain, rate: int = 1) -> tf.Tensor:
+    for layer in layers:
+        x = layer(net, x, rate)
+    return x
+
+
+def mixed(net: Net, x: tf.Tensor, branches: Sequence[Chain], rate: int = 1) -> tf.Tensor:
+    ends = [chain(net.at(f"Branch_{n}"), x, layers, rate) for n, layers in enumerate(branches)]
+    return tf.concat(ends, axis=3)

@@ -1,0 +1,43 @@
+"""MobileNet v2."""
+
+from __future__ import annotations
+
+from object_detection.architectures import feature_maps
+from object_detection.architectures.backbones import inverted_residual
+from object_detection.architectures.backbones.inverted_residual import Block
+from object_detection.architectures.interface import SsdBackbone
+from object_detection.architectures.layers import Net
+from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
+from object_detection.runtime import tf
+
+# Expansion, depth, first stride, repeats.
+_STAGES = ((1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 2, 3), (6, 64, 2, 4), (6, 96, 1, 3), (6, 160, 2, 3), (6, 320, 1, 1))
+_BLOCKS = [
+    Block(expansion, depth, 1 if index else stride)
+    for expansion, depth, stride, repeats in _STAGES
+    for index in range(repeats)
+]
+
+
+def _layers(net: Net, config: SsdFeatureExtractor, x: tf.Tensor, last: int = 1280) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+    net = inverted_residual.base_net(net, config).styled(activation=tf.nn.relu6)
+    return inverted_residual.network(net, config, x, 32, _BLOCKS, last)
+
+
+def ssd(config: SsdFeatureExtractor) -> SsdBackbone:
+    def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
+        net = net.at("MobilenetV2")
+        outputs, expansions = _layers(net, config, x)
+        return feature_maps.shrinking(net, config, [expansions[13], outputs[-1]], "layer_19")
+
+    return SsdBackbone(maps)
+
+
+def fpn(config: SsdFeatureExtractor) -> SsdBackbone:
+    def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
+        net = net.at("MobilenetV2")
+        outputs, _ = _layers(net, config, x, 256 if config.use_depthwise else 1280)
+        stages = [outputs[index] for index in (2, 5, 12, -1)]
+        return feature_maps.pyramid(net, config, stages, lambda level: f"Conv2d_{level + 14}")
+
+    return SsdBackbone(maps)

@@ -1,0 +1,49 @@
+"""MobileNet v3, with the narrower last stage that its detectors use."""
+
+from __future__ import annotations
+
+from object_detection.architectures import feature_maps
+from object_detection.architectures.backbones import inverted_residual
+from object_detection.architectures.backbones.inverted_residual import Block, hard_swish
+from object_detection.architectures.interface import SsdBackbone
+from object_detection.architectures.layers import Net
+from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
+from object_detection.runtime import tf
+
+_relu = tf.nn.relu
+_SMALL = [
+    Block(1, 16, 2, 3, _relu, True),
+    Block(72 / 16, 24, 2, 3, _relu),
+    Block(88 / 24, 24, 1, 3, _relu),
+    Block(4, 40, 2, 5, hard_swish, True),
+    *[Block(6, 40, 1, 5, hard_swish, True)] * 2,
+    *[Block(3, 48, 1, 5, hard_swish, True)] * 2,
+    Block(6, 48, 2, 5, hard_swish, True),
+    *[Block(6, 48, 1, 5, hard_swish, True)] * 2,
+]
+_LARGE = [
+    Block(1, 16, 1, 3, _relu),
+    Block(4, 24, 2, 3, _relu),
+    Block(3, 24, 1, 3, _relu),
+    Block(3, 40, 2, 5, _relu, True),
+    *[Block(3, 40, 1, 5, _relu, True)] * 2,
+    Block(6, 80, 2, 3, hard_swish),
+    Block(2.5, 80, 1, 3, hard_swish),
+    *[Block(184 / 80, 80, 1, 3, hard_swish)] * 2,
+    *[Block(6, 112, 1, 3, hard_swish, True)] * 2,
+    Block(6, 80, 2, 5, hard_swish, True),
+    *[Block(6, 80, 1, 5, hard_swish, True)] * 2,
+]
+
+
+def ssd(config: SsdFeatureExtractor, size: str) -> SsdBackbone:
+    blocks, last = {"small": (_SMALL, 288), "large": (_LARGE, 480)}[size]
+
+    def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
+        net = net.at("MobilenetV3")
+        base = inverted_residual.base_net(net, config, decay=0.97).styled(activation=hard_swish)
+        outputs, expansions = inverted_residual.network(base, config, x, 16, blocks, last)
+        stem = f"layer_{len(blocks) + 2}"
+        return feature_maps.shrinking(net, config, [expansions[-3], outputs[-1]], stem)
+
+    return SsdBackbone(maps)

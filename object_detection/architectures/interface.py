@@ -1,0 +1,77 @@
+"""What every detector takes and gives, and what every backbone is."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from object_detection.architectures.layers import Net
+from object_detection.boxes.suppression import Detections
+from object_detection.config.catalog import BACKBONES
+from object_detection.runtime import tf
+
+
+@dataclass(frozen=True)
+class Images:
+    pixels: tf.Tensor
+    """[B, H, W, channels] from 0 to 255, resized."""
+    sizes: tf.Tensor
+    """[B, 2] height and width without the padding."""
+
+
+@dataclass(frozen=True)
+class Truth:
+    """As in inputs.batches.Batch."""
+
+    boxes: tf.Tensor
+    classes: tf.Tensor
+    weights: tf.Tensor
+    masks: tf.Tensor | None
+
+    @property
+    def real(self) -> tf.Tensor:
+        return tf.reduce_any(self.classes > 0, axis=2)
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Its value is total / max(count, 1). Clones add up each of the two before dividing."""
+
+    total: tf.Tensor
+    count: tf.Tensor | float
+
+
+class Detector(Protocol):
+    def losses(self) -> dict[str, Loss]:
+        """By TensorBoard tag. Needs the truth."""
+
+    def detections(self) -> Detections:
+        """With boxes as shares of each image without its padding."""
+
+
+def to_unit_range(pixels: tf.Tensor) -> tf.Tensor:
+    return pixels * (2 / 255) - 1
+
+
+@dataclass(frozen=True)
+class SsdBackbone:
+    feature_maps: Callable[[Net, tf.Tensor], list[tf.Tensor]]
+    """Its Net has the style of the config's conv_hyperparams."""
+    normalize: Callable[[tf.Tensor], tf.Tensor] = to_unit_range
+
+
+@dataclass(frozen=True)
+class TwoStageBackbone:
+    first_stage: Callable[[Net, tf.Tensor], tf.Tensor]
+    second_stage: Callable[[Net, tf.Tensor], tf.Tensor]
+    normalize: Callable[[tf.Tensor], tf.Tensor] = to_unit_range
+
+
+def backbone(extractor: Any) -> Any:
+    """The SsdBackbone or TwoStageBackbone for a feature_extractor message."""
+    entry = BACKBONES[extractor.type]
+    module, function = entry.builder.split(".")
+    builder = getattr(importlib.import_module(f"{__package__}.backbones.{module}"), function)
+    return builder(extractor, **entry.options)

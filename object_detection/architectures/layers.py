@@ -1,0 +1,165 @@
+"""The layers that every model is made of."""
+
+from __future__ import annotations
+
+import dataclasses
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from object_detection.architectures.style import Penalty, Shape, Style, constant
+from object_detection.architectures.weights import Weights
+from object_detection.runtime import tf
+
+Kernel = int | tuple[int, int]
+
+
+def channels(x: tf.Tensor) -> int:
+    return int(x.shape[-1])
+
+
+@dataclass(frozen=True)
+class Net:
+    """A place in a network: a name scope, a style, and what the graph is for."""
+
+    weights: Weights
+    training: bool = False
+    seeds: tf.Tensor | None = None
+    """[B, 2]: whatever is random for an image depends only on its row."""
+    cpu_tricks: bool = False
+    """Use equivalent ops that are faster on a CPU."""
+    scope: str = ""
+    style: Style = field(default_factory=Style)
+    explicit_padding: bool = False
+    frozen_statistics: bool = False
+    updates: list[tf.Operation] = field(default_factory=list)
+    """Collects the updates of batch norm's statistics."""
+
+    def at(self, name: str) -> Net:
+        return self.but(scope=f"{self.scope}{name}/")
+
+    def but(self, **changes: Any) -> Net:
+        return dataclasses.replace(self, **changes)
+
+    def styled(self, style: Style | None = None, **changes: Any) -> Net:
+        return self.but(style=dataclasses.replace(style or self.style, **changes))
+
+    def plain(self) -> Net:
+        """For output layers: a bias, and nothing after it."""
+        return self.styled(batch_norm=None, activation=None)
+
+    def kernel(self, name: str, shape: Shape) -> tf.Tensor:
+        exempt = name == "depthwise_weights" and not self.style.penalize_depthwise
+        penalty = Penalty() if exempt else self.style.penalty
+        return self.weights.get(self.scope + name, shape, self.style.initializer, penalty)
+
+    @property
+    def uses_batch_statistics(self) -> bool:
+        norm = self.style.batch_norm
+        return self.training and not self.frozen_statistics and norm is not None and norm.train
+
+    def _norm_weights(self, depth: int, name: str) -> list[tf.Tensor]:
+        """Gamma, beta, mean and variance."""
+        norm, scope = self.style.batch_norm, f"{self.scope}{name}/"
+        assert norm is not None
+        get = self.weights.get
+        return [
+            get(scope + "gamma", (depth,), constant(1)) if norm.scale else tf.ones(depth),
+            get(scope + "beta", (depth,), constant(0)) if norm.center else tf.zeros(depth),
+            get(scope + "moving_mean", (depth,), constant(0), trainable=False),
+            get(scope + "moving_variance", (depth,), constant(1), trainable=False),
+        ]
+
+    def scale_and_shift(self, depth: int, bias: float = 0, name: str = "BatchNorm") -> tuple[tf.Tensor | None, tf.Tensor]:
+        """What follows a layer that does not use the batch's statistics.
+
+        Callers fold the scale into their kernel, which spares two passes over the activations.
+        """
+        if self.style.batch_norm is None:
+            return None, self.weights.get(self.scope + "biases", (depth,), constant(bias))
+        gamma, beta, mean, variance = self._norm_weights(depth, name)
+        scale = gamma * tf.rsqrt(variance + max(self.style.batch_norm.epsilon, _LEAST_EPSILON))
+        return scale, beta - mean * scale
+
+    def normalize(self, x: tf.Tensor, name: str = "BatchNorm") -> tf.Tensor:
+        """By the batch's statistics."""
+        norm = self.style.batch_norm
+        assert norm is not None
+        gamma, beta, mean, variance = self._norm_weights(channels(x), name)
+        result = tf.raw_ops.FusedBatchNormV3(
+            x=x,
+            scale=gamma,
+            offset=beta,
+            mean=mean,
+            variance=variance,
+            epsilon=max(norm.epsilon, _LEAST_EPSILON),
+            exponential_avg_factor=1 - norm.decay,
+        )
+        for leaf, value in (("moving_mean", result.batch_mean), ("moving_variance", result.batch_variance)):
+            self.updates.append(self.weights.by_name[f"{self.scope}{name}/{leaf}"].variable.assign(value))
+        return result.y
+
+    def _slide(self, x: tf.Tensor, kernel: tf.Tensor, stride: int, rate: int, padding: str, depthwise: bool) -> tf.Tensor:
+        height, width, inputs, outputs = kernel.shape.as_list()
+        if self.explicit_padding and stride > 1 and padding == "SAME":
+            sides = [[(n - 1) // 2, n // 2] for n in (height, width)]
+            x, padding = tf.pad(x, [[0, 0], *sides, [0, 0]]), "VALID"
+        strides = [1, stride, stride, 1]
+        if depthwise:
+            return tf.raw_ops.DepthwiseConv2dNative(input=x, filter=kernel, strides=strides, padding=padding)
+        if rate > 1 and height * width > 1:
+            return tf.nn.atrous_conv2d(x, kernel, rate, padding)
+        return tf.raw_ops.Conv2D(input=x, filter=kernel, strides=strides, padding=padding)
+
+    def _layer(
+        self, x: tf.Tensor, kernel: tf.Tensor, stride: int = 1, rate: int = 1, padding: str = "SAME",
+        depthwise: bool = False, bias: float = 0, norm_name: str = "BatchNorm",
+    ) -> tf.Tensor:
+        if self.uses_batch_statistics:
+            x = self.normalize(self._slide(x, kernel, stride, rate, padding, depthwise), norm_name)
+        else:
+            scale, shift = self.scale_and_shift(int(kernel.shape[2 if depthwise else 3]), bias, norm_name)
+            if scale is not None:
+                kernel *= scale[:, None] if depthwise else scale
+            x = tf.nn.bias_add(self._slide(x, kernel, stride, rate, padding, depthwise), shift)
+        return self.style.activation(x) if self.style.activation else x
+
+    def conv(self, x: tf.Tensor, name: str, depth: int, kernel: Kernel = 1, **options: Any) -> tf.Tensor:
+        """`options` are stride, rate, padding, bias (its starting value) and norm_name."""
+        net, size = self.at(name), (kernel, kernel) if isinstance(kernel, int) else kernel
+        return net._layer(x, net.kernel("weights", (*size, channels(x), depth)), **options)
+
+    def depthwise(self, x: tf.Tensor, name: str, kernel: int = 3, stride: int = 1) -> tf.Tensor:
+        net = self.at(name)
+        filters = net.kernel("depthwise_weights", (kernel, kernel, channels(x), 1))
+        return net._layer(x, filters, stride, depthwise=True)
+
+    def separable(self, x: tf.Tensor, name: str, depth: int, kernel: int = 3, stride: int = 1, **options: Any) -> tf.Tensor:
+        """A depthwise and a 1 x 1 convolution with nothing between them."""
+        net = self.at(name)
+        filters = net.kernel("depthwise_weights", (kernel, kernel, channels(x), 1))
+        x = net._slide(x, filters, stride, 1, "SAME", depthwise=True)
+        return net._layer(x, net.kernel("pointwise_weights", (1, 1, channels(x), depth)), **options)
+
+    def dense(self, x: tf.Tensor, name: str, depth: int) -> tf.Tensor:
+        net = self.at(name)
+        kernel = net.kernel("weights", (channels(x), depth))
+        return net._layer(x[:, None, None], kernel[None, None])[:, 0, 0]
+
+    def noise(self, name: str, shape: tf.Tensor) -> tf.Tensor:
+        """[B, *shape], uniform from 0 to 1."""
+        assert self.seeds is not None
+        seeds = self.seeds + [0, zlib.crc32((self.scope + name).encode())]
+        return tf.stack([tf.random.stateless_uniform(shape, seed) for seed in tf.unstack(seeds)])
+
+    def dropout(self, x: tf.Tensor, name: str, config: Any) -> tf.Tensor:
+        """`config` has use_dropout and dropout_keep_probability. Rows of x are grouped by image."""
+        keep = config.dropout_keep_probability
+        if not (self.training and config.use_dropout and keep < 1):
+            return x
+        assert self.seeds is not None
+        noise = self.noise(name, [tf.size(x) // int(self.seeds.shape[0])])
+        return tf.where_v2(tf.reshape(noise, tf.shape(x)) < keep, x / keep, 0.0)
+
+
+_LEAST_EPSILON = 1.001e-5  # cuDNN's limit, which TF1 applied everywhere.

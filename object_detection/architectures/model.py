@@ -1,0 +1,58 @@
+"""Builds the config's detector, and the placeholders that a batch is fed to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from object_detection.architectures.faster_rcnn import FasterRcnn
+from object_detection.architectures.interface import Detector, Images, Loss, Truth
+from object_detection.architectures.layers import Net
+from object_detection.architectures.ssd import Ssd
+from object_detection.config import pipeline
+from object_detection.inputs import resizing
+from object_detection.inputs.batches import Batch
+from object_detection.inputs.example import Array
+from object_detection.protos import model_pb2
+from object_detection.runtime import tf
+
+
+def build(model: model_pb2.DetectionModel, net: Net, images: Images, truth: Truth | None = None) -> Detector:
+    if model.HasField("ssd"):
+        return Ssd(model.ssd, net, images, truth)
+    return FasterRcnn(model.faster_rcnn, net, images, truth)
+
+
+def combine(clones: Sequence[dict[str, Loss]]) -> dict[str, tf.Tensor]:
+    """The values that one clone would give for the whole batch."""
+
+    def value(parts: list[Loss]) -> tf.Tensor:
+        return sum(part.total for part in parts) / tf.maximum(sum(part.count for part in parts), 1.0)
+
+    return {tag: value([clone[tag] for clone in clones]) for tag in clones[0]}
+
+
+class Inputs:
+    """Placeholders for `size` images of a Batch."""
+
+    def __init__(self, model: model_pb2.DetectionModel, size: int, with_masks: bool) -> None:
+        config = pipeline.detector(model)
+        shapes: dict[str, tuple[Any, list[int | None]]] = {
+            "images": (tf.float32, list(resizing.static_shape(config.image_resizer))),
+            "sizes": (tf.int32, [2]),
+            "boxes": (tf.float32, [None, 4]),
+            "classes": (tf.float32, [None, config.num_classes]),
+            "weights": (tf.float32, [None]),
+            "seeds": (tf.int64, [2]),
+            **({"masks": (tf.uint8, [None, None, None])} if with_masks else {}),
+        }
+        made = {name: tf.placeholder(dtype, [size, *shape], name) for name, (dtype, shape) in shapes.items()}
+        self._placeholders = made
+        self.size = size
+        self.images = Images(made["images"], made["sizes"])
+        self.truth = Truth(made["boxes"], made["classes"], made["weights"], made.get("masks"))
+        self.seeds = made["seeds"]
+
+    def feed(self, batch: Batch, start: int = 0) -> dict[tf.Tensor, Array]:
+        rows = slice(start, start + self.size)
+        return {tensor: getattr(batch, name)[rows] for name, tensor in self._placeholders.items()}

@@ -1,0 +1,93 @@
+"""SSD: a box and class scores for every anchor, in one pass."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from object_detection.architectures import interface, losses, ssd_heads, style
+from object_detection.architectures.interface import Images, Loss, Truth
+from object_detection.architectures.layers import Net
+from object_detection.boxes import anchors, geometry, matching, suppression
+from object_detection.config.metric_names import SSD_LOSSES
+from object_detection.protos import losses_pb2, ssd_pb2
+from object_detection.runtime import tf
+
+
+def _pad_to_multiple(x: tf.Tensor, multiple: int) -> tf.Tensor:
+    if multiple == 1:
+        return x
+    extra = [-(x.shape.as_list()[axis] or tf.shape(x)[axis]) % multiple for axis in (1, 2)]
+    return tf.pad(x, [[0, 0], [0, extra[0]], [0, extra[1]], [0, 0]])
+
+
+class Ssd:
+    def __init__(self, config: ssd_pb2.Ssd, net: Net, images: Images, truth: Truth | None) -> None:
+        self._config, self._images, self._truth = config, images, truth
+        extractor, coder = config.feature_extractor, config.box_coder.faster_rcnn_box_coder
+        self.code_scales = (coder.y_scale, coder.x_scale, coder.height_scale, coder.width_scale)
+        backbone: interface.SsdBackbone = interface.backbone(extractor)
+        net = net.but(frozen_statistics=config.freeze_batchnorm)
+        self.normalized = backbone.normalize(images.pixels)
+        maps = backbone.feature_maps(
+            net.at("FeatureExtractor")
+            .styled(style.of(extractor.conv_hyperparams))
+            .but(explicit_padding=extractor.use_explicit_padding),
+            _pad_to_multiple(self.normalized, extractor.pad_to_multiple),
+        )
+        self._size = anchors.size_of(images.pixels)
+        grids = anchors.for_ssd(config.anchor_generator, maps, self._size)
+        self.anchors = grids.boxes
+        columns = config.num_classes + config.add_background_class
+        self.codes, self.logits = ssd_heads.predict(config.box_predictor, net, maps, grids.per_cell, columns)
+        self._boxes = geometry.decode(self.codes, self.anchors, self.code_scales)
+
+    def losses(self) -> dict[str, Loss]:
+        config, truth, loss = self._config, self._truth, self._config.loss
+        assert truth is not None
+        match = matching.match(config.matcher.argmax_matcher, truth.boxes, truth.real, truth.weights, self.anchors[None])
+        box_weights, class_weights = losses.anchor_weights(match, truth.weights, config.negative_class_weight)
+        targets = losses.class_targets(match, truth.classes, not config.encode_background_as_zeros)
+        targets = targets if config.add_background_class else targets[:, :, 1:]
+        class_losses = class_weights * losses.classification(loss.classification_loss, self.logits, targets)
+        box_losses = box_weights * self._box_losses(match.of(truth.boxes))
+        if loss.HasField("hard_example_miner"):
+            box_losses, class_losses = self._hardest(box_losses, class_losses, match)
+        count = tf.reduce_sum(box_weights) if config.normalize_loss_by_num_matches else 0.0
+        box_factor = loss.localization_weight / (4 if config.normalize_loc_loss_by_codesize else 1)
+        return {
+            SSD_LOSSES[0]: Loss(box_factor * tf.reduce_sum(box_losses), count),
+            SSD_LOSSES[1]: Loss(loss.classification_weight * tf.reduce_sum(class_losses), count),
+        }
+
+    def _box_losses(self, targets: tf.Tensor) -> tf.Tensor:
+        config = self._config.loss.localization_loss
+        if config.HasField("weighted_iou"):
+            return 1 - geometry.iou(self._boxes, targets)
+        return losses.localization(config, self.codes - geometry.encode(targets, self.anchors, self.code_scales))
+
+    def _hardest(self, box_losses: tf.Tensor, class_losses: tf.Tensor, match: matching.Match) -> list[tf.Tensor]:
+        loss, miner = self._config.loss, losses_pb2.HardExampleMiner
+        hardness = {
+            miner.CLASSIFICATION: class_losses,
+            miner.LOCALIZATION: box_losses,
+            miner.BOTH: loss.classification_weight * class_losses + loss.localization_weight * box_losses,
+        }[loss.hard_example_miner.loss_type]
+        indices, counts = matching.hard_examples(loss.hard_example_miner, hardness, self._boxes, match)
+        # Suppression skips NaN, which would hide a run that has diverged.
+        alarm = 0 * tf.stop_gradient(tf.reduce_sum(hardness))
+        mask = tf.cast(counts, tf.float32) + alarm
+        return [tf.gather(one, indices, batch_dims=1) * mask for one in (box_losses, class_losses)]
+
+    def scores(self) -> tf.Tensor:
+        """[B, A, C], with the background first if the model has one."""
+        return suppression.scores_of(self.logits, self._config.post_processing)
+
+    def detections(self) -> suppression.Detections:
+        limits = geometry.scale_of(self._images.sizes) / geometry.scale_of(self._size)
+        found = suppression.suppress(
+            self._config.post_processing.batch_non_max_suppression,
+            self._boxes[:, :, None],
+            self.scores()[:, :, int(self._config.add_background_class) :],
+            limits,
+        )
+        return dataclasses.replace(found, boxes=found.boxes / limits[:, None])

@@ -1,0 +1,97 @@
+"""A graph's variables, under TF1's names.
+
+They are bare resource handles: tf.Variable adds several ops to each, and with optimizer slots there
+are a thousand of them to build before the first step.
+"""
+
+from __future__ import annotations
+
+import itertools
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from object_detection.architectures.style import Initializer, Penalty, Shape
+from object_detection.inputs.example import Array
+from object_detection.runtime import tf
+
+
+class Variable:
+    def __init__(self, name: str, shape: Shape, device: str = "", dtype: tf.DType = tf.float32) -> None:
+        self.name, self.shape, self.device, self.dtype = name, shape, device, dtype
+        with self.home(), tf.name_scope(None), tf.control_dependencies(None):
+            self.handle = tf.raw_ops.VarHandleOp(dtype=dtype, shape=shape, shared_name=name, name=name)
+
+    def home(self) -> tf.device:
+        """Places the ops that are made inside it where the variable lives."""
+        return tf.device(self.device)
+
+    def read(self) -> tf.Tensor:
+        with self.home():
+            return tf.raw_ops.ReadVariableOp(resource=self.handle, dtype=self.dtype)
+
+    def assign(self, value: tf.Tensor) -> tf.Operation:
+        with self.home():
+            return tf.raw_ops.AssignVariableOp(resource=self.handle, value=value)
+
+
+class Loader:
+    """Puts values from memory into variables."""
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self._inputs = {one.name: tf.placeholder(one.dtype, one.shape) for one in variables}
+        self._assign = tf.group([one.assign(self._inputs[one.name]) for one in variables])
+
+    def load(self, session: tf.Session, values: Mapping[str, Array]) -> None:
+        session.run(self._assign, {tensor: values[name] for name, tensor in self._inputs.items()})
+
+
+@dataclass(frozen=True)
+class Weight:
+    variable: Variable
+    value: tf.Tensor
+    """The one read that a step computes with, and takes gradients for."""
+    initializer: Initializer
+    trainable: bool
+    penalty: Penalty
+
+    def fresh(self, seed: int) -> Array:
+        """Depends only on the seed and the name."""
+        rng = np.random.default_rng((seed % 2**64, zlib.crc32(self.variable.name.encode())))
+        return self.initializer(rng, self.variable.shape)
+
+
+class Weights:
+    """Makes each weight the first time that it is asked for. With `constants`, freezes them in."""
+
+    def __init__(self, devices: Sequence[str] = ("",), constants: Mapping[str, Array] | None = None) -> None:
+        self.by_name: dict[str, Weight] = {}
+        self._devices = itertools.cycle(devices)
+        self._constants = constants
+
+    def get(
+        self, name: str, shape: Shape, initializer: Initializer, penalty: Penalty | None = None, trainable: bool = True
+    ) -> tf.Tensor:
+        if name not in self.by_name:
+            variable = Variable(name, shape, next(self._devices))
+            value = variable.read() if self._constants is None else tf.constant(self._constants[name])
+            self.by_name[name] = Weight(variable, value, initializer, trainable, penalty or Penalty())
+        return self.by_name[name].value
+
+    @property
+    def shapes(self) -> dict[str, Shape]:
+        return {name: weight.variable.shape for name, weight in self.by_name.items()}
+
+    def regularization(self) -> tf.Tensor:
+        groups: dict[Penalty, list[tf.Tensor]] = {}
+        for weight in self.by_name.values():
+            groups.setdefault(weight.penalty, []).append(weight.value)
+        total = tf.constant(0.0)
+        for penalty, values in groups.items():
+            if penalty.l2:
+                total += penalty.l2 * tf.reduce_sum(tf.stack([tf.nn.l2_loss(one) for one in values]))
+            if penalty.l1:
+                total += penalty.l1 * tf.reduce_sum([tf.reduce_sum(tf.abs(one)) for one in values])
+        return total

@@ -1,0 +1,1 @@
+"""Box geometry in TensorFlow. A box is (ymin, xmin, ymax, xmax)."""

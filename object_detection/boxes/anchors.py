@@ -1,0 +1,99 @@
+"""The anchor generators. Anchors are ordered by row, then column, then shape."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from object_detection.boxes import geometry
+from object_detection.protos import anchor_generator_pb2, grid_anchor_generator_pb2
+from object_detection.protos.multiscale_anchor_generator_pb2 import MultiscaleAnchorGenerator
+from object_detection.protos.ssd_anchor_generator_pb2 import SsdAnchorGenerator
+from object_detection.runtime import tf
+
+Shapes = list[tuple[float, float]]
+"""Scale and aspect ratio of each anchor in a cell."""
+
+
+@dataclass(frozen=True)
+class Anchors:
+    boxes: tf.Tensor
+    """[A, 4]"""
+    per_cell: list[int]
+    """For each feature map."""
+
+
+def size_of(images: tf.Tensor) -> tf.Tensor:
+    """Height and width of [B, H, W, C], as a constant where they are known."""
+    known = images.shape[1:3]
+    return tf.constant(known.as_list()) if known.is_fully_defined() else tf.shape(images)[1:3]
+
+
+def _grid(features: tf.Tensor, shapes: Shapes, base: tf.Tensor, stride: tf.Tensor, offset: tf.Tensor) -> tf.Tensor:
+    """`base`, `stride` and `offset` each give a vertical and a horizontal length."""
+    rows, columns = tf.unstack(tf.cast(size_of(features), tf.float32))
+    cells = tf.stack(tf.meshgrid(tf.range(rows), tf.range(columns), indexing="ij"), axis=-1)
+    centres = tf.reshape(cells, [-1, 1, 2]) * stride + offset
+    scales, ratios = np.array(shapes, np.float32).T
+    sides = np.stack([scales / np.sqrt(ratios), scales * np.sqrt(ratios)], axis=1)
+    halves = 0.5 * (tf.constant(sides) * base)
+    return tf.reshape(tf.concat([centres - halves, centres + halves], axis=-1), [-1, 4])
+
+
+def _pair(first: float, second: float) -> tf.Tensor:
+    return tf.constant([first, second], tf.float32)
+
+
+def grid(config: grid_anchor_generator_pb2.GridAnchorGenerator, features: tf.Tensor) -> Anchors:
+    """In pixels."""
+    shapes = [(scale, ratio) for ratio in config.aspect_ratios for scale in config.scales]
+    stride = _pair(config.height_stride, config.width_stride)
+    offset = _pair(config.height_offset, config.width_offset)
+    base = _pair(config.height, config.width)
+    return Anchors(_grid(features, shapes, base, stride, offset), [len(shapes)])
+
+
+def _ssd(config: SsdAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor) -> Anchors:
+    spread = np.linspace(config.min_scale, config.max_scale, config.num_layers).tolist()
+    scales = [*(config.scales or spread), 1.0]
+    size = tf.cast(size, tf.float32)
+    base = _pair(config.base_anchor_height, config.base_anchor_width) * (tf.reduce_min(size) / size)
+    grids, per_cell = [], []
+    for layer, features in enumerate(maps):
+        scale = scales[layer]
+        shapes = [(scale, ratio) for ratio in config.aspect_ratios]
+        if layer == 0 and config.reduce_boxes_in_lowest_layer:
+            shapes = [(0.1, 1.0), (scale, 2.0), (scale, 0.5)]
+        elif config.interpolated_scale_aspect_ratio > 0:
+            shapes += [(math.sqrt(scale * scales[layer + 1]), config.interpolated_scale_aspect_ratio)]
+        stride = 1 / tf.cast(size_of(features), tf.float32)
+        if config.height_stride:
+            stride = _pair(config.height_stride[layer], config.width_stride[layer]) / size
+        offset = 0.5 * stride
+        if config.height_offset:
+            offset = _pair(config.height_offset[layer], config.width_offset[layer]) / size
+        grids.append(_grid(features, shapes, base, stride, offset))
+        per_cell.append(len(shapes))
+    return Anchors(tf.concat(grids, axis=0), per_cell)
+
+
+def _multiscale(config: MultiscaleAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor) -> Anchors:
+    octave = [2 ** (n / config.scales_per_octave) for n in range(config.scales_per_octave)]
+    shapes = [(scale, ratio) for ratio in config.aspect_ratios for scale in octave]
+    grids = []
+    for level, features in enumerate(maps, config.min_level):
+        stride = 2**level
+        # SAME padding centres the first cell only where the stride divides the image.
+        offset = tf.cast(tf.equal(size % stride, 0), tf.float32) * (stride / 2)
+        grids.append(_grid(features, shapes, config.anchor_scale * stride, float(stride), offset))
+    return Anchors(tf.concat(grids, axis=0) / geometry.scale_of(size), [len(shapes)] * len(maps))
+
+
+def for_ssd(config: anchor_generator_pb2.AnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor) -> Anchors:
+    """As shares of an image of `size`."""
+    if config.HasField("ssd_anchor_generator"):
+        return _ssd(config.ssd_anchor_generator, maps, size)
+    return _multiscale(config.multiscale_anchor_generator, maps, size)

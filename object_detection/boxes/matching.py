@@ -1,0 +1,99 @@
+"""Which anchors learn which object, and which of them count in the loss. All for a whole batch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from object_detection.boxes import geometry
+from object_detection.protos import argmax_matcher_pb2, losses_pb2
+from object_detection.runtime import tf
+
+
+@dataclass(frozen=True)
+class Match:
+    """Each is [B, A]. An anchor that is neither positive nor negative is left out."""
+
+    objects: tf.Tensor
+    """The row of the matched object. Meaningful only where positive."""
+    positive: tf.Tensor
+    negative: tf.Tensor
+
+    def of(self, column: tf.Tensor) -> tf.Tensor:
+        """[B, G, ...] to each anchor's row of it, [B, A, ...]."""
+        return tf.gather(column, self.objects, batch_dims=1)
+
+    def at(self, anchors: tf.Tensor) -> Match:
+        return Match(*(tf.gather(one, anchors, batch_dims=1) for one in vars(self).values()))
+
+
+def match(
+    config: argmax_matcher_pb2.ArgMaxMatcher,
+    objects: tf.Tensor,
+    real: tf.Tensor,
+    weights: tf.Tensor,
+    anchors: tf.Tensor,
+    usable: tf.Tensor | None = None,
+) -> Match:
+    """Takes objects [B, G, 4], of which `real` [B, G] are not padding, and anchors [B or 1, A, 4]."""
+    overlaps = geometry.iou(objects[:, :, None], anchors[:, None])
+    allowed = real[:, :, None] if usable is None else real[:, :, None] & usable[:, None]
+    overlaps = tf.where_v2(allowed, overlaps, -1.0)
+    best = tf.reduce_max(overlaps, axis=1)
+    count = tf.shape(overlaps)[1]
+    rows = tf.range(count)[None, :, None]
+    # As argmax, but always the first of equals, on every device.
+    matched = tf.reduce_min(tf.where_v2(overlaps >= best[:, None], rows, count - 1), axis=1)
+    positive = best >= (0.0 if config.ignore_thresholds else config.matched_threshold)
+    low = best < config.unmatched_threshold
+    negative = low if config.negatives_lower_than_unmatched else ~low | (best < 0)
+    if config.force_match_for_each_row:
+        favourite = tf.argmax(overlaps, axis=2, output_type=tf.int32)
+        claims = tf.equal(favourite[:, :, None], tf.range(tf.shape(overlaps)[2]))
+        claims &= allowed & (weights > 0)[:, :, None]
+        claimant = tf.reduce_min(tf.where_v2(claims, rows, count), axis=1)
+        matched = tf.where_v2(claimant < count, claimant, matched)
+        positive |= claimant < count
+    negative &= ~positive
+    return Match(matched, positive, negative if usable is None else negative & usable)
+
+
+def balanced_sample(match: Match, noise: tf.Tensor, size: int, positive_fraction: float) -> tuple[tf.Tensor, tf.Tensor]:
+    """Up to `size` anchors an image: positives up to the fraction, then negatives.
+
+    `noise` is [B, A], uniform from 0 to 1. Gives indices [B, size] and which of them are real.
+    """
+    available = tf.shape(noise)[1]
+    quota = tf.minimum(int(positive_fraction * size), available)
+    luckiest = tf.nn.top_k(tf.where_v2(match.positive, noise, -1.0), quota).values
+    drawn = match.positive & (noise >= tf.reduce_min(luckiest, axis=1, keepdims=True))
+    priority = tf.where_v2(drawn, 2.0, tf.where_v2(match.negative, noise, -1.0))
+    values, indices = tf.nn.top_k(priority, tf.minimum(size, available))
+    return indices, values >= 0
+
+
+def hard_examples(
+    config: losses_pb2.HardExampleMiner, hardness: tf.Tensor, boxes: tf.Tensor, match: Match
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The anchors with the highest loss: indices [B, K] and which of them count."""
+    anchors = tf.shape(hardness)[1]
+    most = tf.minimum(config.num_hard_examples, anchors) if config.num_hard_examples else anchors
+    picks = [
+        tf.raw_ops.NonMaxSuppressionV4(
+            boxes=image_boxes,
+            scores=image_hardness,
+            max_output_size=most,
+            iou_threshold=config.iou_threshold,
+            score_threshold=float("-inf"),
+            pad_to_max_output_size=True,
+        )
+        for image_boxes, image_hardness in zip(tf.unstack(boxes), tf.unstack(hardness), strict=True)
+    ]
+    indices = tf.stack([pick.selected_indices for pick in picks])
+    real = tf.sequence_mask(tf.stack([pick.valid_outputs for pick in picks]), most)
+    if not config.max_negatives_per_positive:
+        return indices, real
+    picked = match.at(indices)
+    positive, negative = picked.positive & real, picked.negative & real
+    positives = tf.reduce_sum(tf.cast(positive, tf.int32), axis=1, keepdims=True)
+    quota = tf.maximum(config.max_negatives_per_positive * positives, config.min_negatives_per_image)
+    return indices, positive | (negative & (tf.cumsum(tf.cast(negative, tf.int32), axis=1) <= quota))

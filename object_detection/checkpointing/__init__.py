@@ -1,0 +1,1 @@
+"""Writing, restoring and deleting checkpoints."""

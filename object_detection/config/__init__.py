@@ -1,0 +1,1 @@
+"""From text to validated messages, with errors that name line and cause. No TensorFlow."""

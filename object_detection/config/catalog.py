@@ -1,0 +1,43 @@
+"""The one table from a feature extractor's type name to its backbone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What validation needs to know without TensorFlow, and where the builder is."""
+
+    builder: str
+    """module.function in architectures/backbones."""
+    options: Mapping[str, object] = field(default_factory=dict)
+    """Keyword arguments for the builder."""
+    strides: tuple[int, ...] = (16,)
+    """The allowed first_stage_features_stride, for faster_rcnn."""
+    refuses: tuple[str, ...] = ()
+    """Fields of the feature extractor that this type cannot obey."""
+
+
+_RESNET_FPN_REFUSES = ("use_depthwise", "use_explicit_padding")
+
+BACKBONES = {
+    "ssd_mobilenet_v1": Entry("mobilenet_v1.ssd"),
+    "ssd_mobilenet_v1_fpn": Entry("mobilenet_v1.fpn"),
+    "ssd_mobilenet_v1_ppn": Entry("mobilenet_v1.ppn", refuses=("use_depthwise",)),
+    "ssd_mobilenet_v2": Entry("mobilenet_v2.ssd"),
+    "ssd_mobilenet_v2_fpn": Entry("mobilenet_v2.fpn"),
+    "ssd_mobilenet_v3_small": Entry("mobilenet_v3.ssd", {"size": "small"}),
+    "ssd_mobilenet_v3_large": Entry("mobilenet_v3.ssd", {"size": "large"}),
+    "ssd_inception_v2": Entry("inception_v2.ssd"),
+    "ssd_inception_v3": Entry("inception_v3.ssd"),
+    "ssd_resnet50_v1_fpn": Entry("resnet.fpn", {"depth": 50}, refuses=_RESNET_FPN_REFUSES),
+    "ssd_resnet101_v1_fpn": Entry("resnet.fpn", {"depth": 101}, refuses=_RESNET_FPN_REFUSES),
+    "ssd_resnet152_v1_fpn": Entry("resnet.fpn", {"depth": 152}, refuses=_RESNET_FPN_REFUSES),
+    "faster_rcnn_inception_v2": Entry("inception_v2.two_stage"),
+    "faster_rcnn_resnet50": Entry("resnet.two_stage", {"depth": 50}, (8, 16)),
+    "faster_rcnn_resnet101": Entry("resnet.two_stage", {"depth": 101}, (8, 16)),
+    "faster_rcnn_resnet152": Entry("resnet.two_stage", {"depth": 152}, (8, 16)),
+    "faster_rcnn_inception_resnet_v2": Entry("inception_resnet_v2.two_stage", strides=(8, 16)),
+}

@@ -1,0 +1,100 @@
+"""The metric sets and the tags that each one writes, which are TF1's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from object_detection.config.pipeline import Message, Pipeline, predicts_masks
+from object_detection.errors import Findings, suggestion
+
+PASCAL = "pascal_voc_detection_metrics"
+COCO = "coco_detection_metrics"
+TOTAL_LOSS = "Losses/TotalLoss"
+SSD_LOSSES = ("Losses/Loss/localization_loss", "Losses/Loss/classification_loss")
+PROPOSAL_LOSSES = ("Losses/Loss/RPNLoss/localization_loss", "Losses/Loss/RPNLoss/objectness_loss")
+BOX_LOSSES = (
+    "Losses/Loss/BoxClassifierLoss/localization_loss",
+    "Losses/Loss/BoxClassifierLoss/classification_loss",
+)
+MASK_LOSS = "Losses/Loss/BoxClassifierLoss/mask_loss"
+_COCO_SUMMARY = (
+    *(f"Precision/mAP{tail}" for tail in ("", "@.50IOU", "@.75IOU")),
+    *(f"Precision/mAP ({size})" for size in ("small", "medium", "large")),
+    *(f"Recall/AR@{count}" for count in (1, 10, 100)),
+    *(f"Recall/AR@100 ({size})" for size in ("small", "medium", "large")),
+)
+
+
+@dataclass(frozen=True)
+class MetricSet:
+    prefix: str
+    coco: bool = False
+    masks: bool = False
+    pooled: bool = False
+    """Rank all classes' detections together."""
+    groups: bool = False
+    """Ignore group-of boxes and the detections inside them."""
+
+    @property
+    def summary_tags(self) -> list[str]:
+        """The headline comes first. COCO's are in the order of pycocotools' stats."""
+        tails = _COCO_SUMMARY if self.coco else ("Precision/mAP@0.5IOU",)
+        return [f"{self.prefix}_{tail}" for tail in tails]
+
+    def class_tag(self, name: str) -> str:
+        kind = "mAP" if self.coco else "AP@0.5IOU"
+        return f"{self.prefix}_PerformanceByCategory/{kind}/{name}"
+
+
+_OPEN_IMAGES = MetricSet("OpenImagesV2", groups=True)
+SETS = {
+    PASCAL: MetricSet("PascalBoxes"),
+    "weighted_pascal_voc_detection_metrics": MetricSet("WeightedPascalBoxes", pooled=True),
+    COCO: MetricSet("DetectionBoxes", coco=True),
+    "coco_mask_metrics": MetricSet("DetectionMasks", coco=True, masks=True),
+    "oid_V2_detection_metrics": _OPEN_IMAGES,
+    "open_images_V2_detection_metrics": _OPEN_IMAGES,
+    "open_images_metrics": _OPEN_IMAGES,
+}
+
+
+def sets(message: Message, default: str) -> list[MetricSet]:
+    names = message.eval_config.metrics_set or [default]
+    return list(dict.fromkeys(SETS[name] for name in names if name in SETS))
+
+
+def check_rules(
+    pipeline: Pipeline,
+    findings: Findings,
+    defaults: Sequence[str] = (PASCAL, COCO),
+    class_names: Sequence[str] | None = None,
+) -> None:
+    """Refuses a metric in keep_best or early_stopping that no evaluation would write.
+
+    Until the script and the label map are known, either default and any class pass.
+    """
+    message, train = pipeline.message, pipeline.message.train_config
+    metrics = {f"keep_best[{index}]": rule.metric for index, rule in enumerate(train.keep_best)}
+    if train.HasField("early_stopping"):
+        metrics["early_stopping"] = train.early_stopping.metric
+    choices = ["mAP", "loss", TOTAL_LOSS]
+    choices += SSD_LOSSES if message.model.HasField("ssd") else PROPOSAL_LOSSES + BOX_LOSSES
+    choices += [MASK_LOSS] * predicts_masks(message.model)
+    per_class = []
+    for metric_set in dict.fromkeys(one for name in defaults for one in sets(message, name)):
+        choices += metric_set.summary_tags
+        if not metric_set.coco or message.eval_config.include_metrics_per_category:
+            per_class.append(metric_set.class_tag(""))
+    for key, metric in metrics.items():
+        if metric in choices or any(
+            metric.startswith(start) and (class_names is None or metric[len(start) :] in class_names)
+            for start in per_class
+        ):
+            continue
+        shown = choices + [start + name for start in per_class for name in class_names or ["CLASS"]]
+        findings.error(
+            pipeline.place(f"train_config.{key}.metric"),
+            f'no evaluation gives a metric "{metric}".{suggestion(metric, shown)} '
+            f"The choices are: {', '.join(shown[:50])}.",
+        )

@@ -1,0 +1,161 @@
+"""Checks that the parts of the model block fit together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from object_detection.config.catalog import BACKBONES
+from object_detection.config.pipeline import Pipeline, chosen
+from object_detection.config.unknown_fields import TF2_MODEL
+from object_detection.errors import Findings, suggestion
+from object_detection.protos import faster_rcnn_pb2, ssd_pb2
+
+Problems = Iterator[tuple[str, str]]
+"""The key of a field, relative to the block under test, and what is wrong with it."""
+
+
+def missing(block: Any, *keys: str) -> Problems:
+    """Fields that must be written. A block with a choice in it must also make the choice."""
+    for key in keys:
+        *outer, name = key.split(".")
+        owner = block
+        for step in outer:
+            owner = getattr(owner, step)
+        kind = owner.DESCRIPTOR.fields_by_name[name].message_type
+        is_choice = kind and kind.oneofs and kind.fields[0].containing_oneof
+        if is_choice and not chosen(getattr(owner, name))[0]:
+            options = ", ".join(field.name for field in kind.oneofs[0].fields)
+            yield key, f"{name} is missing or empty. Write {name} {{ ... }} with one of: {options}."
+        elif not owner.HasField(name):
+            yield key, f"{name} is missing. Add it; the files in configs/ show how."
+
+
+def _only(block: Any, name: str, *allowed: str) -> Problems:
+    choice = chosen(getattr(block, name))[0]
+    if choice and choice not in allowed:
+        yield f"{name}.{choice}", f"{choice} does not fit this model. Use {' or '.join(allowed)}."
+
+
+def _ssd(ssd: ssd_pb2.Ssd) -> Problems:
+    yield from missing(ssd, "box_coder", "matcher", "similarity_calculator", "box_predictor")
+    yield from missing(ssd, "anchor_generator", "feature_extractor.conv_hyperparams")
+    yield from missing(ssd, "loss.localization_loss", "loss.classification_loss")
+    yield from _only(ssd, "anchor_generator", "ssd_anchor_generator", "multiscale_anchor_generator")
+    heads = ("convolutional_box_predictor", "weight_shared_convolutional_box_predictor")
+    yield from _only(ssd, "box_predictor", *heads)
+    extractor, (head_name, head) = ssd.feature_extractor, chosen(ssd.box_predictor)
+    for name in BACKBONES[extractor.type].refuses:
+        if getattr(extractor, name):
+            yield f"feature_extractor.{name}", f"{extractor.type} cannot do {name}. Remove it."
+    pyramid = extractor.type.endswith("_fpn")
+    unused = "num_layers" if pyramid else "fpn"
+    if extractor.HasField(unused):  # type: ignore[arg-type]
+        yield f"feature_extractor.{unused}", f"{extractor.type} has no {unused}. Remove it."
+    if extractor.num_layers > 6 and not extractor.type.endswith("_ppn"):
+        yield "feature_extractor.num_layers", "num_layers is out of range. Make it from 1 to 6."
+    maps = extractor.fpn.max_level - extractor.fpn.min_level + 1 if pyramid else extractor.num_layers
+    yield from _ssd_anchors(ssd, maps)
+    if head_name == heads[1]:
+        key = f"box_predictor.{head_name}"
+        if head.num_layers_before_predictor and not head.depth:
+            yield key, "the towers have no channels. Write a depth, such as 256."
+        if not extractor.type.endswith(("_fpn", "_ppn")):
+            yield key, f"a shared head needs an _fpn or _ppn feature extractor. Use {heads[0]}."
+    if not ssd.add_background_class and ssd.loss.classification_loss.HasField("weighted_softmax"):
+        yield "add_background_class", "softmax needs a background class. Remove this field."
+
+
+def _ssd_anchors(ssd: ssd_pb2.Ssd, maps: int) -> Problems:
+    name, anchors = chosen(ssd.anchor_generator)
+    key = f"anchor_generator.{name}"
+    if name == "multiscale_anchor_generator":
+        layers = anchors.max_level - anchors.min_level + 1
+    elif name == "ssd_anchor_generator":
+        layers = len(anchors.scales) or anchors.num_layers
+        for kind in ("stride", "offset"):
+            lengths = {len(getattr(anchors, f"{side}_{kind}")) for side in ("height", "width")}
+            if lengths not in ({0}, {layers}):
+                yield key, f"write height_{kind} and width_{kind} {layers} times each, or never."
+        shared = ssd.box_predictor.HasField("weight_shared_convolutional_box_predictor")
+        if shared and anchors.reduce_boxes_in_lowest_layer:
+            yield key, "a shared head needs reduce_boxes_in_lowest_layer: false. Write that."
+    else:
+        return
+    if layers != maps:
+        yield key, f"anchors are for {layers} feature maps, but there are {maps}. Make them agree."
+
+
+def _faster_rcnn(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
+    yield from missing(model, "first_stage_anchor_generator", "second_stage_box_predictor")
+    yield from _only(model, "first_stage_anchor_generator", "grid_anchor_generator")
+    heads = ("mask_rcnn_box_predictor", "rfcn_box_predictor")
+    yield from _only(model, "second_stage_box_predictor", *heads)
+    extractor = model.feature_extractor
+    strides = BACKBONES[extractor.type].strides
+    if extractor.first_stage_features_stride not in strides:
+        yield (
+            "feature_extractor.first_stage_features_stride",
+            f"{extractor.type} has no such stride. Use {' or '.join(map(str, strides))}.",
+        )
+    if chosen(model.image_resizer)[1] and getattr(
+        chosen(model.image_resizer)[1], "convert_to_grayscale", False
+    ):
+        yield "image_resizer", "convert_to_grayscale is for ssd. Use the rgb_to_gray augmentation."
+    name, head = chosen(model.second_stage_box_predictor)
+    key = f"second_stage_box_predictor.{name}"
+    if name == "rfcn_box_predictor":
+        if head.crop_height % max(head.num_spatial_bins_height, 1) or head.crop_width % max(
+            head.num_spatial_bins_width, 1
+        ):
+            yield key, "the crop does not divide into the bins. Make it a multiple of their number."
+    else:
+        yield from missing(model, "initial_crop_size", "maxpool_kernel_size", "maxpool_stride")
+        if model.maxpool_kernel_size > model.initial_crop_size > 0:
+            yield "maxpool_kernel_size", "the pool is larger than initial_crop_size. Lower it."
+    masks = model.second_stage_box_predictor.mask_rcnn_box_predictor.predict_instance_masks
+    if masks != (model.number_of_stages == 3):
+        yield (
+            f"{key}.predict_instance_masks" if masks else "number_of_stages",
+            "masks need both number_of_stages: 3 and, in mask_rcnn_box_predictor, "
+            "predict_instance_masks: true. Write both, or remove both.",
+        )
+
+
+def check_type(pipeline: Pipeline, findings: Findings) -> None:
+    family, detector = chosen(pipeline.message.model)
+    if not family:
+        return
+    name = detector.feature_extractor.type
+    ours = [known for known in BACKBONES if known.startswith(family)]
+    if name in ours:
+        return
+    if name.endswith("_keras"):
+        text = f"{name} {TF2_MODEL}"
+    elif any(word in name for word in ("nas", "mobiledet", "edgetpu", "embedded", "spaghetti")):
+        text = f"the model {name} is not supported."
+    else:
+        text = f'unknown {family} model "{name}".{suggestion(name, ours)}'
+    findings.error(
+        pipeline.place(f"model.{family}.feature_extractor.type"),
+        f"{text} The models are: {', '.join(BACKBONES)}.",
+    )
+
+
+def check(pipeline: Pipeline, findings: Findings) -> None:
+    for key, text in missing(pipeline.message, "model"):
+        findings.error(pipeline.place(key), text)
+    family, detector = chosen(pipeline.message.model)
+    if not family or detector.feature_extractor.type not in BACKBONES:
+        return
+    if not detector.feature_extractor.type.startswith(family):
+        return
+    parts = _ssd(detector) if family == "ssd" else _faster_rcnn(detector)
+    for key, text in (*missing(detector, "num_classes", "image_resizer"), *parts):
+        findings.error(pipeline.place(f"model.{family}.{key}"), text)
+    grey = getattr(chosen(detector.image_resizer)[1], "convert_to_grayscale", False)
+    if grey and family == "ssd" and "resnet" in detector.feature_extractor.type:
+        findings.error(
+            pipeline.place("model.ssd.image_resizer"),
+            "ResNet needs three channels. Remove convert_to_grayscale.",
+        )

@@ -1,0 +1,152 @@
+"""Finds the files that a config names."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+
+from object_detection import files
+from object_detection.config import label_map
+from object_detection.config.pipeline import Pipeline, predicts_masks
+from object_detection.errors import Findings, InputError
+from object_detection.protos import input_reader_pb2
+
+TRAIN = "train_input_reader"
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """An input reader whose files exist."""
+
+    name: str
+    reader: input_reader_pb2.InputReader
+    paths: list[str]
+    labels: label_map.LabelMap
+    masks: bool
+
+
+def placeholder(path: str) -> str | None:
+    """What to tell the user if a path still has a sample config's blank in it."""
+    match = re.search(r"PATH_TO_BE_CONFIGURED|<[^<>]+>|\$\{\w+\}", path)
+    return match and f"{match[0]} is a placeholder. Replace it with the real path."
+
+
+def not_found(path: str) -> str:
+    """The cause and the fix for a path that leads nowhere."""
+    if blank := placeholder(path):
+        return blank
+    text = f'no file matches "{path}".'
+    if path != path.strip():
+        return text + " Remove the space at its start or end."
+    if files.is_remote(path) or os.path.isabs(path):
+        return text + " Correct the path."
+    return text + f" Correct the path, or run from another folder: it is relative to {os.getcwd()}."
+
+
+def _record_paths(pattern: str, place: str, findings: Findings) -> list[str]:
+    shards = re.fullmatch(r"(.+)@(\d{1,5})", pattern)
+    try:
+        paths = [] if placeholder(pattern) else files.glob(pattern)
+        if shards and not paths:
+            paths = files.glob(f"{shards[1]}-?????-of-{int(shards[2]):05d}")
+        folders = [path for path in paths if files.is_folder(path)]
+    except OSError as error:
+        findings.error(place, f'"{pattern}" cannot be read: {files.reason(error)}. Check the path.')
+        return []
+    if not paths:
+        findings.error(place, "input_path: " + not_found(pattern))
+    elif folders:
+        findings.error(place, f'input_path: "{folders[0]}" is a folder. Name the record files in it.')
+    elif shard := re.fullmatch(r".*-\d{5}-of-(\d{5})", paths[0]):
+        if (shards or "?????-of" in pattern) and len(paths) < int(shard[1]):
+            findings.warn(place, f"only {len(paths)} of {int(shard[1])} shards are there.")
+    return [path for path in paths if path not in folders]
+
+
+def _labels(pipeline: Pipeline, key: str, path: str, findings: Findings) -> label_map.LabelMap | None:
+    classes = pipeline.detector.num_classes
+    if not path:
+        findings.warn(pipeline.place(key), "no label_map_path, so classes are known by id alone.")
+        numbered = label_map.from_names([str(number) for number in range(1, classes + 1)])
+        return label_map.LabelMap("", numbered.message, numbered.names, {})
+    try:
+        if placeholder(path) or not files.exists(path):
+            findings.error(pipeline.place(f"{key}.label_map_path"), "label_map_path: " + not_found(path))
+            return None
+        labels = label_map.load(path)
+    except (InputError, OSError) as error:
+        findings.errors.append(str(error))
+        return None
+    highest = max(labels.names)
+    place = pipeline.place(f"model.{pipeline.message.model.WhichOneof('model')}.num_classes")
+    text = f"num_classes is {classes}, but the highest id in {path} is {highest}."
+    if classes < highest:
+        findings.error(place, f"{text} Write num_classes: {highest}.")
+    elif classes > highest:
+        # It trains, and a run that TF1 started this way must be able to go on.
+        findings.warn(place, f"{text} For a new run, write num_classes: {highest}.")
+    return labels
+
+
+def _data_set(
+    pipeline: Pipeline, key: str, name: str, reader: input_reader_pb2.InputReader, findings: Findings
+) -> DataSet | None:
+    patterns = reader.tf_record_input_reader.input_path
+    if not patterns:
+        findings.error(
+            pipeline.place(key),
+            f"{key.partition('[')[0]} names no records. Write in it: "
+            'tf_record_input_reader { input_path: "..." } label_map_path: "..."',
+        )
+        return None
+    paths = []
+    for index, pattern in enumerate(patterns):
+        place = pipeline.place(f"{key}.tf_record_input_reader.input_path[{index}]")
+        paths += _record_paths(pattern, place, findings)
+    labels = _labels(pipeline, key, reader.label_map_path, findings)
+    masks = reader.load_instance_masks and predicts_masks(pipeline.message.model)
+    return DataSet(name, reader, paths, labels, masks) if labels and paths else None
+
+
+def training_set(pipeline: Pipeline, findings: Findings) -> DataSet | None:
+    return _data_set(pipeline, TRAIN, "train", pipeline.message.train_input_reader, findings)
+
+
+def evaluation_sets(pipeline: Pipeline, findings: Findings) -> list[DataSet]:
+    found = []
+    mask_metric = "coco_mask_metrics" in pipeline.message.eval_config.metrics_set
+    readers = pipeline.message.eval_input_reader or [input_reader_pb2.InputReader()]
+    for index, reader in enumerate(readers):
+        key = f"eval_input_reader[{index}]"
+        found.append(_data_set(pipeline, key, reader.name or str(index), reader, findings))
+        if mask_metric and not reader.load_instance_masks:
+            findings.error(
+                pipeline.place(key), "coco_mask_metrics needs load_instance_masks: true here. Add it."
+            )
+    return [data for data in found if data]
+
+
+def check_same_classes(train: DataSet, others: list[DataSet], findings: Findings) -> None:
+    for other in others:
+        for name, number in other.labels.ids.items():
+            if train.labels.ids.get(name, number) != number:
+                findings.error(
+                    other.labels.path,
+                    f'"{name}" has id {number} here but {train.labels.ids[name]} in '
+                    f"{train.labels.path}. Use one label map for training and evaluation.",
+                )
+
+
+def placeholders(pipeline: Pipeline, findings: Findings) -> None:
+    """Warns of blanks in paths, for a check that opens none of them."""
+    message = pipeline.message
+    paths = {"train_config.fine_tune_checkpoint": message.train_config.fine_tune_checkpoint}
+    readers = {f"eval_input_reader[{n}]": one for n, one in enumerate(message.eval_input_reader)}
+    for key, reader in {TRAIN: message.train_input_reader, **readers}.items():
+        paths[f"{key}.label_map_path"] = reader.label_map_path
+        for index, path in enumerate(reader.tf_record_input_reader.input_path):
+            paths[f"{key}.tf_record_input_reader.input_path[{index}]"] = path
+    for key, path in paths.items():
+        if blank := placeholder(path):
+            findings.warn(pipeline.place(key), blank)

@@ -1,0 +1,131 @@
+"""What the user sees: log lines, tables and progress."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import logging
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_CONTROL_CHARACTERS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
+_CONTROL_BUT_NEWLINE = {code: text for code, text in _CONTROL_CHARACTERS.items() if code != 10}
+_QUIET_SECONDS = 10
+
+
+class _StandardError(logging.Handler):
+    """Looks up sys.stderr for each line, because a progress bar replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "" if record.levelno < logging.WARNING else f"{record.levelname}: "
+        line = prefix + record.getMessage().translate(_CONTROL_BUT_NEWLINE)
+        # A closed pipe or a full disk behind stderr must not end the training.
+        with contextlib.suppress(OSError, ValueError):
+            sys.stderr.write(line + "\n")
+            sys.stderr.flush()
+
+
+log = logging.getLogger("object_detection")
+log.addHandler(_StandardError())
+log.setLevel(logging.INFO)
+log.propagate = False
+
+
+def on_terminal() -> bool:
+    return sys.__stderr__ is not None and sys.__stderr__.isatty()
+
+
+def size(count: float) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if count >= scale:
+            return f"{count / scale:.1f} {unit}"
+    return f"{count:.0f} B"
+
+
+def duration(seconds: float) -> str:
+    for unit, scale, start in (("days", 86400, 172800), ("h", 3600, 7200), ("min", 60, 120)):
+        if seconds >= start:
+            return f"{round(seconds / scale, 1):g} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s"
+
+
+def counted(count: int, noun: str) -> str:
+    plural = "" if count == 1 else "es" if noun.endswith(("s", "x")) else "s"
+    return f"{count} {noun}{plural}"
+
+
+def command(*words: str) -> str:
+    """One of our commands, quoted so that it can be pasted into this system's shell."""
+    line = ["object-detection", *words]
+    return subprocess.list2cmdline(line) if os.name == "nt" else shlex.join(line)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Plain columns. rich takes many seconds for the 10,000 rows that a run can have."""
+    cells = [[str(cell).translate(_CONTROL_CHARACTERS) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+@functools.cache
+def _bars() -> Progress:
+    from rich import progress as columns
+    from rich.console import Console
+
+    return columns.Progress(
+        columns.TextColumn("{task.description}", markup=False),
+        columns.BarColumn(bar_width=10),
+        columns.TextColumn("{task.fields[note]}", markup=False),
+        console=Console(stderr=True, soft_wrap=True),
+        redirect_stdout=False,
+        refresh_per_second=4,
+        transient=True,
+    )
+
+
+@contextlib.contextmanager
+def bar() -> Iterator[Callable[[str, float, float | None, str], None]]:
+    """A line at the foot of the terminal. Yields show(label, done, total, note)."""
+    bars = _bars()
+    task = bars.add_task("", note="", visible=False)
+    bars.start()
+    try:
+        yield lambda label, done, total, note: bars.update(
+            task, description=label, completed=done, total=total, note=note, visible=True
+        )
+    finally:
+        bars.remove_task(task)
+        if not bars.tasks:
+            bars.stop()
+
+
+@contextlib.contextmanager
+def progress(
+    label: str, total: float, unit: Callable[[float], str] = "{:.0f}".format
+) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the amount done. Off a terminal, logs a line every 10 s."""
+    started = logged = time.monotonic()
+
+    def note(done: float) -> str:
+        left = (time.monotonic() - started) * (total - done) / max(done, 1e-9)
+        return f"{unit(done)} of {unit(total)}, {duration(left)} left"
+
+    def log_line(done: float) -> None:
+        nonlocal logged
+        if time.monotonic() - logged >= _QUIET_SECONDS:
+            logged = time.monotonic()
+            log.info(f"{label}: {note(done)}")
+
+    if on_terminal():
+        with bar() as show:
+            yield lambda done: show(label, done, total, note(done))
+    else:
+        yield log_line

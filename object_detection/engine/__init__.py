@@ -1,0 +1,1 @@
+"""Optimizers, the step's graph, devices and the training loop."""

@@ -1,0 +1,57 @@
+"""The failures that reach the user as a message instead of a traceback."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from object_detection.console import log
+
+
+class RunError(Exception):
+    """The work could not be finished."""
+
+    exit_code = 1
+
+
+class InputError(RunError):
+    """Something that the user gave us is wrong. The text names the place, the cause and the fix."""
+
+    exit_code = 2
+
+
+@dataclass
+class Findings:
+    """Collects problems, so that the user sees them all at once."""
+
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def error(self, place: str, text: str) -> None:
+        self.errors.append(f"{place}: {text}")
+
+    def warn(self, place: str, text: str) -> None:
+        self.warnings.append(f"{place}: {text}")
+
+    def raise_errors(self) -> None:
+        errors = list(dict.fromkeys(self.errors))
+        if len(errors) > 1:
+            errors = [f"{len(errors)} problems:", *(f"- {error}" for error in errors[:100])]
+            errors += ["Only the first 100 are shown."] * (len(self.errors) > 100)
+        if errors:
+            raise InputError("\n".join(errors))
+
+    def report(self) -> None:
+        """Logs the warnings and raises the errors."""
+        for warning in dict.fromkeys(self.warnings):
+            log.warning(warning)
+        self.warnings.clear()
+        self.raise_errors()
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or nothing."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f' Did you mean "{by_lower[nearest[0]]}"?' if nearest else ""

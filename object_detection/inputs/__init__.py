@@ -1,0 +1,1 @@
+"""Records, augmentation, batching and converters."""

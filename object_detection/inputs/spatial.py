@@ -1,0 +1,196 @@
+"""Augmentations that move pixels, and boxes and masks with them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from object_detection.inputs import resizing
+from object_detection.inputs.example import Array, Example
+from object_detection.protos import preprocessor_pb2 as pb
+from object_detection.runtime import tf2
+
+_SSD_OVERLAPS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
+_SSD_CROP = {"min_aspect_ratio": 0.5, "max_aspect_ratio": 2.0, "min_area": 0.1, "max_area": 1.0}
+_SSD_CROPS = [
+    pb.SSDRandomCropOperation(min_object_covered=x, overlap_thresh=x, random_coef=0.15, **_SSD_CROP)  # type: ignore[arg-type]
+    for x in _SSD_OVERLAPS
+]
+
+
+def _moved(example: Example, move: Callable[[Array], Array], boxes: Array) -> Example:
+    """`move` takes [height, width, channels]."""
+    masks = example.objects.masks
+    if masks is not None:
+        masks = move(masks.transpose(1, 2, 0)).transpose(2, 0, 1)
+    moved = example.with_image(move(example.image))
+    return moved.with_objects(boxes=boxes.astype(np.float32), masks=masks)
+
+
+def random_horizontal_flip(example: Example, config: pb.RandomHorizontalFlip, rng: Generator) -> Example:
+    if rng.random() >= config.probability:
+        return example
+    top, left, bottom, right = example.objects.boxes.T
+    return _moved(example, np.fliplr, np.stack([top, 1 - right, bottom, 1 - left], axis=1))
+
+
+def random_vertical_flip(example: Example, config: pb.RandomVerticalFlip, rng: Generator) -> Example:
+    if rng.random() >= config.probability:
+        return example
+    top, left, bottom, right = example.objects.boxes.T
+    return _moved(example, np.flipud, np.stack([1 - bottom, left, 1 - top, right], axis=1))
+
+
+def random_rotation90(example: Example, config: pb.RandomRotation90, rng: Generator) -> Example:
+    if rng.random() >= config.probability:
+        return example
+    top, left, bottom, right = example.objects.boxes.T
+    return _moved(example, np.rot90, np.stack([1 - right, top, 1 - left, bottom], axis=1))
+
+
+def random_jitter_boxes(example: Example, config: pb.RandomJitterBoxes, rng: Generator) -> Example:
+    boxes = example.objects.boxes
+    sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    moved = boxes + sides * rng.uniform(-config.ratio, config.ratio, boxes.shape)
+    return example.with_objects(boxes=moved.clip(0, 1).astype(np.float32))
+
+
+def _resized(example: Example, size: Any, method: str) -> Example:
+    size = np.maximum(size, 1).astype(np.int32)
+    image = np.asarray(resizing.METHODS[method](images=example.image[None], size=size))[0]
+    masks = example.objects.masks
+    masks = None if masks is None else resizing.resize_masks(masks, size)
+    return example.with_image(image).with_objects(masks=masks)
+
+
+def resize_image(example: Example, config: pb.ResizeImage, rng: Generator) -> Example:
+    method = pb.ResizeImage.Method.Name(config.method)
+    return _resized(example, (config.new_height, config.new_width), method)
+
+
+def random_resize_method(example: Example, config: pb.RandomResizeMethod, rng: Generator) -> Example:
+    method = str(rng.choice(list(resizing.METHODS)))
+    return _resized(example, (config.target_height, config.target_width), method)
+
+
+def random_image_scale(example: Example, config: pb.RandomImageScale, rng: Generator) -> Example:
+    scale = rng.uniform(config.min_scale_ratio, config.max_scale_ratio)
+    return _resized(example, example.size * scale, "BILINEAR")
+
+
+def _reframed(example: Example, corner: Array, size: Array) -> Array:
+    """The boxes as shares of a window whose corner and size are given in the image's pixels."""
+    return (example.objects.boxes * np.tile(example.size, 2) - np.tile(corner, 2)) / np.tile(size, 2)
+
+
+def _cropped(example: Example, corner: Array, size: Array, config: Any) -> Example:
+    boxes = _reframed(example, corner, size)
+    inside = boxes.clip(0, 1)
+    whole, kept = ((one[:, 2:] - one[:, :2]).prod(axis=1) for one in (boxes, inside))
+    rows, columns = (slice(start, start + length) for start, length in zip(corner, size, strict=True))
+    example = _moved(example, lambda x: x[rows, columns], inside if config.clip_boxes else boxes)
+    # The margin lets a box that touches the crop's edge pass a threshold of 1.
+    stays = (kept > 0) & (kept >= (config.overlap_thresh - 1e-5) * whole)
+    return example.with_objects(example.objects.select(stays))
+
+
+def _sampled_crop(example: Example, config: Any, rng: Generator, aspect: float = 0) -> Example:
+    if rng.random() < config.random_coef:
+        return example
+    corner, size, _ = tf2.image.stateless_sample_distorted_bounding_box(
+        example.image.shape,
+        example.objects.boxes.clip(0, 1)[None],
+        seed=rng.integers(2**31, size=2),
+        min_object_covered=config.min_object_covered,
+        aspect_ratio_range=[aspect or config.min_aspect_ratio, aspect or config.max_aspect_ratio],
+        area_range=[max(config.min_area, 1e-6), config.max_area],
+        max_attempts=100,
+        use_image_if_no_bounding_boxes=True,
+    )
+    return _cropped(example, np.asarray(corner)[:2], np.maximum(np.asarray(size)[:2], 1), config)
+
+
+def random_crop_image(example: Example, config: pb.RandomCropImage, rng: Generator) -> Example:
+    return _sampled_crop(example, config, rng)
+
+
+def random_crop_to_aspect_ratio(example: Example, config: pb.RandomCropToAspectRatio, rng: Generator) -> Example:
+    height, width = example.size
+    size = np.round([width / config.aspect_ratio, height * config.aspect_ratio])
+    size = np.clip(size, 1, example.size).astype(int)
+    return _cropped(example, rng.integers(example.size - size, endpoint=True), size, config)
+
+
+def _padded(example: Example, corner: Array, size: Array, colour: Sequence[float]) -> Example:
+    boxes = _reframed(example, -corner, size)
+    (top, left), (bottom, right) = corner, corner + example.size
+    canvas = np.empty((*size, 3), np.float32)
+    canvas[:] = list(colour) or example.image.mean(axis=(0, 1))
+    canvas[top:bottom, left:right] = example.image
+    masks = example.objects.masks
+    if masks is not None:
+        masks = np.pad(masks, [(0, 0), (top, size[0] - bottom), (left, size[1] - right)])
+    return example.with_image(canvas).with_objects(boxes=boxes.astype(np.float32), masks=masks)
+
+
+def _randomly_padded(example: Example, least: Any, most: Any, colour: Sequence[float], rng: Generator) -> Example:
+    least = np.maximum(least, example.size).astype(int)
+    size = rng.integers(least, np.maximum(most, least).astype(int), endpoint=True)
+    return _padded(example, rng.integers(size - example.size, endpoint=True), size, colour)
+
+
+def random_pad_image(example: Example, config: pb.RandomPadImage, rng: Generator) -> Example:
+    least = (config.min_image_height, config.min_image_width)
+    most = np.array((config.max_image_height, config.max_image_width))
+    return _randomly_padded(example, least, np.where(most, most, 2 * example.size), config.pad_color, rng)
+
+
+def _pad_limits(size: Array, config: Any) -> tuple[Array, Array]:
+    least = list(getattr(config, "min_padded_size_ratio", ())) or [1.0]
+    most = list(getattr(config, "max_padded_size_ratio", ())) or [2.0]
+    return size * least, size * most
+
+
+def random_crop_pad_image(example: Example, config: pb.RandomCropPadImage, rng: Generator) -> Example:
+    limits = _pad_limits(example.size, config)
+    return _randomly_padded(_sampled_crop(example, config, rng), *limits, config.pad_color, rng)
+
+
+def _pick(operations: Sequence[Any], rng: Generator) -> Any:
+    return operations[int(rng.integers(len(operations)))]
+
+
+def ssd_random_crop(example: Example, config: Any, rng: Generator) -> Example:
+    return _sampled_crop(example, _pick(config.operations or _SSD_CROPS, rng), rng)
+
+
+def ssd_random_crop_pad(example: Example, config: pb.SSDRandomCropPad, rng: Generator) -> Example:
+    crop = _pick(config.operations or _SSD_CROPS[1:], rng)
+    colour = [crop.pad_color_r, crop.pad_color_g, crop.pad_color_b] if config.operations else []
+    limits = _pad_limits(example.size, crop)
+    return _randomly_padded(_sampled_crop(example, crop, rng), *limits, colour, rng)
+
+
+def ssd_random_crop_fixed_aspect_ratio(example: Example, config: pb.SSDRandomCropFixedAspectRatio, rng: Generator) -> Example:
+    crop = _pick(config.operations or _SSD_CROPS, rng)
+    example = _sampled_crop(example, crop, rng, config.aspect_ratio)
+    exact = pb.RandomCropToAspectRatio(aspect_ratio=config.aspect_ratio, clip_boxes=crop.clip_boxes)
+    return random_crop_to_aspect_ratio(example, exact, rng)
+
+
+def ssd_random_crop_pad_fixed_aspect_ratio(example: Example, config: pb.SSDRandomCropPadFixedAspectRatio, rng: Generator) -> Example:
+    example = ssd_random_crop(example, config, rng)
+    shape = np.array([1, config.aspect_ratio])
+    least, most = _pad_limits(example.size, config)
+    lowest = (np.maximum(least, example.size) / shape).max()
+    height = rng.uniform(lowest, max((most / shape).min(), lowest))
+    size = np.maximum(np.round(height * shape), example.size).astype(int)
+    return _padded(example, np.zeros(2, int), size, [0, 0, 0])
+
+
+def scale_boxes_to_pixel_coordinates(example: Example, config: object, rng: Generator) -> Example:
+    """Each model converts boxes itself; doing it here too would break every later step."""
+    return example

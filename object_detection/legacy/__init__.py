@@ -1,0 +1,1 @@
+"""TensorFlow 1's training and evaluation scripts."""

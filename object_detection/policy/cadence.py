@@ -1,0 +1,141 @@
+"""When a save, an evaluation or a summary is due.
+
+Time here is training time: the sum of the steps' durations. It stands still during everything else,
+so a slow evaluation or save can never make the next one due.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from object_detection.policy.rules import Interval, Rules, crosses
+
+RETRY_SECONDS = 30
+"""Training time after which a failed save is tried again, if none is due sooner."""
+
+
+@dataclass(frozen=True)
+class Moment:
+    step: int
+    seconds: float
+
+
+class Cadence:
+    def __init__(self, rules: Rules, start: Moment, last_evaluation_seconds: float = 0) -> None:
+        self.rules = rules
+        self.now = self._before = self._start = start
+        self._saved_at = self._summarized_at = start.seconds
+        self._evaluated_at = last_evaluation_seconds
+        self._retry_at = math.inf
+        self._last_evaluation = self._all_evaluations = 0.0
+
+    def advance(self, step: int, seconds: float) -> None:
+        """A step took `seconds` and brought the run to `step`."""
+        self._before, self.now = self.now, Moment(step, self.now.seconds + seconds)
+
+    def every(self, steps: int) -> bool:
+        return crosses(steps, self._before.step, self.now.step)
+
+    def _elapsed(self, interval: Interval, since: float) -> bool:
+        return 0 < interval.seconds <= self.now.seconds - since
+
+    @property
+    def seconds_per_step(self) -> float:
+        return (self.now.seconds - self._start.seconds) / max(self.now.step - self._start.step, 1)
+
+    @property
+    def seconds_left(self) -> float:
+        if not self.rules.num_steps:
+            return math.inf
+        return max(self.rules.num_steps - self.now.step, 0) * self.seconds_per_step
+
+    @property
+    def finished(self) -> bool:
+        return 0 < self.rules.num_steps <= self.now.step
+
+    def summary_due(self) -> bool:
+        interval = self.rules.summaries
+        return self.every(interval.steps) or self._elapsed(interval, self._summarized_at)
+
+    def summarized(self) -> None:
+        self._summarized_at = self.now.seconds
+
+    def save_due(self) -> bool:
+        keep = self.rules.retention
+        return (
+            self.every(self.rules.save.steps)
+            or self.every(keep.every_steps)
+            or crosses(keep.every_hours * 3600, self._before.seconds, self.now.seconds)
+            or self._elapsed(self.rules.save, self._saved_at)
+            or self.now.seconds >= self._retry_at
+        )
+
+    def saved(self) -> None:
+        self._saved_at, self._retry_at = self.now.seconds, math.inf
+
+    def save_failed(self) -> None:
+        self._retry_at = self.now.seconds + RETRY_SECONDS
+
+    def _training_that_pays_for(self, evaluation_seconds: float) -> float:
+        return evaluation_seconds * (1 - self.rules.eval_fraction) / self.rules.eval_fraction
+
+    @property
+    def rest(self) -> float:
+        """The training time that must follow the last evaluation."""
+        return self._training_that_pays_for(self._last_evaluation)
+
+    def evaluation_due(self) -> bool:
+        rules = self.rules
+        if not rules.evaluates or self.now.seconds < rules.eval_delay:
+            return False
+        at_multiple = self.every(rules.evaluate.steps)
+        if at_multiple and rules.eval_steps_exact:
+            return True
+        if not (at_multiple or self._elapsed(rules.evaluate, self._evaluated_at)):
+            return False
+        # The last step is always evaluated, so the run must be able to pay for that one as well.
+        owed = self._training_that_pays_for(self._all_evaluations + 2 * self._last_evaluation)
+        affordable = owed <= self.now.seconds - self._start.seconds + self.seconds_left
+        return affordable and self.now.seconds - self._evaluated_at >= self.rest
+
+    def evaluated(self, seconds: float) -> None:
+        self._evaluated_at, self._last_evaluation = self.now.seconds, seconds
+        self._all_evaluations += seconds
+
+    @property
+    def evaluation_is_held_back(self) -> bool:
+        """Whether the rest is longer than the interval that was asked for."""
+        interval = self.rules.evaluate
+        by_steps = interval.steps * self.seconds_per_step * (not self.rules.eval_steps_exact)
+        return 0 < interval.seconds < self.rest or 0 < by_steps < self.rest
+
+    @property
+    def evaluation_dominates(self) -> bool:
+        """Whether exact evaluations cost more time than the training between them."""
+        between = self.rules.evaluate.steps * self.seconds_per_step * self.rules.eval_steps_exact
+        return 0 < between < self._last_evaluation
+
+    def _seconds_to_multiple(self, steps: int, not_before: float = 0) -> float:
+        if not steps:
+            return math.inf
+        earliest = self.now.step + int(max(not_before, 0) / max(self.seconds_per_step, 1e-9))
+        return (earliest + steps - earliest % steps - self.now.step) * self.seconds_per_step
+
+    def seconds_to_save(self) -> float:
+        interval = self.rules.save
+        return min(
+            self._seconds_to_multiple(interval.steps),
+            self._seconds_to_multiple(self.rules.retention.every_steps),
+            self._saved_at + (interval.seconds or math.inf) - self.now.seconds,
+            self.seconds_left,
+        )
+
+    def seconds_to_evaluation(self) -> float:
+        rules = self.rules
+        delayed = rules.eval_delay - self.now.seconds
+        rested = max(delayed, self._evaluated_at + self.rest - self.now.seconds)
+        timed = self._evaluated_at + (rules.evaluate.seconds or math.inf) - self.now.seconds
+        wait = delayed if rules.eval_steps_exact else rested
+        by_steps = self._seconds_to_multiple(rules.evaluate.steps, wait)
+        return min(by_steps, max(timed, rested), self.seconds_left)

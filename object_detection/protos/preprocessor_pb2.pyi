@@ -1,0 +1,403 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class PreprocessingStep(_message.Message):
+    __slots__ = ["normalize_image", "random_horizontal_flip", "random_pixel_value_scale", "random_image_scale", "random_rgb_to_gray", "random_adjust_brightness", "random_adjust_contrast", "random_adjust_hue", "random_adjust_saturation", "random_distort_color", "random_jitter_boxes", "random_crop_image", "random_pad_image", "random_crop_pad_image", "random_crop_to_aspect_ratio", "random_black_patches", "random_resize_method", "scale_boxes_to_pixel_coordinates", "resize_image", "subtract_channel_mean", "ssd_random_crop", "ssd_random_crop_pad", "ssd_random_crop_fixed_aspect_ratio", "ssd_random_crop_pad_fixed_aspect_ratio", "random_vertical_flip", "random_rotation90", "rgb_to_gray"]
+    NORMALIZE_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_HORIZONTAL_FLIP_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_PIXEL_VALUE_SCALE_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_IMAGE_SCALE_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_RGB_TO_GRAY_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_ADJUST_BRIGHTNESS_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_ADJUST_CONTRAST_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_ADJUST_HUE_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_ADJUST_SATURATION_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_DISTORT_COLOR_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_JITTER_BOXES_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_CROP_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_PAD_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_CROP_PAD_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_CROP_TO_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_BLACK_PATCHES_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_RESIZE_METHOD_FIELD_NUMBER: _ClassVar[int]
+    SCALE_BOXES_TO_PIXEL_COORDINATES_FIELD_NUMBER: _ClassVar[int]
+    RESIZE_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    SUBTRACT_CHANNEL_MEAN_FIELD_NUMBER: _ClassVar[int]
+    SSD_RANDOM_CROP_FIELD_NUMBER: _ClassVar[int]
+    SSD_RANDOM_CROP_PAD_FIELD_NUMBER: _ClassVar[int]
+    SSD_RANDOM_CROP_FIXED_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    SSD_RANDOM_CROP_PAD_FIXED_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_VERTICAL_FLIP_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_ROTATION90_FIELD_NUMBER: _ClassVar[int]
+    RGB_TO_GRAY_FIELD_NUMBER: _ClassVar[int]
+    normalize_image: NormalizeImage
+    random_horizontal_flip: RandomHorizontalFlip
+    random_pixel_value_scale: RandomPixelValueScale
+    random_image_scale: RandomImageScale
+    random_rgb_to_gray: RandomRGBtoGray
+    random_adjust_brightness: RandomAdjustBrightness
+    random_adjust_contrast: RandomAdjustContrast
+    random_adjust_hue: RandomAdjustHue
+    random_adjust_saturation: RandomAdjustSaturation
+    random_distort_color: RandomDistortColor
+    random_jitter_boxes: RandomJitterBoxes
+    random_crop_image: RandomCropImage
+    random_pad_image: RandomPadImage
+    random_crop_pad_image: RandomCropPadImage
+    random_crop_to_aspect_ratio: RandomCropToAspectRatio
+    random_black_patches: RandomBlackPatches
+    random_resize_method: RandomResizeMethod
+    scale_boxes_to_pixel_coordinates: ScaleBoxesToPixelCoordinates
+    resize_image: ResizeImage
+    subtract_channel_mean: SubtractChannelMean
+    ssd_random_crop: SSDRandomCrop
+    ssd_random_crop_pad: SSDRandomCropPad
+    ssd_random_crop_fixed_aspect_ratio: SSDRandomCropFixedAspectRatio
+    ssd_random_crop_pad_fixed_aspect_ratio: SSDRandomCropPadFixedAspectRatio
+    random_vertical_flip: RandomVerticalFlip
+    random_rotation90: RandomRotation90
+    rgb_to_gray: RGBtoGray
+    def __init__(self, normalize_image: _Optional[_Union[NormalizeImage, _Mapping]] = ..., random_horizontal_flip: _Optional[_Union[RandomHorizontalFlip, _Mapping]] = ..., random_pixel_value_scale: _Optional[_Union[RandomPixelValueScale, _Mapping]] = ..., random_image_scale: _Optional[_Union[RandomImageScale, _Mapping]] = ..., random_rgb_to_gray: _Optional[_Union[RandomRGBtoGray, _Mapping]] = ..., random_adjust_brightness: _Optional[_Union[RandomAdjustBrightness, _Mapping]] = ..., random_adjust_contrast: _Optional[_Union[RandomAdjustContrast, _Mapping]] = ..., random_adjust_hue: _Optional[_Union[RandomAdjustHue, _Mapping]] = ..., random_adjust_saturation: _Optional[_Union[RandomAdjustSaturation, _Mapping]] = ..., random_distort_color: _Optional[_Union[RandomDistortColor, _Mapping]] = ..., random_jitter_boxes: _Optional[_Union[RandomJitterBoxes, _Mapping]] = ..., random_crop_image: _Optional[_Union[RandomCropImage, _Mapping]] = ..., random_pad_image: _Optional[_Union[RandomPadImage, _Mapping]] = ..., random_crop_pad_image: _Optional[_Union[RandomCropPadImage, _Mapping]] = ..., random_crop_to_aspect_ratio: _Optional[_Union[RandomCropToAspectRatio, _Mapping]] = ..., random_black_patches: _Optional[_Union[RandomBlackPatches, _Mapping]] = ..., random_resize_method: _Optional[_Union[RandomResizeMethod, _Mapping]] = ..., scale_boxes_to_pixel_coordinates: _Optional[_Union[ScaleBoxesToPixelCoordinates, _Mapping]] = ..., resize_image: _Optional[_Union[ResizeImage, _Mapping]] = ..., subtract_channel_mean: _Optional[_Union[SubtractChannelMean, _Mapping]] = ..., ssd_random_crop: _Optional[_Union[SSDRandomCrop, _Mapping]] = ..., ssd_random_crop_pad: _Optional[_Union[SSDRandomCropPad, _Mapping]] = ..., ssd_random_crop_fixed_aspect_ratio: _Optional[_Union[SSDRandomCropFixedAspectRatio, _Mapping]] = ..., ssd_random_crop_pad_fixed_aspect_ratio: _Optional[_Union[SSDRandomCropPadFixedAspectRatio, _Mapping]] = ..., random_vertical_flip: _Optional[_Union[RandomVerticalFlip, _Mapping]] = ..., random_rotation90: _Optional[_Union[RandomRotation90, _Mapping]] = ..., rgb_to_gray: _Optional[_Union[RGBtoGray, _Mapping]] = ...) -> None: ...
+
+class NormalizeImage(_message.Message):
+    __slots__ = ["original_minval", "original_maxval", "target_minval", "target_maxval"]
+    ORIGINAL_MINVAL_FIELD_NUMBER: _ClassVar[int]
+    ORIGINAL_MAXVAL_FIELD_NUMBER: _ClassVar[int]
+    TARGET_MINVAL_FIELD_NUMBER: _ClassVar[int]
+    TARGET_MAXVAL_FIELD_NUMBER: _ClassVar[int]
+    original_minval: float
+    original_maxval: float
+    target_minval: float
+    target_maxval: float
+    def __init__(self, original_minval: _Optional[float] = ..., original_maxval: _Optional[float] = ..., target_minval: _Optional[float] = ..., target_maxval: _Optional[float] = ...) -> None: ...
+
+class RandomHorizontalFlip(_message.Message):
+    __slots__ = ["keypoint_flip_permutation", "probability"]
+    KEYPOINT_FLIP_PERMUTATION_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    keypoint_flip_permutation: _containers.RepeatedScalarFieldContainer[int]
+    probability: float
+    def __init__(self, keypoint_flip_permutation: _Optional[_Iterable[int]] = ..., probability: _Optional[float] = ...) -> None: ...
+
+class RandomVerticalFlip(_message.Message):
+    __slots__ = ["keypoint_flip_permutation", "probability"]
+    KEYPOINT_FLIP_PERMUTATION_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    keypoint_flip_permutation: _containers.RepeatedScalarFieldContainer[int]
+    probability: float
+    def __init__(self, keypoint_flip_permutation: _Optional[_Iterable[int]] = ..., probability: _Optional[float] = ...) -> None: ...
+
+class RandomRotation90(_message.Message):
+    __slots__ = ["keypoint_rot_permutation", "probability"]
+    KEYPOINT_ROT_PERMUTATION_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    keypoint_rot_permutation: _containers.RepeatedScalarFieldContainer[int]
+    probability: float
+    def __init__(self, keypoint_rot_permutation: _Optional[_Iterable[int]] = ..., probability: _Optional[float] = ...) -> None: ...
+
+class RandomPixelValueScale(_message.Message):
+    __slots__ = ["minval", "maxval"]
+    MINVAL_FIELD_NUMBER: _ClassVar[int]
+    MAXVAL_FIELD_NUMBER: _ClassVar[int]
+    minval: float
+    maxval: float
+    def __init__(self, minval: _Optional[float] = ..., maxval: _Optional[float] = ...) -> None: ...
+
+class RandomImageScale(_message.Message):
+    __slots__ = ["min_scale_ratio", "max_scale_ratio"]
+    MIN_SCALE_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MAX_SCALE_RATIO_FIELD_NUMBER: _ClassVar[int]
+    min_scale_ratio: float
+    max_scale_ratio: float
+    def __init__(self, min_scale_ratio: _Optional[float] = ..., max_scale_ratio: _Optional[float] = ...) -> None: ...
+
+class RandomRGBtoGray(_message.Message):
+    __slots__ = ["probability"]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    probability: float
+    def __init__(self, probability: _Optional[float] = ...) -> None: ...
+
+class RandomAdjustBrightness(_message.Message):
+    __slots__ = ["max_delta"]
+    MAX_DELTA_FIELD_NUMBER: _ClassVar[int]
+    max_delta: float
+    def __init__(self, max_delta: _Optional[float] = ...) -> None: ...
+
+class RandomAdjustContrast(_message.Message):
+    __slots__ = ["min_delta", "max_delta"]
+    MIN_DELTA_FIELD_NUMBER: _ClassVar[int]
+    MAX_DELTA_FIELD_NUMBER: _ClassVar[int]
+    min_delta: float
+    max_delta: float
+    def __init__(self, min_delta: _Optional[float] = ..., max_delta: _Optional[float] = ...) -> None: ...
+
+class RandomAdjustHue(_message.Message):
+    __slots__ = ["max_delta"]
+    MAX_DELTA_FIELD_NUMBER: _ClassVar[int]
+    max_delta: float
+    def __init__(self, max_delta: _Optional[float] = ...) -> None: ...
+
+class RandomAdjustSaturation(_message.Message):
+    __slots__ = ["min_delta", "max_delta"]
+    MIN_DELTA_FIELD_NUMBER: _ClassVar[int]
+    MAX_DELTA_FIELD_NUMBER: _ClassVar[int]
+    min_delta: float
+    max_delta: float
+    def __init__(self, min_delta: _Optional[float] = ..., max_delta: _Optional[float] = ...) -> None: ...
+
+class RandomDistortColor(_message.Message):
+    __slots__ = ["color_ordering"]
+    COLOR_ORDERING_FIELD_NUMBER: _ClassVar[int]
+    color_ordering: int
+    def __init__(self, color_ordering: _Optional[int] = ...) -> None: ...
+
+class RandomJitterBoxes(_message.Message):
+    __slots__ = ["ratio"]
+    RATIO_FIELD_NUMBER: _ClassVar[int]
+    ratio: float
+    def __init__(self, ratio: _Optional[float] = ...) -> None: ...
+
+class RandomCropImage(_message.Message):
+    __slots__ = ["min_object_covered", "min_aspect_ratio", "max_aspect_ratio", "min_area", "max_area", "overlap_thresh", "random_coef", "clip_boxes"]
+    MIN_OBJECT_COVERED_FIELD_NUMBER: _ClassVar[int]
+    MIN_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MAX_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MIN_AREA_FIELD_NUMBER: _ClassVar[int]
+    MAX_AREA_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_THRESH_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_COEF_FIELD_NUMBER: _ClassVar[int]
+    CLIP_BOXES_FIELD_NUMBER: _ClassVar[int]
+    min_object_covered: float
+    min_aspect_ratio: float
+    max_aspect_ratio: float
+    min_area: float
+    max_area: float
+    overlap_thresh: float
+    random_coef: float
+    clip_boxes: bool
+    def __init__(self, min_object_covered: _Optional[float] = ..., min_aspect_ratio: _Optional[float] = ..., max_aspect_ratio: _Optional[float] = ..., min_area: _Optional[float] = ..., max_area: _Optional[float] = ..., overlap_thresh: _Optional[float] = ..., random_coef: _Optional[float] = ..., clip_boxes: bool = ...) -> None: ...
+
+class RandomPadImage(_message.Message):
+    __slots__ = ["min_image_height", "min_image_width", "max_image_height", "max_image_width", "pad_color"]
+    MIN_IMAGE_HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    MIN_IMAGE_WIDTH_FIELD_NUMBER: _ClassVar[int]
+    MAX_IMAGE_HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    MAX_IMAGE_WIDTH_FIELD_NUMBER: _ClassVar[int]
+    PAD_COLOR_FIELD_NUMBER: _ClassVar[int]
+    min_image_height: int
+    min_image_width: int
+    max_image_height: int
+    max_image_width: int
+    pad_color: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, min_image_height: _Optional[int] = ..., min_image_width: _Optional[int] = ..., max_image_height: _Optional[int] = ..., max_image_width: _Optional[int] = ..., pad_color: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class RandomCropPadImage(_message.Message):
+    __slots__ = ["min_object_covered", "min_aspect_ratio", "max_aspect_ratio", "min_area", "max_area", "overlap_thresh", "random_coef", "clip_boxes", "min_padded_size_ratio", "max_padded_size_ratio", "pad_color"]
+    MIN_OBJECT_COVERED_FIELD_NUMBER: _ClassVar[int]
+    MIN_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MAX_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MIN_AREA_FIELD_NUMBER: _ClassVar[int]
+    MAX_AREA_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_THRESH_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_COEF_FIELD_NUMBER: _ClassVar[int]
+    CLIP_BOXES_FIELD_NUMBER: _ClassVar[int]
+    MIN_PADDED_SIZE_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MAX_PADDED_SIZE_RATIO_FIELD_NUMBER: _ClassVar[int]
+    PAD_COLOR_FIELD_NUMBER: _ClassVar[int]
+    min_object_covered: float
+    min_aspect_ratio: float
+    max_aspect_ratio: float
+    min_area: float
+    max_area: float
+    overlap_thresh: float
+    random_coef: float
+    clip_boxes: bool
+    min_padded_size_ratio: _containers.RepeatedScalarFieldContainer[float]
+    max_padded_size_ratio: _containers.RepeatedScalarFieldContainer[float]
+    pad_color: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, min_object_covered: _Optional[float] = ..., min_aspect_ratio: _Optional[float] = ..., max_aspect_ratio: _Optional[float] = ..., min_area: _Optional[float] = ..., max_area: _Optional[float] = ..., overlap_thresh: _Optional[float] = ..., random_coef: _Optional[float] = ..., clip_boxes: bool = ..., min_padded_size_ratio: _Optional[_Iterable[float]] = ..., max_padded_size_ratio: _Optional[_Iterable[float]] = ..., pad_color: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class RandomCropToAspectRatio(_message.Message):
+    __slots__ = ["aspect_ratio", "overlap_thresh", "clip_boxes"]
+    ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_THRESH_FIELD_NUMBER: _ClassVar[int]
+    CLIP_BOXES_FIELD_NUMBER: _ClassVar[int]
+    aspect_ratio: float
+    overlap_thresh: float
+    clip_boxes: bool
+    def __init__(self, aspect_ratio: _Optional[float] = ..., overlap_thresh: _Optional[float] = ..., clip_boxes: bool = ...) -> None: ...
+
+class RandomBlackPatches(_message.Message):
+    __slots__ = ["max_black_patches", "probability", "size_to_image_ratio"]
+    MAX_BLACK_PATCHES_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    SIZE_TO_IMAGE_RATIO_FIELD_NUMBER: _ClassVar[int]
+    max_black_patches: int
+    probability: float
+    size_to_image_ratio: float
+    def __init__(self, max_black_patches: _Optional[int] = ..., probability: _Optional[float] = ..., size_to_image_ratio: _Optional[float] = ...) -> None: ...
+
+class RandomResizeMethod(_message.Message):
+    __slots__ = ["target_height", "target_width"]
+    TARGET_HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    TARGET_WIDTH_FIELD_NUMBER: _ClassVar[int]
+    target_height: int
+    target_width: int
+    def __init__(self, target_height: _Optional[int] = ..., target_width: _Optional[int] = ...) -> None: ...
+
+class ScaleBoxesToPixelCoordinates(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class ResizeImage(_message.Message):
+    __slots__ = ["new_height", "new_width", "method"]
+    class Method(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+        AREA: _ClassVar[ResizeImage.Method]
+        BICUBIC: _ClassVar[ResizeImage.Method]
+        BILINEAR: _ClassVar[ResizeImage.Method]
+        NEAREST_NEIGHBOR: _ClassVar[ResizeImage.Method]
+    AREA: ResizeImage.Method
+    BICUBIC: ResizeImage.Method
+    BILINEAR: ResizeImage.Method
+    NEAREST_NEIGHBOR: ResizeImage.Method
+    NEW_HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    NEW_WIDTH_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    new_height: int
+    new_width: int
+    method: ResizeImage.Method
+    def __init__(self, new_height: _Optional[int] = ..., new_width: _Optional[int] = ..., method: _Optional[_Union[ResizeImage.Method, str]] = ...) -> None: ...
+
+class SubtractChannelMean(_message.Message):
+    __slots__ = ["means"]
+    MEANS_FIELD_NUMBER: _ClassVar[int]
+    means: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, means: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class SSDRandomCrop(_message.Message):
+    __slots__ = ["operations"]
+    OPERATIONS_FIELD_NUMBER: _ClassVar[int]
+    operations: _containers.RepeatedCompositeFieldContainer[SSDRandomCropOperation]
+    def __init__(self, operations: _Optional[_Iterable[_Union[SSDRandomCropOperation, _Mapping]]] = ...) -> None: ...
+
+class SSDRandomCropOperation(_message.Message):
+    __slots__ = ["min_object_covered", "min_aspect_ratio", "max_aspect_ratio", "min_area", "max_area", "overlap_thresh", "random_coef", "clip_boxes"]
+    MIN_OBJECT_COVERED_FIELD_NUMBER: _ClassVar[int]
+    MIN_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MAX_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MIN_AREA_FIELD_NUMBER: _ClassVar[int]
+    MAX_AREA_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_THRESH_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_COEF_FIELD_NUMBER: _ClassVar[int]
+    CLIP_BOXES_FIELD_NUMBER: _ClassVar[int]
+    min_object_covered: float
+    min_aspect_ratio: float
+    max_aspect_ratio: float
+    min_area: float
+    max_area: float
+    overlap_thresh: float
+    random_coef: float
+    clip_boxes: bool
+    def __init__(self, min_object_covered: _Optional[float] = ..., min_aspect_ratio: _Optional[float] = ..., max_aspect_ratio: _Optional[float] = ..., min_area: _Optional[float] = ..., max_area: _Optional[float] = ..., overlap_thresh: _Optional[float] = ..., random_coef: _Optional[float] = ..., clip_boxes: bool = ...) -> None: ...
+
+class SSDRandomCropPad(_message.Message):
+    __slots__ = ["operations"]
+    OPERATIONS_FIELD_NUMBER: _ClassVar[int]
+    operations: _containers.RepeatedCompositeFieldContainer[SSDRandomCropPadOperation]
+    def __init__(self, operations: _Optional[_Iterable[_Union[SSDRandomCropPadOperation, _Mapping]]] = ...) -> None: ...
+
+class SSDRandomCropPadOperation(_message.Message):
+    __slots__ = ["min_object_covered", "min_aspect_ratio", "max_aspect_ratio", "min_area", "max_area", "overlap_thresh", "random_coef", "clip_boxes", "min_padded_size_ratio", "max_padded_size_ratio", "pad_color_r", "pad_color_g", "pad_color_b"]
+    MIN_OBJECT_COVERED_FIELD_NUMBER: _ClassVar[int]
+    MIN_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MAX_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MIN_AREA_FIELD_NUMBER: _ClassVar[int]
+    MAX_AREA_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_THRESH_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_COEF_FIELD_NUMBER: _ClassVar[int]
+    CLIP_BOXES_FIELD_NUMBER: _ClassVar[int]
+    MIN_PADDED_SIZE_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MAX_PADDED_SIZE_RATIO_FIELD_NUMBER: _ClassVar[int]
+    PAD_COLOR_R_FIELD_NUMBER: _ClassVar[int]
+    PAD_COLOR_G_FIELD_NUMBER: _ClassVar[int]
+    PAD_COLOR_B_FIELD_NUMBER: _ClassVar[int]
+    min_object_covered: float
+    min_aspect_ratio: float
+    max_aspect_ratio: float
+    min_area: float
+    max_area: float
+    overlap_thresh: float
+    random_coef: float
+    clip_boxes: bool
+    min_padded_size_ratio: _containers.RepeatedScalarFieldContainer[float]
+    max_padded_size_ratio: _containers.RepeatedScalarFieldContainer[float]
+    pad_color_r: float
+    pad_color_g: float
+    pad_color_b: float
+    def __init__(self, min_object_covered: _Optional[float] = ..., min_aspect_ratio: _Optional[float] = ..., max_aspect_ratio: _Optional[float] = ..., min_area: _Optional[float] = ..., max_area: _Optional[float] = ..., overlap_thresh: _Optional[float] = ..., random_coef: _Optional[float] = ..., clip_boxes: bool = ..., min_padded_size_ratio: _Optional[_Iterable[float]] = ..., max_padded_size_ratio: _Optional[_Iterable[float]] = ..., pad_color_r: _Optional[float] = ..., pad_color_g: _Optional[float] = ..., pad_color_b: _Optional[float] = ...) -> None: ...
+
+class SSDRandomCropFixedAspectRatio(_message.Message):
+    __slots__ = ["operations", "aspect_ratio"]
+    OPERATIONS_FIELD_NUMBER: _ClassVar[int]
+    ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    operations: _containers.RepeatedCompositeFieldContainer[SSDRandomCropFixedAspectRatioOperation]
+    aspect_ratio: float
+    def __init__(self, operations: _Optional[_Iterable[_Union[SSDRandomCropFixedAspectRatioOperation, _Mapping]]] = ..., aspect_ratio: _Optional[float] = ...) -> None: ...
+
+class SSDRandomCropFixedAspectRatioOperation(_message.Message):
+    __slots__ = ["min_object_covered", "min_area", "max_area", "overlap_thresh", "random_coef", "clip_boxes"]
+    MIN_OBJECT_COVERED_FIELD_NUMBER: _ClassVar[int]
+    MIN_AREA_FIELD_NUMBER: _ClassVar[int]
+    MAX_AREA_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_THRESH_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_COEF_FIELD_NUMBER: _ClassVar[int]
+    CLIP_BOXES_FIELD_NUMBER: _ClassVar[int]
+    min_object_covered: float
+    min_area: float
+    max_area: float
+    overlap_thresh: float
+    random_coef: float
+    clip_boxes: bool
+    def __init__(self, min_object_covered: _Optional[float] = ..., min_area: _Optional[float] = ..., max_area: _Optional[float] = ..., overlap_thresh: _Optional[float] = ..., random_coef: _Optional[float] = ..., clip_boxes: bool = ...) -> None: ...
+
+class SSDRandomCropPadFixedAspectRatio(_message.Message):
+    __slots__ = ["operations", "aspect_ratio", "min_padded_size_ratio", "max_padded_size_ratio"]
+    OPERATIONS_FIELD_NUMBER: _ClassVar[int]
+    ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MIN_PADDED_SIZE_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MAX_PADDED_SIZE_RATIO_FIELD_NUMBER: _ClassVar[int]
+    operations: _containers.RepeatedCompositeFieldContainer[SSDRandomCropPadFixedAspectRatioOperation]
+    aspect_ratio: float
+    min_padded_size_ratio: _containers.RepeatedScalarFieldContainer[float]
+    max_padded_size_ratio: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, operations: _Optional[_Iterable[_Union[SSDRandomCropPadFixedAspectRatioOperation, _Mapping]]] = ..., aspect_ratio: _Optional[float] = ..., min_padded_size_ratio: _Optional[_Iterable[float]] = ..., max_padded_size_ratio: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class SSDRandomCropPadFixedAspectRatioOperation(_message.Message):
+    __slots__ = ["min_object_covered", "min_aspect_ratio", "max_aspect_ratio", "min_area", "max_area", "overlap_thresh", "random_coef", "clip_boxes"]
+    MIN_OBJECT_COVERED_FIELD_NUMBER: _ClassVar[int]
+    MIN_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MAX_ASPECT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MIN_AREA_FIELD_NUMBER: _ClassVar[int]
+    MAX_AREA_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_THRESH_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_COEF_FIELD_NUMBER: _ClassVar[int]
+    CLIP_BOXES_FIELD_NUMBER: _ClassVar[int]
+    min_object_covered: float
+    min_aspect_ratio: float
+    max_aspect_ratio: float
+    min_area: float
+    max_area: float
+    overlap_thresh: float
+    random_coef: float
+    clip_boxes: bool
+    def __init__(self, min_object_covered: _Optional[float] = ..., min_aspect_ratio: _Optional[float] = ..., max_aspect_ratio: _Optional[float] = ..., min_area: _Optional[float] = ..., max_area: _Optional[float] = ..., overlap_thresh: _Optional[float] = ..., random_coef: _Optional[float] = ..., clip_boxes: bool = ...) -> None: ...
+
+class RGBtoGray(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...

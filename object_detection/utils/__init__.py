@@ -1,0 +1,1 @@
+"""The TensorFlow 1 helpers that users' scripts import. The trainer does not use them."""
