@@ -7,6 +7,7 @@ import functools
 import logging
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -43,6 +44,13 @@ def on_terminal() -> bool:
     return sys.__stderr__ is not None and sys.__stderr__.isatty()
 
 
+def say_at_once(text: str, last: bool = False) -> None:
+    """For signal handlers: takes no lock. `last` also brings back the cursor that a bar hid."""
+    cursor = "\x1b[?25h" * (last and on_terminal() and os.name != "nt")
+    with contextlib.suppress(OSError):
+        os.write(2, f"{cursor}\n{text}\n".encode())
+
+
 def size(count: float) -> str:
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if count >= scale:
@@ -62,9 +70,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{plural}"
 
 
+def score(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
+
+
 def command(*words: str) -> str:
     """One of our commands, quoted so that it can be pasted into this system's shell."""
-    line = ["object-detection", *words]
+    installed = shutil.which("object-detection")
+    line = ["object-detection"] if installed else [sys.executable, "-m", "object_detection"]
+    line += words
     return subprocess.list2cmdline(line) if os.name == "nt" else shlex.join(line)
 
 

@@ -6,6 +6,7 @@ import contextlib
 import errno
 import glob as local_glob
 import os
+import pathlib
 import re
 import shutil
 import threading
@@ -31,6 +32,11 @@ def base_name(path: str) -> str:
     return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
+def is_hidden(relative_path: str) -> bool:
+    """Such as the twins that macOS puts in a zip, and Jupyter's checkpoints."""
+    return any(part.startswith((".", "__MACOSX")) for part in relative_path.split("/"))
+
+
 def parent(path: str) -> str:
     return path.rsplit("/", 1)[0] if is_remote(path) else os.path.dirname(path) or "."
 
@@ -39,6 +45,14 @@ def same(first: str, second: str) -> bool:
     if is_remote(first) or is_remote(second):
         return first.rstrip("/") == second.rstrip("/")
     return os.path.normcase(os.path.realpath(first)) == os.path.normcase(os.path.realpath(second))
+
+
+def relative(path: str, folder: str) -> str:
+    """A path to store in `folder`: relative if it is inside, so that the folder can be moved."""
+    if is_remote(path) or is_remote(folder):
+        return path.removeprefix(folder.rstrip("/") + "/")
+    whole, base = pathlib.Path(path).resolve(), pathlib.Path(folder).resolve()
+    return (whole.relative_to(base) if whole.is_relative_to(base) else whole).as_posix()
 
 
 def reason(error: BaseException) -> str:
@@ -188,6 +202,12 @@ def remove(path: str) -> None:
         if on_google_drive(path):
             truncate(path, 0)  # Drive moves it to the trash, where it would still use quota.
         os.remove(path)
+
+
+def remove_tree(folder: str) -> None:
+    """Removes a folder of our own, if it is there."""
+    if exists(folder):
+        _gfile("rmtree", folder) if is_remote(folder) else shutil.rmtree(folder)
 
 
 @contextlib.contextmanager

@@ -26,10 +26,12 @@ finally:
 tf2.get_logger().setLevel(logging.ERROR)
 
 
-def session_config() -> tf.ConfigProto:
+def session_config(use_gpu: bool = True) -> tf.ConfigProto:
     """Settings for every session of ours."""
     config = tf.ConfigProto(allow_soft_placement=True)
     config.gpu_options.allow_growth = True
+    if not use_gpu:
+        config.device_count["GPU"] = 0
     return config
 
 

@@ -25,7 +25,9 @@ def main() -> None:
         stale.unlink()
     sources = sorted(f"protos/{path.name}" for path in (ROOT / "protos").glob("*.proto"))
     options = ["-Iobject_detection/protos=protos", "--python_out=.", "--pyi_out=."]
-    subprocess.run([sys.executable, "-m", "grpc_tools.protoc", *options, *sources], cwd=ROOT, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "grpc_tools.protoc", *options, *sources], cwd=ROOT, check=True
+    )
     STAMP.write_text(fingerprint(), encoding="utf-8")
 
 

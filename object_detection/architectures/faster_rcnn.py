@@ -19,7 +19,9 @@ _MATCHER = argmax_matcher_pb2.ArgMaxMatcher(matched_threshold=0.5, unmatched_thr
 class FasterRcnn:
     """Works in pixels of the resized image."""
 
-    def __init__(self, config: faster_rcnn_pb2.FasterRcnn, net: Net, images: Images, truth: Truth | None) -> None:
+    def __init__(
+        self, config: faster_rcnn_pb2.FasterRcnn, net: Net, images: Images, truth: Truth | None
+    ) -> None:
         extractor = config.feature_extractor
         backbone: interface.TwoStageBackbone = interface.backbone(extractor)
         self._config, self._net = config, net.at("SecondStageBoxPredictor")
@@ -27,8 +29,12 @@ class FasterRcnn:
         self._limits = geometry.scale_of(images.sizes)
         self._truth = truth and dataclasses.replace(truth, boxes=truth.boxes * self._canvas)
         stages = net.but(frozen_statistics=not extractor.batch_norm_trainable)
-        self._features = backbone.first_stage(stages.at("FirstStageFeatureExtractor"), backbone.normalize(images.pixels))
-        self._second_stage = lambda x: backbone.second_stage(stages.at("SecondStageFeatureExtractor"), x)
+        self._features = backbone.first_stage(
+            stages.at("FirstStageFeatureExtractor"), backbone.normalize(images.pixels)
+        )
+        self._second_stage = lambda x: backbone.second_stage(
+            stages.at("SecondStageFeatureExtractor"), x
+        )
         self._first = ProposalNetwork(config, net, self._features, self._canvas)
         proposals = self._first.proposals(self._limits)
         self._proposals, self._real = tf.stop_gradient(proposals.boxes), proposals.real
@@ -38,32 +44,49 @@ class FasterRcnn:
         predictor = config.second_stage_box_predictor
         if predictor.HasField("rfcn_box_predictor"):
             self._codes, self._logits = region_heads.position_sensitive(
-                predictor.rfcn_box_predictor, self._net, self._second_stage(self._features), regions, config.num_classes
+                predictor.rfcn_box_predictor,
+                self._net,
+                self._second_stage(self._features),
+                regions,
+                config.num_classes,
             )
         else:
             self._region_features = self._features_of(regions)
             self._codes, self._logits = region_heads.fully_connected(
-                predictor.mask_rcnn_box_predictor, self._net, self._region_features, regions, config.num_classes
+                predictor.mask_rcnn_box_predictor,
+                self._net,
+                self._region_features,
+                regions,
+                config.num_classes,
             )
 
     def _features_of(self, regions: tf.Tensor) -> tf.Tensor:
-        return self._second_stage(region_heads.pooled_crops(self._config, self._net, self._features, regions))
+        return self._second_stage(
+            region_heads.pooled_crops(self._config, self._net, self._features, regions)
+        )
 
     def _match(self) -> matching.Match:
         truth = self._truth
         assert truth is not None
-        return matching.match(_MATCHER, truth.boxes, truth.real, truth.weights, self._proposals, self._real)
+        return matching.match(
+            _MATCHER, truth.boxes, truth.real, truth.weights, self._proposals, self._real
+        )
 
     def _sample_proposals(self) -> None:
         config = self._config
         size = min(config.second_stage_batch_size, config.first_stage_max_proposals)
         noise = self._net.noise("sample", [config.first_stage_max_proposals])
         indices, real = matching.balanced_sample(
-            self._match(), noise, config.second_stage_batch_size, config.second_stage_balance_fraction
+            self._match(),
+            noise,
+            config.second_stage_batch_size,
+            config.second_stage_balance_fraction,
         )
         self._real = tf.reshape(real, [int(noise.shape[0]), size])
         chosen = tf.gather(self._proposals, indices, batch_dims=1)
-        self._proposals = tf.where_v2(self._real[:, :, None], tf.reshape(chosen, [*self._real.shape, 4]), 0.0)
+        self._proposals = tf.where_v2(
+            self._real[:, :, None], tf.reshape(chosen, [*self._real.shape, 4]), 0.0
+        )
 
     def losses(self) -> dict[str, Loss]:
         config, truth, match = self._config, self._truth, self._match()
@@ -72,17 +95,27 @@ class FasterRcnn:
         classes = tf.argmax(match.of(truth.classes), axis=2, output_type=tf.int32)
         codes = region_heads.of_class(self._codes, classes)
         targets = geometry.encode(match.of(truth.boxes), self._proposals, CODE_SCALES)
-        box_losses = box_weights * losses.huber(tf.where_v2(match.positive[:, :, None], codes - targets, 0.0))
+        box_losses = box_weights * losses.huber(
+            tf.where_v2(match.positive[:, :, None], codes - targets, 0.0)
+        )
         class_losses = class_weights * losses.classification(
-            config.second_stage_classification_loss, self._logits, losses.class_targets(match, truth.classes)
+            config.second_stage_classification_loss,
+            self._logits,
+            losses.class_targets(match, truth.classes),
         )
         result = self._first.losses(truth) | {
-            BOX_LOSSES[0]: losses.mean_over_images(box_losses, self._real, config.second_stage_localization_loss_weight),
-            BOX_LOSSES[1]: losses.mean_over_images(class_losses, self._real, config.second_stage_classification_loss_weight),
+            BOX_LOSSES[0]: losses.mean_over_images(
+                box_losses, self._real, config.second_stage_localization_loss_weight
+            ),
+            BOX_LOSSES[1]: losses.mean_over_images(
+                class_losses, self._real, config.second_stage_classification_loss_weight
+            ),
         }
         if config.number_of_stages == 3 and truth.masks is not None:
             logits = self._mask_logits(self._region_features, classes)
-            total = mask_head.loss(logits, truth.masks, match, self._proposals / self._canvas, box_weights)
+            total = mask_head.loss(
+                logits, truth.masks, match, self._proposals / self._canvas, box_weights
+            )
             result[MASK_LOSS] = Loss(config.second_stage_mask_prediction_loss_weight * total, 0.0)
         return result
 
@@ -98,5 +131,7 @@ class FasterRcnn:
         found = suppression.suppress(post.batch_non_max_suppression, boxes, scores, self._limits)
         masks = None
         if self._config.number_of_stages == 3:
-            masks = tf.sigmoid(self._mask_logits(self._features_of(found.boxes / self._canvas), found.classes))
+            masks = tf.sigmoid(
+                self._mask_logits(self._features_of(found.boxes / self._canvas), found.classes)
+            )
         return dataclasses.replace(found, boxes=found.boxes / self._limits[:, None], masks=masks)

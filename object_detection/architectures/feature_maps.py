@@ -21,7 +21,11 @@ def base_net(net: Net, config: SsdFeatureExtractor, own: Style) -> Net:
 
 
 def shrinking(
-    net: Net, config: SsdFeatureExtractor, maps: Sequence[tf.Tensor], stem: str, depths: Sequence[int] = (512, 256, 256, 128)
+    net: Net,
+    config: SsdFeatureExtractor,
+    maps: Sequence[tf.Tensor],
+    stem: str,
+    depths: Sequence[int] = (512, 256, 256, 128),
 ) -> list[tf.Tensor]:
     """The backbone's maps, and then ever smaller ones. `stem` is the last map's TF1 name."""
     maps = list(maps[: config.num_layers])
@@ -40,10 +44,19 @@ def _doubled(x: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
     """Nearest neighbour, less the last row or column where `like` has an odd number."""
     size = size_of(like)
     x = tf.raw_ops.ResizeNearestNeighbor(images=x, size=2 * size_of(x))
-    return x if x.shape[1:3] == like.shape[1:3] and x.shape[1:3].is_fully_defined() else x[:, : size[0], : size[1]]
+    return (
+        x
+        if x.shape[1:3] == like.shape[1:3] and x.shape[1:3].is_fully_defined()
+        else x[:, : size[0], : size[1]]
+    )
 
 
-def pyramid(net: Net, config: SsdFeatureExtractor, stages: Sequence[tf.Tensor], coarse_name: Callable[[int], str]) -> list[tf.Tensor]:
+def pyramid(
+    net: Net,
+    config: SsdFeatureExtractor,
+    stages: Sequence[tf.Tensor],
+    coarse_name: Callable[[int], str],
+) -> list[tf.Tensor]:
     """A feature pyramid over the backbone's levels 2 to 5. `coarse_name` names those above."""
     net, levels = net.at("fpn"), config.fpn
     depth = scaled(levels.additional_layer_depth, config)

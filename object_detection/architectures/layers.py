@@ -70,7 +70,9 @@ class Net:
             get(scope + "moving_variance", (depth,), constant(1), trainable=False),
         ]
 
-    def scale_and_shift(self, depth: int, bias: float = 0, name: str = "BatchNorm") -> tuple[tf.Tensor | None, tf.Tensor]:
+    def scale_and_shift(
+        self, depth: int, bias: float = 0, name: str = "BatchNorm"
+    ) -> tuple[tf.Tensor | None, tf.Tensor]:
         """What follows a layer that does not use the batch's statistics.
 
         Callers fold the scale into their kernel, which spares two passes over the activations.
@@ -95,36 +97,56 @@ class Net:
             epsilon=max(norm.epsilon, _LEAST_EPSILON),
             exponential_avg_factor=1 - norm.decay,
         )
-        for leaf, value in (("moving_mean", result.batch_mean), ("moving_variance", result.batch_variance)):
-            self.updates.append(self.weights.by_name[f"{self.scope}{name}/{leaf}"].variable.assign(value))
+        for leaf, value in (
+            ("moving_mean", result.batch_mean),
+            ("moving_variance", result.batch_variance),
+        ):
+            self.updates.append(
+                self.weights.by_name[f"{self.scope}{name}/{leaf}"].variable.assign(value)
+            )
         return result.y
 
-    def _slide(self, x: tf.Tensor, kernel: tf.Tensor, stride: int, rate: int, padding: str, depthwise: bool) -> tf.Tensor:
+    def _slide(
+        self, x: tf.Tensor, kernel: tf.Tensor, stride: int, rate: int, padding: str, depthwise: bool
+    ) -> tf.Tensor:
         height, width, inputs, outputs = kernel.shape.as_list()
         if self.explicit_padding and stride > 1 and padding == "SAME":
             sides = [[(n - 1) // 2, n // 2] for n in (height, width)]
             x, padding = tf.pad(x, [[0, 0], *sides, [0, 0]]), "VALID"
         strides = [1, stride, stride, 1]
         if depthwise:
-            return tf.raw_ops.DepthwiseConv2dNative(input=x, filter=kernel, strides=strides, padding=padding)
+            return tf.raw_ops.DepthwiseConv2dNative(
+                input=x, filter=kernel, strides=strides, padding=padding
+            )
         if rate > 1 and height * width > 1:
             return tf.nn.atrous_conv2d(x, kernel, rate, padding)
         return tf.raw_ops.Conv2D(input=x, filter=kernel, strides=strides, padding=padding)
 
     def _layer(
-        self, x: tf.Tensor, kernel: tf.Tensor, stride: int = 1, rate: int = 1, padding: str = "SAME",
-        depthwise: bool = False, bias: float = 0, norm_name: str = "BatchNorm",
+        self,
+        x: tf.Tensor,
+        kernel: tf.Tensor,
+        stride: int = 1,
+        rate: int = 1,
+        padding: str = "SAME",
+        depthwise: bool = False,
+        bias: float = 0,
+        norm_name: str = "BatchNorm",
     ) -> tf.Tensor:
         if self.uses_batch_statistics:
             x = self.normalize(self._slide(x, kernel, stride, rate, padding, depthwise), norm_name)
         else:
-            scale, shift = self.scale_and_shift(int(kernel.shape[2 if depthwise else 3]), bias, norm_name)
+            scale, shift = self.scale_and_shift(
+                int(kernel.shape[2 if depthwise else 3]), bias, norm_name
+            )
             if scale is not None:
                 kernel *= scale[:, None] if depthwise else scale
             x = tf.nn.bias_add(self._slide(x, kernel, stride, rate, padding, depthwise), shift)
         return self.style.activation(x) if self.style.activation else x
 
-    def conv(self, x: tf.Tensor, name: str, depth: int, kernel: Kernel = 1, **options: Any) -> tf.Tensor:
+    def conv(
+        self, x: tf.Tensor, name: str, depth: int, kernel: Kernel = 1, **options: Any
+    ) -> tf.Tensor:
         """`options` are stride, rate, padding, bias (its starting value) and norm_name."""
         net, size = self.at(name), (kernel, kernel) if isinstance(kernel, int) else kernel
         return net._layer(x, net.kernel("weights", (*size, channels(x), depth)), **options)
@@ -134,7 +156,9 @@ class Net:
         filters = net.kernel("depthwise_weights", (kernel, kernel, channels(x), 1))
         return net._layer(x, filters, stride, depthwise=True)
 
-    def separable(self, x: tf.Tensor, name: str, depth: int, kernel: int = 3, stride: int = 1, **options: Any) -> tf.Tensor:
+    def separable(
+        self, x: tf.Tensor, name: str, depth: int, kernel: int = 3, stride: int = 1, **options: Any
+    ) -> tf.Tensor:
         """A depthwise and a 1 x 1 convolution with nothing between them."""
         net = self.at(name)
         filters = net.kernel("depthwise_weights", (kernel, kernel, channels(x), 1))

@@ -35,7 +35,9 @@ def sigmoid(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
     return tf.nn.softplus(logits) - logits * targets
 
 
-def classification(config: pb.ClassificationLoss, logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+def classification(
+    config: pb.ClassificationLoss, logits: tf.Tensor, targets: tf.Tensor
+) -> tf.Tensor:
     name, options = chosen(config)
     if name in ("", "weighted_softmax"):
         return softmax(logits / config.weighted_softmax.logit_scale, targets)
@@ -57,7 +59,9 @@ def class_targets(match: Match, classes: tf.Tensor, background: bool = True) -> 
     return tf.concat([(1 - positive) * float(background), match.of(classes) * positive], axis=2)
 
 
-def anchor_weights(match: Match, weights: tf.Tensor, negative: float = 1.0) -> tuple[tf.Tensor, tf.Tensor]:
+def anchor_weights(
+    match: Match, weights: tf.Tensor, negative: float = 1.0
+) -> tuple[tf.Tensor, tf.Tensor]:
     """Each anchor's weight in the box loss and in the class loss."""
     for_boxes = match.of(weights) * tf.cast(match.positive, tf.float32)
     return for_boxes, for_boxes + negative * tf.cast(match.negative, tf.float32)
@@ -66,5 +70,7 @@ def anchor_weights(match: Match, weights: tf.Tensor, negative: float = 1.0) -> t
 def mean_over_images(values: tf.Tensor, real: tf.Tensor, factor: float) -> Loss:
     """Each image's mean over its real rows of [B, N], so that every image counts the same."""
     counted = tf.cast(real, tf.float32)
-    means = tf.reduce_sum(values * counted, axis=1) / tf.maximum(tf.reduce_sum(counted, axis=1), 1.0)
+    means = tf.reduce_sum(values * counted, axis=1) / tf.maximum(
+        tf.reduce_sum(counted, axis=1), 1.0
+    )
     return Loss(factor * tf.reduce_sum(means), tf.cast(tf.size(means), tf.float32))

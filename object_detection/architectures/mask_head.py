@@ -12,7 +12,11 @@ from object_detection.runtime import tf
 
 
 def predict(
-    config: box_predictor_pb2.MaskRCNNBoxPredictor, net: Net, features: tf.Tensor, classes: tf.Tensor, num_classes: int
+    config: box_predictor_pb2.MaskRCNNBoxPredictor,
+    net: Net,
+    features: tf.Tensor,
+    classes: tf.Tensor,
+    num_classes: int,
 ) -> tf.Tensor:
     """From [B * P, h, w, channels], the logits [B, P, height, width] for each region's class."""
     net = net.styled(style.of(config.conv_hyperparams))
@@ -28,7 +32,9 @@ def predict(
     return region_heads.of_class(tf.reshape(x, [-1, int(classes.shape[1]), masks, *size]), classes)
 
 
-def loss(logits: tf.Tensor, masks: tf.Tensor, match: Match, regions: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+def loss(
+    logits: tf.Tensor, masks: tf.Tensor, match: Match, regions: tf.Tensor, weights: tf.Tensor
+) -> tf.Tensor:
     """As in TF1, a mean within each image but a sum over the batch. `masks` is [B, G, H, W]."""
     batch, objects, height, width = tf.unstack(tf.shape(masks))
     rows = match.objects + tf.range(batch)[:, None] * objects

@@ -17,7 +17,9 @@ from object_detection.protos import model_pb2
 from object_detection.runtime import tf
 
 
-def build(model: model_pb2.DetectionModel, net: Net, images: Images, truth: Truth | None = None) -> Detector:
+def build(
+    model: model_pb2.DetectionModel, net: Net, images: Images, truth: Truth | None = None
+) -> Detector:
     if model.HasField("ssd"):
         return Ssd(model.ssd, net, images, truth)
     return FasterRcnn(model.faster_rcnn, net, images, truth)
@@ -27,7 +29,9 @@ def combine(clones: Sequence[dict[str, Loss]]) -> dict[str, tf.Tensor]:
     """The values that one clone would give for the whole batch."""
 
     def value(parts: list[Loss]) -> tf.Tensor:
-        return sum(part.total for part in parts) / tf.maximum(sum(part.count for part in parts), 1.0)
+        return sum(part.total for part in parts) / tf.maximum(
+            sum(part.count for part in parts), 1.0
+        )
 
     return {tag: value([clone[tag] for clone in clones]) for tag in clones[0]}
 
@@ -46,7 +50,10 @@ class Inputs:
             "seeds": (tf.int64, [2]),
             **({"masks": (tf.uint8, [None, None, None])} if with_masks else {}),
         }
-        made = {name: tf.placeholder(dtype, [size, *shape], name) for name, (dtype, shape) in shapes.items()}
+        made = {
+            name: tf.placeholder(dtype, [size, *shape], name)
+            for name, (dtype, shape) in shapes.items()
+        }
         self._placeholders = made
         self.size = size
         self.images = Images(made["images"], made["sizes"])

@@ -17,7 +17,9 @@ _MATCHER = argmax_matcher_pb2.ArgMaxMatcher(
 
 
 class ProposalNetwork:
-    def __init__(self, config: faster_rcnn_pb2.FasterRcnn, net: Net, features: tf.Tensor, canvas: tf.Tensor) -> None:
+    def __init__(
+        self, config: faster_rcnn_pb2.FasterRcnn, net: Net, features: tf.Tensor, canvas: tf.Tensor
+    ) -> None:
         """`canvas` is the image's height, width, height and width."""
         self._config = config
         self._net = net = net.styled(style.of(config.first_stage_box_predictor_conv_hyperparams))
@@ -51,26 +53,43 @@ class ProposalNetwork:
             max_detections_per_class=config.first_stage_max_proposals,
             max_total_detections=config.first_stage_max_proposals,
         )
-        scores = tf.where_v2(self._usable[:, :, None], tf.nn.softmax(self._logits)[:, :, 1:], suppression.NEVER)
+        scores = tf.where_v2(
+            self._usable[:, :, None], tf.nn.softmax(self._logits)[:, :, 1:], suppression.NEVER
+        )
         boxes = geometry.decode(self._codes, self._anchors, CODE_SCALES)
         return suppression.suppress(rule, boxes[:, :, None], scores, limits)
 
     def losses(self, truth: Truth) -> dict[str, Loss]:
         config = self._config
-        match = matching.match(_MATCHER, truth.boxes, truth.real, truth.weights, self._anchors[None], self._usable)
+        match = matching.match(
+            _MATCHER, truth.boxes, truth.real, truth.weights, self._anchors[None], self._usable
+        )
         # An anchor on an object of weight 0 is neither object nor background.
-        match = matching.Match(match.objects, match.positive & (match.of(truth.weights) > 0), match.negative)
+        match = matching.Match(
+            match.objects, match.positive & (match.of(truth.weights) > 0), match.negative
+        )
         noise = self._net.noise("sample", tf.shape(self._anchors)[:1])
         indices, real = matching.balanced_sample(
-            match, noise, config.first_stage_minibatch_size, config.first_stage_positive_balance_fraction
+            match,
+            noise,
+            config.first_stage_minibatch_size,
+            config.first_stage_positive_balance_fraction,
         )
         match = match.at(indices)
-        codes, logits = (tf.gather(one, indices, batch_dims=1) for one in (self._codes, self._logits))
-        targets = geometry.encode(match.of(truth.boxes), tf.gather(self._anchors, indices), CODE_SCALES)
+        codes, logits = (
+            tf.gather(one, indices, batch_dims=1) for one in (self._codes, self._logits)
+        )
+        targets = geometry.encode(
+            match.of(truth.boxes), tf.gather(self._anchors, indices), CODE_SCALES
+        )
         errors = tf.where_v2(match.positive[:, :, None], codes - targets, 0.0)
         box_losses = losses.huber(errors) * match.of(truth.weights)
         objectness = losses.softmax(logits, tf.one_hot(tf.cast(match.positive, tf.int32), 2))
         return {
-            PROPOSAL_LOSSES[0]: losses.mean_over_images(box_losses, real, config.first_stage_localization_loss_weight),
-            PROPOSAL_LOSSES[1]: losses.mean_over_images(objectness, real, config.first_stage_objectness_loss_weight),
+            PROPOSAL_LOSSES[0]: losses.mean_over_images(
+                box_losses, real, config.first_stage_localization_loss_weight
+            ),
+            PROPOSAL_LOSSES[1]: losses.mean_over_images(
+                objectness, real, config.first_stage_objectness_loss_weight
+            ),
         }

@@ -21,7 +21,9 @@ def crops(features: tf.Tensor, regions: tf.Tensor, size: tuple[int, int]) -> tf.
     return tf.image.crop_and_resize(features, tf.reshape(regions, [-1, 4]), images, size)
 
 
-def pooled_crops(config: faster_rcnn_pb2.FasterRcnn, net: Net, features: tf.Tensor, regions: tf.Tensor) -> tf.Tensor:
+def pooled_crops(
+    config: faster_rcnn_pb2.FasterRcnn, net: Net, features: tf.Tensor, regions: tf.Tensor
+) -> tf.Tensor:
     x = crops(features, regions, (config.initial_crop_size, config.initial_crop_size))
     if config.maxpool_kernel_size == config.maxpool_stride == 1:
         return x
@@ -33,7 +35,9 @@ def of_class(values: tf.Tensor, classes: tf.Tensor) -> tf.Tensor:
     return values[:, :, 0] if values.shape[2] == 1 else tf.gather(values, classes, batch_dims=2)
 
 
-def _by_image(codes: tf.Tensor, logits: tf.Tensor, regions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _by_image(
+    codes: tf.Tensor, logits: tf.Tensor, regions: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
     count = int(regions.shape[1])
     return (
         tf.reshape(codes, [-1, count, channels(codes) // 4, 4]),

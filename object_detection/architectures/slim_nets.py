@@ -40,7 +40,9 @@ def scope(net: Net) -> Iterator[None]:
         return net.at(tf.get_variable_scope().name).normalize(x)
 
     with (
-        tf.variable_scope(tf.VariableScope(False, custom_getter=weight), auxiliary_name_scope=False),
+        tf.variable_scope(
+            tf.VariableScope(False, custom_getter=weight), auxiliary_name_scope=False
+        ),
         slim.arg_scope(
             [slim.conv2d, slim.separable_conv2d],
             normalizer_fn=normalize if net.uses_batch_statistics else None,

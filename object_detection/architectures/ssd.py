@@ -38,17 +38,29 @@ class Ssd:
         grids = anchors.for_ssd(config.anchor_generator, maps, self._size)
         self.anchors = grids.boxes
         columns = config.num_classes + config.add_background_class
-        self.codes, self.logits = ssd_heads.predict(config.box_predictor, net, maps, grids.per_cell, columns)
+        self.codes, self.logits = ssd_heads.predict(
+            config.box_predictor, net, maps, grids.per_cell, columns
+        )
         self._boxes = geometry.decode(self.codes, self.anchors, self.code_scales)
 
     def losses(self) -> dict[str, Loss]:
         config, truth, loss = self._config, self._truth, self._config.loss
         assert truth is not None
-        match = matching.match(config.matcher.argmax_matcher, truth.boxes, truth.real, truth.weights, self.anchors[None])
-        box_weights, class_weights = losses.anchor_weights(match, truth.weights, config.negative_class_weight)
+        match = matching.match(
+            config.matcher.argmax_matcher,
+            truth.boxes,
+            truth.real,
+            truth.weights,
+            self.anchors[None],
+        )
+        box_weights, class_weights = losses.anchor_weights(
+            match, truth.weights, config.negative_class_weight
+        )
         targets = losses.class_targets(match, truth.classes, not config.encode_background_as_zeros)
         targets = targets if config.add_background_class else targets[:, :, 1:]
-        class_losses = class_weights * losses.classification(loss.classification_loss, self.logits, targets)
+        class_losses = class_weights * losses.classification(
+            loss.classification_loss, self.logits, targets
+        )
         box_losses = box_weights * self._box_losses(match.of(truth.boxes))
         if loss.HasField("hard_example_miner"):
             box_losses, class_losses = self._hardest(box_losses, class_losses, match)
@@ -63,16 +75,23 @@ class Ssd:
         config = self._config.loss.localization_loss
         if config.HasField("weighted_iou"):
             return 1 - geometry.iou(self._boxes, targets)
-        return losses.localization(config, self.codes - geometry.encode(targets, self.anchors, self.code_scales))
+        return losses.localization(
+            config, self.codes - geometry.encode(targets, self.anchors, self.code_scales)
+        )
 
-    def _hardest(self, box_losses: tf.Tensor, class_losses: tf.Tensor, match: matching.Match) -> list[tf.Tensor]:
+    def _hardest(
+        self, box_losses: tf.Tensor, class_losses: tf.Tensor, match: matching.Match
+    ) -> list[tf.Tensor]:
         loss, miner = self._config.loss, losses_pb2.HardExampleMiner
         hardness = {
             miner.CLASSIFICATION: class_losses,
             miner.LOCALIZATION: box_losses,
-            miner.BOTH: loss.classification_weight * class_losses + loss.localization_weight * box_losses,
+            miner.BOTH: loss.classification_weight * class_losses
+            + loss.localization_weight * box_losses,
         }[loss.hard_example_miner.loss_type]
-        indices, counts = matching.hard_examples(loss.hard_example_miner, hardness, self._boxes, match)
+        indices, counts = matching.hard_examples(
+            loss.hard_example_miner, hardness, self._boxes, match
+        )
         # Suppression skips NaN, which would hide a run that has diverged.
         alarm = 0 * tf.stop_gradient(tf.reduce_sum(hardness))
         mask = tf.cast(counts, tf.float32) + alarm

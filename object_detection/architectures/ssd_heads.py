@@ -14,7 +14,9 @@ Outputs = tuple[tf.Tensor, tf.Tensor]
 """Box codes and class logits."""
 
 
-def _own_head(config: pb.ConvolutionalBoxPredictor, net: Net, x: tf.Tensor, anchors: int, columns: int) -> Outputs:
+def _own_head(
+    config: pb.ConvolutionalBoxPredictor, net: Net, x: tf.Tensor, anchors: int, columns: int
+) -> Outputs:
     depth = max(min(channels(x), config.max_depth), config.min_depth)
     for index in range(config.num_layers_before_predictor if depth else 0):
         x = net.conv(x, f"Conv2d_{index}_1x1_{depth}", depth)
@@ -32,7 +34,12 @@ def _own_head(config: pb.ConvolutionalBoxPredictor, net: Net, x: tf.Tensor, anch
 
 
 def _shared_head(
-    config: pb.WeightSharedConvolutionalBoxPredictor, net: Net, x: tf.Tensor, level: int, anchors: int, columns: int
+    config: pb.WeightSharedConvolutionalBoxPredictor,
+    net: Net,
+    x: tf.Tensor,
+    level: int,
+    anchors: int,
+    columns: int,
 ) -> Outputs:
     layer = Net.separable if config.use_depthwise else Net.conv
     kernel = config.kernel_size
@@ -59,7 +66,13 @@ def _rows(maps: Sequence[tf.Tensor], width: int) -> tf.Tensor:
     return tf.concat([tf.reshape(one, [batch, -1, width]) for one in maps], axis=1)
 
 
-def predict(predictor: pb.BoxPredictor, net: Net, maps: Sequence[tf.Tensor], per_cell: Sequence[int], columns: int) -> Outputs:
+def predict(
+    predictor: pb.BoxPredictor,
+    net: Net,
+    maps: Sequence[tf.Tensor],
+    per_cell: Sequence[int],
+    columns: int,
+) -> Outputs:
     """Gives [B, A, 4] and [B, A, columns]."""
     name, config = chosen(predictor)
     net = net.styled(style.of(config.conv_hyperparams))

@@ -77,7 +77,12 @@ class Style:
     activation: Activation = tf.nn.relu
 
 
-_ACTIVATIONS = {"NONE": None, "RELU": tf.nn.relu, "RELU_6": tf.nn.relu6, "SWISH": lambda x: x * tf.sigmoid(x)}
+_ACTIVATIONS = {
+    "NONE": None,
+    "RELU": tf.nn.relu,
+    "RELU_6": tf.nn.relu6,
+    "SWISH": lambda x: x * tf.sigmoid(x),
+}
 
 
 def _initializer(config: pb.Initializer) -> Initializer:

@@ -19,10 +19,14 @@ from object_detection.runtime import tf
 
 
 class Variable:
-    def __init__(self, name: str, shape: Shape, device: str = "", dtype: tf.DType = tf.float32) -> None:
+    def __init__(
+        self, name: str, shape: Shape, device: str = "", dtype: tf.DType = tf.float32
+    ) -> None:
         self.name, self.shape, self.device, self.dtype = name, shape, device, dtype
         with self.home(), tf.name_scope(None), tf.control_dependencies(None):
-            self.handle = tf.raw_ops.VarHandleOp(dtype=dtype, shape=shape, shared_name=name, name=name)
+            self.handle = tf.raw_ops.VarHandleOp(
+                dtype=dtype, shape=shape, shared_name=name, name=name
+            )
 
     def home(self) -> tf.device:
         """Places the ops that are made inside it where the variable lives."""
@@ -66,18 +70,29 @@ class Weight:
 class Weights:
     """Makes each weight the first time that it is asked for. With `constants`, freezes them in."""
 
-    def __init__(self, devices: Sequence[str] = ("",), constants: Mapping[str, Array] | None = None) -> None:
+    def __init__(
+        self, devices: Sequence[str] = ("",), constants: Mapping[str, Array] | None = None
+    ) -> None:
         self.by_name: dict[str, Weight] = {}
         self._devices = itertools.cycle(devices)
         self._constants = constants
 
     def get(
-        self, name: str, shape: Shape, initializer: Initializer, penalty: Penalty | None = None, trainable: bool = True
+        self,
+        name: str,
+        shape: Shape,
+        initializer: Initializer,
+        penalty: Penalty | None = None,
+        trainable: bool = True,
     ) -> tf.Tensor:
         if name not in self.by_name:
             variable = Variable(name, shape, next(self._devices))
-            value = variable.read() if self._constants is None else tf.constant(self._constants[name])
-            self.by_name[name] = Weight(variable, value, initializer, trainable, penalty or Penalty())
+            value = (
+                variable.read() if self._constants is None else tf.constant(self._constants[name])
+            )
+            self.by_name[name] = Weight(
+                variable, value, initializer, trainable, penalty or Penalty()
+            )
         return self.by_name[name].value
 
     @property
@@ -91,7 +106,9 @@ class Weights:
         total = tf.constant(0.0)
         for penalty, values in groups.items():
             if penalty.l2:
-                total += penalty.l2 * tf.reduce_sum(tf.stack([tf.nn.l2_loss(one) for one in values]))
+                total += penalty.l2 * tf.reduce_sum(
+                    tf.stack([tf.nn.l2_loss(one) for one in values])
+                )
             if penalty.l1:
                 total += penalty.l1 * tf.reduce_sum([tf.reduce_sum(tf.abs(one)) for one in values])
         return total

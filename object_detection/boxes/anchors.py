@@ -32,7 +32,9 @@ def size_of(images: tf.Tensor) -> tf.Tensor:
     return tf.constant(known.as_list()) if known.is_fully_defined() else tf.shape(images)[1:3]
 
 
-def _grid(features: tf.Tensor, shapes: Shapes, base: tf.Tensor, stride: tf.Tensor, offset: tf.Tensor) -> tf.Tensor:
+def _grid(
+    features: tf.Tensor, shapes: Shapes, base: tf.Tensor, stride: tf.Tensor, offset: tf.Tensor
+) -> tf.Tensor:
     """`base`, `stride` and `offset` each give a vertical and a horizontal length."""
     rows, columns = tf.unstack(tf.cast(size_of(features), tf.float32))
     cells = tf.stack(tf.meshgrid(tf.range(rows), tf.range(columns), indexing="ij"), axis=-1)
@@ -68,7 +70,9 @@ def _ssd(config: SsdAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor)
         if layer == 0 and config.reduce_boxes_in_lowest_layer:
             shapes = [(0.1, 1.0), (scale, 2.0), (scale, 0.5)]
         elif config.interpolated_scale_aspect_ratio > 0:
-            shapes += [(math.sqrt(scale * scales[layer + 1]), config.interpolated_scale_aspect_ratio)]
+            shapes += [
+                (math.sqrt(scale * scales[layer + 1]), config.interpolated_scale_aspect_ratio)
+            ]
         stride = 1 / tf.cast(size_of(features), tf.float32)
         if config.height_stride:
             stride = _pair(config.height_stride[layer], config.width_stride[layer]) / size
@@ -80,7 +84,9 @@ def _ssd(config: SsdAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor)
     return Anchors(tf.concat(grids, axis=0), per_cell)
 
 
-def _multiscale(config: MultiscaleAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor) -> Anchors:
+def _multiscale(
+    config: MultiscaleAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor
+) -> Anchors:
     octave = [2 ** (n / config.scales_per_octave) for n in range(config.scales_per_octave)]
     shapes = [(scale, ratio) for ratio in config.aspect_ratios for scale in octave]
     grids = []
@@ -92,7 +98,9 @@ def _multiscale(config: MultiscaleAnchorGenerator, maps: Sequence[tf.Tensor], si
     return Anchors(tf.concat(grids, axis=0) / geometry.scale_of(size), [len(shapes)] * len(maps))
 
 
-def for_ssd(config: anchor_generator_pb2.AnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor) -> Anchors:
+def for_ssd(
+    config: anchor_generator_pb2.AnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor
+) -> Anchors:
     """As shares of an image of `size`."""
     if config.HasField("ssd_anchor_generator"):
         return _ssd(config.ssd_anchor_generator, maps, size)

@@ -57,7 +57,9 @@ def match(
     return Match(matched, positive, negative if usable is None else negative & usable)
 
 
-def balanced_sample(match: Match, noise: tf.Tensor, size: int, positive_fraction: float) -> tuple[tf.Tensor, tf.Tensor]:
+def balanced_sample(
+    match: Match, noise: tf.Tensor, size: int, positive_fraction: float
+) -> tuple[tf.Tensor, tf.Tensor]:
     """Up to `size` anchors an image: positives up to the fraction, then negatives.
 
     `noise` is [B, A], uniform from 0 to 1. Gives indices [B, size] and which of them are real.
@@ -95,5 +97,9 @@ def hard_examples(
     picked = match.at(indices)
     positive, negative = picked.positive & real, picked.negative & real
     positives = tf.reduce_sum(tf.cast(positive, tf.int32), axis=1, keepdims=True)
-    quota = tf.maximum(config.max_negatives_per_positive * positives, config.min_negatives_per_image)
-    return indices, positive | (negative & (tf.cumsum(tf.cast(negative, tf.int32), axis=1) <= quota))
+    quota = tf.maximum(
+        config.max_negatives_per_positive * positives, config.min_negatives_per_image
+    )
+    return indices, positive | (
+        negative & (tf.cumsum(tf.cast(negative, tf.int32), axis=1) <= quota)
+    )

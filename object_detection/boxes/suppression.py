@@ -35,7 +35,9 @@ def scores_of(logits: tf.Tensor, config: pb.PostProcessing) -> tf.Tensor:
     return tf.nn.softmax(logits) if config.score_converter == pb.PostProcessing.SOFTMAX else logits
 
 
-def suppress(config: pb.BatchNonMaxSuppression, boxes: tf.Tensor, scores: tf.Tensor, limits: tf.Tensor) -> Detections:
+def suppress(
+    config: pb.BatchNonMaxSuppression, boxes: tf.Tensor, scores: tf.Tensor, limits: tf.Tensor
+) -> Detections:
     """Takes boxes [B, N, C or 1, 4] and scores [B, N, C], and clips the result to limits [B, 4].
 
     As in TF1, boxes are compared unclipped, and one that clipping leaves empty frees its place.

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import errno
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -31,6 +33,11 @@ def prefix(folder: str, step: int) -> str:
 def step_of(path: str) -> int | None:
     match = re.fullmatch(r"model\.ckpt-(0|[1-9]\d*)", files.base_name(path))
     return int(match[1]) if match else None
+
+
+def stem(path: str) -> str:
+    """The prefix, from the path of one of a checkpoint's files."""
+    return re.sub(SUFFIX + "$", "", path)
 
 
 def listing(folder: str) -> dict[int, list[str]]:
@@ -146,3 +153,19 @@ def has_trainer(folder: str) -> bool:
     except (OSError, NotImplementedError):
         pass
     return False
+
+
+def step_named(folder: str, path: str) -> int | None:
+    """The step of the folder's own checkpoint that a path such as fine_tune_checkpoint names."""
+    return step_of(stem(path)) if files.same(files.parent(path), folder) else None
+
+
+def create(folder: str) -> None:
+    try:
+        files.make_folder(folder)
+        if not files.is_remote(folder) and not os.access(folder, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot be used as a folder to write to: {files.reason(error)}. Name another."
+        ) from None

@@ -78,7 +78,9 @@ class Keeper:
         try:
             yield
         except OSError as error:
-            log.warning(f"{self.folder}: could not {action}: {files.reason(error)}. Will try again.")
+            log.warning(
+                f"{self.folder}: could not {action}: {files.reason(error)}. Will try again."
+            )
 
     def _record(self, **change: object) -> None:
         with self._lock, self._or_warn("update the ledger"):
@@ -86,13 +88,17 @@ class Keeper:
 
     def _list(self) -> None:
         with self._or_warn("update the `checkpoint` file"):
-            run_folder.write_state(self.folder, self.ledger.checkpoints.keys() - self.ledger.deleting)
+            run_folder.write_state(
+                self.folder, self.ledger.checkpoints.keys() - self.ledger.deleting
+            )
 
-    def set_rules(self, rules: Retention) -> None:
+    def set_rules(self, rules: Retention, announce: bool = True) -> None:
         """Takes up rules. Tighter ones apply only to checkpoints that are saved from now on."""
         with self._lock:
             ledger, old = self.ledger, self.ledger.retention
-            tighter = old and retention.tightens(old, rules, ledger.checkpoints.values(), ledger.scores)
+            tighter = old and retention.tightens(
+                old, rules, ledger.checkpoints.values(), ledger.scores
+            )
             if tighter:
                 ledger.inherit_all()
             ledger.retention = rules
@@ -100,9 +106,10 @@ class Keeper:
                 self._file.rewrite()
             self._list()
             inherited = [one.bytes for one in ledger.checkpoints.values() if one.inherited]
-        if inherited:
+        if inherited and (announce or tighter):
             log.info(
-                "The rules now keep less than before. " * bool(tighter)
+                "The rules now keep less than before. "
+                * bool(tighter)
                 + f"{console.counted(len(inherited), 'inherited checkpoint')} "
                 f"({console.size(sum(inherited))}) will be neither counted nor deleted. To apply "
                 f"the rules to them too: {console.command('prune', self.folder, '--apply')}"
@@ -121,7 +128,9 @@ class Keeper:
         log.info(f"Saved {run_folder.prefix(self.folder, checkpoint.step)} ({console.size(size)}).")
         self.sweep()
 
-    def _write_after_making_room(self, checkpoint: Checkpoint, write: Write, error: OSError) -> None:
+    def _write_after_making_room(
+        self, checkpoint: Checkpoint, write: Write, error: OSError
+    ) -> None:
         if self._drop_media():
             log.warning("The disk is full. Dropped the run's images and histograms to make room.")
             with contextlib.suppress(OSError):
@@ -184,7 +193,9 @@ class Keeper:
     def _forget_missing(self) -> None:
         """Users and `prune` may delete checkpoints at any time."""
         on_disk = run_folder.complete(self.folder)
-        if missing := sorted(self.ledger.checkpoints.keys() - on_disk.keys() - self.ledger.deleting):
+        if missing := sorted(
+            self.ledger.checkpoints.keys() - on_disk.keys() - self.ledger.deleting
+        ):
             self._record(gone=missing)
             self._list()
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import re
 
 from object_detection import files
@@ -20,12 +22,16 @@ def in_folder(folder: str) -> str | None:
     if steps:
         return run_folder.prefix(folder, max(steps) if picked is None else picked)
     names, state = files.names(folder), run_folder.read_state(folder)
-    stems = {match[1] for name in names if (match := re.fullmatch(r"([^.].*)" + run_folder.SUFFIX, name))}
+    stems = {
+        match[1] for name in names if (match := re.fullmatch(r"([^.].*)" + run_folder.SUFFIX, name))
+    }
     stems |= {name for name in names if name.endswith(".ckpt")}
     if state and state.current in stems:
         return files.join(folder, state.current)
     if len(stems) > 1:
-        raise InputError(f"{folder}: holds several checkpoints ({', '.join(sorted(stems))}). Name one.")
+        raise InputError(
+            f"{folder}: holds several checkpoints ({', '.join(sorted(stems))}). Name one."
+        )
     return files.join(folder, stems.pop()) if stems else None
 
 
@@ -40,16 +46,22 @@ def _is_single_file(path: str) -> bool:
 
 def resolve(path: str, place: str) -> str:
     """Takes a prefix, one of its files, or its folder. `place` is where the user wrote it."""
-    prefix = re.sub(run_folder.SUFFIX + "$", "", path)
+    prefix = run_folder.stem(path)
     if sources.placeholder(path):
         raise InputError(f"{place}: {sources.not_found(path)}")
-    if files.base_name(path) == run_folder.STATE and files.exists(path) and not files.is_folder(path):
+    if (
+        files.base_name(path) == run_folder.STATE
+        and files.exists(path)
+        and not files.is_folder(path)
+    ):
         path = files.parent(path)
     if files.is_folder(path) and not files.exists(path + ".index"):
         nested = files.join(path, run_folder.STATE)  # TF2's zoo has a folder of this name.
         prefix = in_folder(path) or (files.is_folder(nested) and in_folder(nested)) or ""
         if not prefix:
-            raise InputError(f"{place}: no checkpoint in {path}. Name a folder with model.ckpt files.")
+            raise InputError(
+                f"{place}: no checkpoint in {path}. Name a folder with model.ckpt files."
+            )
     folder, stem = files.parent(prefix), re.escape(files.base_name(prefix))
     names = [name for name in files.names(folder) if re.fullmatch(stem + run_folder.SUFFIX, name)]
     for name in names:
@@ -71,3 +83,13 @@ def resolve(path: str, place: str) -> str:
     others = sorted(name[:-6] for name in files.names(folder) if name.endswith(".index"))
     hint = f" That folder has: {', '.join(others[-10:])}." if others else ""
     raise InputError(f"{place}: {sources.not_found(path)}{hint}")
+
+
+def fingerprint(prefix: str) -> str:
+    """The index has every value's checksum. Empty if the checkpoint is gone."""
+    for path in (prefix + ".index", prefix):
+        with contextlib.suppress(FileNotFoundError):
+            return hashlib.sha256(files.base_name(prefix).encode() + files.read(path)).hexdigest()[
+                :16
+            ]
+    return ""

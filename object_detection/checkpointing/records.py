@@ -80,3 +80,12 @@ def read_existing(folder: str) -> Records:
     if not files.is_folder(folder):
         raise InputError(f"{folder}: no such folder. Give the folder that training writes to.")
     return read(folder)
+
+
+def finished_at(folder: str) -> int | None:
+    """The step at which the folder's trainer reached num_steps or stopped early."""
+    try:
+        found = ledger.read(folder)
+    except (ledger.DamagedLedger, OSError):
+        return None
+    return found.finished_at if found else None

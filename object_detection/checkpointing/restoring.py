@@ -51,7 +51,9 @@ def misfit(values: Values, shapes: Shapes) -> str | None:
     absent = [name for name in shapes if name not in values]
     other = [name for name in shapes if name in values and not _fits(values, name, shapes[name])]
     if absent and _networks(values) != _networks(shapes):
-        return f"it is another model: it has {_networks(values)}, and the config {_networks(shapes)}"
+        return (
+            f"it is another model: it has {_networks(values)}, and the config {_networks(shapes)}"
+        )
     if other:
         heads_only = not any(_EXTRACTOR.match(name) for name in other)
         name = next((name for name in other if "class" in name.lower()), other[0])
@@ -77,7 +79,11 @@ def for_resuming(values: Values, model: Shapes, slots: Shapes, prefix: str) -> V
             "config that the run was trained with, or train in a new folder and set "
             "fine_tune_checkpoint to this checkpoint."
         )
-    kept = {name: values[name] for name, shape in {**model, **slots}.items() if _fits(values, name, shape)}
+    kept = {
+        name: values[name]
+        for name, shape in {**model, **slots}.items()
+        if _fits(values, name, shape)
+    }
     if fresh := [name for name in slots if name not in kept]:
         log.warning(
             f"The optimizer, or what it trains, has changed since {prefix}. The weights resume, "
@@ -102,7 +108,9 @@ def for_inference(values: Values, shapes: Shapes, averages: bool, source: str) -
 
 def _classifier_name(name: str) -> str:
     # The classifier's three Repeat scopes are numbered in one run; our stages each start anew.
-    name = name.replace("SecondStageFeatureExtractor/InceptionResnetV2/Repeat/", "InceptionResnetV2/Repeat_2/")
+    name = name.replace(
+        "SecondStageFeatureExtractor/InceptionResnetV2/Repeat/", "InceptionResnetV2/Repeat_2/"
+    )
     return _EXTRACTOR.sub("", name, count=1)
 
 
@@ -135,11 +143,17 @@ def for_fine_tuning(config: train_pb2.TrainConfig, shapes: Shapes, place: str) -
             )
         raise InputError(f"{place}: {prefix} matches nothing in the model. {cause}")
     wanted = {name: namings[kind](name) for name in (shapes if whole else backbone)}
-    restored = {name: values[old] for name, old in wanted.items() if _fits(values, old, shapes[name])}
+    restored = {
+        name: values[old] for name, old in wanted.items() if _fits(values, old, shapes[name])
+    }
     if broken := bundle.not_finite(restored):
-        raise InputError(f"{place}: in {prefix}, {broken[0]} is not finite. Use an earlier checkpoint.")
+        raise InputError(
+            f"{place}: in {prefix}, {broken[0]} is not finite. Use an earlier checkpoint."
+        )
     left = {
-        "have another shape": [n for n, old in wanted.items() if old in values and n not in restored],
+        "have another shape": [
+            n for n, old in wanted.items() if old in values and n not in restored
+        ],
         "are not in it": [name for name, old in wanted.items() if old not in values],
         "belong to the heads": [name for name in shapes if name not in wanted],
     }

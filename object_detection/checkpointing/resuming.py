@@ -66,7 +66,7 @@ def find(folder: str) -> Resumption:
     return found
 
 
-def _move_aside(folder: str, names: list[str]) -> str:
+def move_aside(folder: str, names: list[str]) -> str:
     """Never over anything that was set aside before."""
     for attempt in itertools.count(1):
         target = files.join(folder, run_folder.SET_ASIDE, str(attempt))
@@ -92,7 +92,7 @@ def put_in_order(found: Resumption) -> None:
     for step in (*ledger.deleting, *([ledger.saving.step] if ledger.saving else [])):
         keeper.clear_unfinished_save(folder, step)
     for step, why in found.set_aside.items():
-        target = _move_aside(folder, found.records.listing[step])
+        target = move_aside(folder, found.records.listing[step])
         log.warning(f"{run_folder.name(step)} {why}. Set it aside in {target}.")
         ledger.checkpoints.pop(step, None)
     last = -1 if found.step is None else found.step

@@ -42,14 +42,24 @@ def is_lfs_pointer(start: bytes) -> bool:
     return start.startswith(b"version https://git-lfs")
 
 
-def read_text(path: str, max_bytes: int = MAX_BYTES) -> str:
-    """A user's UTF-8 file, with plain newlines."""
+def read_bytes(path: str, max_bytes: int = MAX_BYTES) -> bytes:
+    """One byte more than the limit at most."""
     try:
         if files.is_folder(path):
             raise InputError(f"{path}: this is a folder. Name the file in it.")
-        data = files.read(path, max_bytes + 1)
+        return files.read(path, min(files.size(path), max_bytes) + 1)
     except OSError as error:
-        raise InputError(f"{path}: cannot be read: {files.reason(error)}. Check the path.") from None
+        raise InputError(
+            f"{path}: cannot be read: {files.reason(error)}. Check the path."
+        ) from None
+
+
+def read_text(path: str, max_bytes: int = MAX_BYTES) -> str:
+    return as_text(path, read_bytes(path, max_bytes), max_bytes)
+
+
+def as_text(path: str, data: bytes, max_bytes: int = MAX_BYTES) -> str:
+    """A user's UTF-8 file, with plain newlines."""
     if len(data) > max_bytes:
         raise InputError(
             f"{path}: larger than the limit of {max_bytes // 10**6} MB. Is it the right file?"

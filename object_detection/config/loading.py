@@ -8,15 +8,15 @@ from object_detection.errors import Findings
 
 
 def parse(
-    source: Source, findings: Findings, *, watched_text: str | None = None, override: str = ""
+    source: Source, findings: Findings, *, watched: bytes | None = None, override: str = ""
 ) -> Pipeline:
-    """Reads the fields. `watched_text` stands in for the content of source.watched."""
+    """Reads the fields. `watched` stands in for the content of source.watched."""
+    watched = document.read_bytes(source.watched) if watched is None else watched
     message, places = Message(), document.Places(source.watched)
     for block, path in (source.blocks or {"": source.path}).items():
-        if path == source.watched and watched_text is not None:
-            text = watched_text
-        else:
-            text = document.read_text(path)
+        text = (
+            document.as_text(path, watched) if path == source.watched else document.read_text(path)
+        )
         target = getattr(message, block) if block else message
         if block == "eval_input_reader":
             target, block = target.add(), block + "[0]"
@@ -29,7 +29,9 @@ def parse(
         )
     if override:
         document.merge("--config_override", override, message, places, findings)
-    return Pipeline(source, message, to_text(message) if source.blocks or override else text, places)
+    return Pipeline(
+        source, message, to_text(message) if source.blocks or override else text, places, watched
+    )
 
 
 def examine(
@@ -37,11 +39,11 @@ def examine(
     findings: Findings,
     *,
     training: bool,
-    watched_text: str | None = None,
+    watched: bytes | None = None,
     override: str = "",
 ) -> Pipeline:
     """Adds every problem that the text alone shows. Opens no path that the config names."""
-    pipeline = parse(source, findings, watched_text=watched_text, override=override)
+    pipeline = parse(source, findings, watched=watched, override=override)
     # A field that failed to parse would be reported again as missing.
     understood = not findings.errors
     ranges.check(pipeline, findings)

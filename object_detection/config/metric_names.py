@@ -88,7 +88,8 @@ def check_rules(
             per_class.append(metric_set.class_tag(""))
     for key, metric in metrics.items():
         if metric in choices or any(
-            metric.startswith(start) and (class_names is None or metric[len(start) :] in class_names)
+            metric.startswith(start)
+            and (class_names is None or metric[len(start) :] in class_names)
             for start in per_class
         ):
             continue

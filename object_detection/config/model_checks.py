@@ -54,7 +54,9 @@ def _ssd(ssd: ssd_pb2.Ssd) -> Problems:
         yield f"feature_extractor.{unused}", f"{extractor.type} has no {unused}. Remove it."
     if extractor.num_layers > 6 and not extractor.type.endswith("_ppn"):
         yield "feature_extractor.num_layers", "num_layers is out of range. Make it from 1 to 6."
-    maps = extractor.fpn.max_level - extractor.fpn.min_level + 1 if pyramid else extractor.num_layers
+    maps = (
+        extractor.fpn.max_level - extractor.fpn.min_level + 1 if pyramid else extractor.num_layers
+    )
     yield from _ssd_anchors(ssd, maps)
     if head_name == heads[1]:
         key = f"box_predictor.{head_name}"

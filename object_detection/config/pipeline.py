@@ -9,6 +9,7 @@ from typing import Any
 from google.protobuf import text_format
 
 from object_detection.config import document
+from object_detection.console import counted
 from object_detection.protos import model_pb2, pipeline_pb2
 
 Message = pipeline_pb2.TrainEvalPipelineConfig
@@ -38,10 +39,17 @@ class Pipeline:
     text: str
     """The whole config, as the user wrote it where it was one file."""
     place: document.Places
+    watched_bytes: bytes
+    """What source.watched held."""
 
     @property
     def detector(self) -> Any:
         return detector(self.message.model)
+
+    @property
+    def summary(self) -> str:
+        kind, classes = self.detector.feature_extractor.type, self.detector.num_classes
+        return f"{family(self.message.model)} ({kind}) for {counted(classes, 'class')}"
 
 
 def chosen(message: Any) -> tuple[str, Any]:

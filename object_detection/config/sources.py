@@ -57,14 +57,18 @@ def _record_paths(pattern: str, place: str, findings: Findings) -> list[str]:
     if not paths:
         findings.error(place, "input_path: " + not_found(pattern))
     elif folders:
-        findings.error(place, f'input_path: "{folders[0]}" is a folder. Name the record files in it.')
+        findings.error(
+            place, f'input_path: "{folders[0]}" is a folder. Name the record files in it.'
+        )
     elif shard := re.fullmatch(r".*-\d{5}-of-(\d{5})", paths[0]):
         if (shards or "?????-of" in pattern) and len(paths) < int(shard[1]):
             findings.warn(place, f"only {len(paths)} of {int(shard[1])} shards are there.")
     return [path for path in paths if path not in folders]
 
 
-def _labels(pipeline: Pipeline, key: str, path: str, findings: Findings) -> label_map.LabelMap | None:
+def _labels(
+    pipeline: Pipeline, key: str, path: str, findings: Findings
+) -> label_map.LabelMap | None:
     classes = pipeline.detector.num_classes
     if not path:
         findings.warn(pipeline.place(key), "no label_map_path, so classes are known by id alone.")
@@ -72,7 +76,9 @@ def _labels(pipeline: Pipeline, key: str, path: str, findings: Findings) -> labe
         return label_map.LabelMap("", numbered.message, numbered.names, {})
     try:
         if placeholder(path) or not files.exists(path):
-            findings.error(pipeline.place(f"{key}.label_map_path"), "label_map_path: " + not_found(path))
+            findings.error(
+                pipeline.place(f"{key}.label_map_path"), "label_map_path: " + not_found(path)
+            )
             return None
         labels = label_map.load(path)
     except (InputError, OSError) as error:
@@ -90,7 +96,11 @@ def _labels(pipeline: Pipeline, key: str, path: str, findings: Findings) -> labe
 
 
 def _data_set(
-    pipeline: Pipeline, key: str, name: str, reader: input_reader_pb2.InputReader, findings: Findings
+    pipeline: Pipeline,
+    key: str,
+    name: str,
+    reader: input_reader_pb2.InputReader,
+    findings: Findings,
 ) -> DataSet | None:
     patterns = reader.tf_record_input_reader.input_path
     if not patterns:
@@ -122,7 +132,8 @@ def evaluation_sets(pipeline: Pipeline, findings: Findings) -> list[DataSet]:
         found.append(_data_set(pipeline, key, reader.name or str(index), reader, findings))
         if mask_metric and not reader.load_instance_masks:
             findings.error(
-                pipeline.place(key), "coco_mask_metrics needs load_instance_masks: true here. Add it."
+                pipeline.place(key),
+                "coco_mask_metrics needs load_instance_masks: true here. Add it.",
             )
     return [data for data in found if data]
 

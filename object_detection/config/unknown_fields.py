@@ -94,10 +94,14 @@ def explain(name: str, block: Any, root: Any) -> str:
         subject = " (keypoints)" if "keypoint" in name else ""
         return f"{name}{subject} is a TF1 field that this trainer does not support. Remove it."
     if name in OTHER_TRAINERS_NAMES:
-        return f"{name} is another trainer's name. Write {OTHER_TRAINERS_NAMES[name]} in train_config."
+        return (
+            f"{name} is another trainer's name. Write {OTHER_TRAINERS_NAMES[name]} in train_config."
+        )
     if homes := sorted(_homes(name, root), key=len):
         where = " or ".join(" > ".join(home) or "the top level" for home in homes[:3])
-        return f"{name} is in the wrong block. It goes in {where}. Move it, or check the braces above."
+        return (
+            f"{name} is in the wrong block. It goes in {where}. Move it, or check the braces above."
+        )
     advice = suggestion(name, block.fields_by_name) or (
         " Remove it, or use one of: " + ", ".join(list(block.fields_by_name)[:12]) + "."
         if block.fields

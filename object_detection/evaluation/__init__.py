@@ -1,1 +1,1 @@
-"""The evaluator, metrics and pictures."""
+"""Scores a model on labelled images, and draws what it finds."""

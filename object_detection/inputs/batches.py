@@ -51,7 +51,9 @@ class Resized:
     seed: Array
 
 
-def augment(example: Example, steps: Iterable[preprocessor_pb2.PreprocessingStep], rng: np.random.Generator) -> Example:
+def augment(
+    example: Example, steps: Iterable[preprocessor_pb2.PreprocessingStep], rng: np.random.Generator
+) -> Example:
     """Each augmentation is the function of its field's name in colour.py or spatial.py."""
     with tf2.device("/cpu:0"):
         for name, config in map(chosen, steps):
@@ -101,7 +103,10 @@ def collate(items: Sequence[Resized], num_classes: int, merge_boxes: bool = Fals
 class TrainingBatches:
     """`stream` tells the workers of a cluster apart."""
 
-    def __init__(self, pipeline: Pipeline, reader: Reader, seed: int, stream: int = 0) -> None:
+    def __init__(
+        self, pipeline: Pipeline, reader: Reader, seed: int, size: int, stream: int = 0
+    ) -> None:
+        self._size = size
         self._detector = pipeline.detector
         self._config = pipeline.message.train_config
         self._reader = reader
@@ -118,17 +123,21 @@ class TrainingBatches:
             number = int(self._order(epoch)[number])
         rng = np.random.default_rng((*self._key, _IMAGE, position))
         seed = rng.integers(2**31, size=2)
-        return augment(self._reader.example(number), self._config.data_augmentation_options, rng), seed
+        return augment(
+            self._reader.example(number), self._config.data_augmentation_options, rng
+        ), seed
 
     def after(self, steps_done: int) -> Batch:
-        size, items = self._config.batch_size, []
+        size, items = self._size, []
         for position in range(steps_done * size, (steps_done + 1) * size):
             example, seed = self.augmented(position)
             items.append(resize(example, self._detector.image_resizer, seed))
         return collate(items, self._detector.num_classes, self._config.merge_multiple_label_boxes)
 
 
-def ahead(make: Callable[[int], Item], numbers: Iterable[int], threads: int = 0) -> Generator[Item, None, None]:
+def ahead(
+    make: Callable[[int], Item], numbers: Iterable[int], threads: int = 0
+) -> Generator[Item, None, None]:
     """make(n) for each number in order, worked out in advance. TensorFlow's ops release the GIL."""
     threads = threads or min(os.cpu_count() or 1, 8)
     pool = ThreadPoolExecutor(threads, "input")

@@ -32,7 +32,9 @@ def subtract_channel_mean(image: Array, config: pb.SubtractChannelMean, rng: Gen
     return _floats(image) - np.array(config.means, np.float32)
 
 
-def random_pixel_value_scale(image: Array, config: pb.RandomPixelValueScale, rng: Generator) -> Array:
+def random_pixel_value_scale(
+    image: Array, config: pb.RandomPixelValueScale, rng: Generator
+) -> Array:
     factors = rng.random(image.shape, np.float32) * (config.maxval - config.minval) + config.minval
     return _clip(image * factors)
 
@@ -45,7 +47,9 @@ def random_rgb_to_gray(image: Array, config: pb.RandomRGBtoGray, rng: Generator)
     return rgb_to_gray(image, config, rng) if rng.random() < config.probability else image
 
 
-def random_adjust_brightness(image: Array, config: pb.RandomAdjustBrightness, rng: Generator) -> Array:
+def random_adjust_brightness(
+    image: Array, config: pb.RandomAdjustBrightness, rng: Generator
+) -> Array:
     return _clip(_floats(image) + 255 * rng.uniform(-config.max_delta, config.max_delta))
 
 
@@ -61,7 +65,9 @@ def random_adjust_hue(image: Array, config: pb.RandomAdjustHue, rng: Generator) 
     return _adjust(image, tf.image.adjust_hue, rng.uniform(-config.max_delta, config.max_delta))
 
 
-def random_adjust_saturation(image: Array, config: pb.RandomAdjustSaturation, rng: Generator) -> Array:
+def random_adjust_saturation(
+    image: Array, config: pb.RandomAdjustSaturation, rng: Generator
+) -> Array:
     factor = rng.uniform(config.min_delta, config.max_delta)
     return _adjust(image, tf.image.adjust_saturation, factor)
 

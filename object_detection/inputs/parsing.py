@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import io
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from google.protobuf.message import DecodeError
-from PIL import Image
 
 from object_detection.config.label_map import LabelMap
 from object_detection.errors import InputError, suggestion
+from object_detection.inputs import photos
 from object_detection.inputs.example import Array, Example, Objects
 from object_detection.runtime import tf, tf2
 
-MAX_PIXELS = 100_000_000
 MAX_BOXES = 5000
 SLACK = 0.2
 """A box may stick out by this share of the image, and is then clipped."""
@@ -115,45 +112,25 @@ def _column(features: Any, name: str, count: int, place: str) -> Array:
     return values.astype(dtype)
 
 
-def open_image(data: bytes, place: str) -> Image.Image:
-    """Reads only the header, so that a huge image is refused before it fills the memory."""
-    too_large = f"{place}: the image is above the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
-    try:
-        image = Image.open(io.BytesIO(data))
-    except Image.DecompressionBombError:
-        raise InputError(too_large) from None
-    except (OSError, ValueError):
-        raise _undecodable(place) from None
-    if image.width * image.height > MAX_PIXELS:
-        raise InputError(too_large)
-    return image
-
-
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # We have our own limit.
-
-
-def _undecodable(place: str) -> InputError:
-    return InputError(
-        f"{place}: the image does not decode: it is damaged, or not a JPEG or PNG. Save it again "
-        "as one of those."
-    )
-
-
 def decode_image(data: bytes, place: str, channels: int = 3) -> Array:
     """With TensorFlow's decoder: Pillow's gives slightly different pixels from TF1's."""
-    open_image(data, place)
+    photos.open_image(data, place)
     try:
         with tf2.device("/cpu:0"):
-            image = tf.raw_ops.DecodeImage(contents=data, channels=channels, expand_animations=False)
+            image = tf.raw_ops.DecodeImage(
+                contents=data, channels=channels, expand_animations=False
+            )
     except tf.errors.OpError:
-        raise _undecodable(place) from None
+        raise photos.undecodable(place) from None
     return np.asarray(image)
 
 
 def _masks(features: Any, count: int, size: tuple[int, ...], place: str) -> Array:
     values = _values(features, "image/object/mask")
     if count and not len(values):
-        raise InputError(f"{place}: it has boxes but no image/object/mask. Make records with masks.")
+        raise InputError(
+            f"{place}: it has boxes but no image/object/mask. Make records with masks."
+        )
     if count and isinstance(values[0], bytes):
         _check_length("image/object/mask", values, count, place)
         masks = [decode_image(png, f"{place}, a mask", 1)[..., 0] for png in values]

@@ -32,7 +32,9 @@ class Reader:
 
     def record(self, number: int) -> parsing.Record:
         position = self._numbers[number]
-        record = parsing.parse(self._index.read(position), self._index.place(position), self.data.labels)
+        record = parsing.parse(
+            self._index.read(position), self._index.place(position), self.data.labels
+        )
         self._fingerprints[number] = len(record.encoded) << 32 | google_crc32c.value(record.encoded)
         dropped = int((~record.objects.has_area).sum())
         if record.clipped or dropped:
@@ -52,6 +54,10 @@ class Reader:
                 break
         self.report()
 
+    def quiet(self) -> None:
+        """For records that another reader reports on."""
+        self._reported = True
+
     def report(self, final: bool = False) -> None:
         """Warns once of mended boxes: when every record has been seen, or else at the end."""
         if self._reported or not (final or self._fingerprints.all()):
@@ -59,7 +65,9 @@ class Reader:
         self._reported = True
         if mended := [entry for _, entry in sorted(self._mended.copy().items())]:
             clipped, dropped = (sum(entry[column] for entry in mended) for column in (0, 1))
-            parts = [f"clipped {counted(clipped, 'box')} that stuck out of the image"] * bool(clipped)
+            parts = [f"clipped {counted(clipped, 'box')} that stuck out of the image"] * bool(
+                clipped
+            )
             parts += [f"dropped {counted(dropped, 'box')} with no area"] * bool(dropped)
             log.warning(f"In the records, {' and '.join(parts)}. The first is in {mended[0][2]}.")
 

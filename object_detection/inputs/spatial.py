@@ -30,14 +30,18 @@ def _moved(example: Example, move: Callable[[Array], Array], boxes: Array) -> Ex
     return moved.with_objects(boxes=boxes.astype(np.float32), masks=masks)
 
 
-def random_horizontal_flip(example: Example, config: pb.RandomHorizontalFlip, rng: Generator) -> Example:
+def random_horizontal_flip(
+    example: Example, config: pb.RandomHorizontalFlip, rng: Generator
+) -> Example:
     if rng.random() >= config.probability:
         return example
     top, left, bottom, right = example.objects.boxes.T
     return _moved(example, np.fliplr, np.stack([top, 1 - right, bottom, 1 - left], axis=1))
 
 
-def random_vertical_flip(example: Example, config: pb.RandomVerticalFlip, rng: Generator) -> Example:
+def random_vertical_flip(
+    example: Example, config: pb.RandomVerticalFlip, rng: Generator
+) -> Example:
     if rng.random() >= config.probability:
         return example
     top, left, bottom, right = example.objects.boxes.T
@@ -71,7 +75,9 @@ def resize_image(example: Example, config: pb.ResizeImage, rng: Generator) -> Ex
     return _resized(example, (config.new_height, config.new_width), method)
 
 
-def random_resize_method(example: Example, config: pb.RandomResizeMethod, rng: Generator) -> Example:
+def random_resize_method(
+    example: Example, config: pb.RandomResizeMethod, rng: Generator
+) -> Example:
     method = str(rng.choice(list(resizing.METHODS)))
     return _resized(example, (config.target_height, config.target_width), method)
 
@@ -83,14 +89,18 @@ def random_image_scale(example: Example, config: pb.RandomImageScale, rng: Gener
 
 def _reframed(example: Example, corner: Array, size: Array) -> Array:
     """The boxes as shares of a window whose corner and size are given in the image's pixels."""
-    return (example.objects.boxes * np.tile(example.size, 2) - np.tile(corner, 2)) / np.tile(size, 2)
+    return (example.objects.boxes * np.tile(example.size, 2) - np.tile(corner, 2)) / np.tile(
+        size, 2
+    )
 
 
 def _cropped(example: Example, corner: Array, size: Array, config: Any) -> Example:
     boxes = _reframed(example, corner, size)
     inside = boxes.clip(0, 1)
     whole, kept = ((one[:, 2:] - one[:, :2]).prod(axis=1) for one in (boxes, inside))
-    rows, columns = (slice(start, start + length) for start, length in zip(corner, size, strict=True))
+    rows, columns = (
+        slice(start, start + length) for start, length in zip(corner, size, strict=True)
+    )
     example = _moved(example, lambda x: x[rows, columns], inside if config.clip_boxes else boxes)
     # The margin lets a box that touches the crop's edge pass a threshold of 1.
     stays = (kept > 0) & (kept >= (config.overlap_thresh - 1e-5) * whole)
@@ -117,7 +127,9 @@ def random_crop_image(example: Example, config: pb.RandomCropImage, rng: Generat
     return _sampled_crop(example, config, rng)
 
 
-def random_crop_to_aspect_ratio(example: Example, config: pb.RandomCropToAspectRatio, rng: Generator) -> Example:
+def random_crop_to_aspect_ratio(
+    example: Example, config: pb.RandomCropToAspectRatio, rng: Generator
+) -> Example:
     height, width = example.size
     size = np.round([width / config.aspect_ratio, height * config.aspect_ratio])
     size = np.clip(size, 1, example.size).astype(int)
@@ -136,7 +148,9 @@ def _padded(example: Example, corner: Array, size: Array, colour: Sequence[float
     return example.with_image(canvas).with_objects(boxes=boxes.astype(np.float32), masks=masks)
 
 
-def _randomly_padded(example: Example, least: Any, most: Any, colour: Sequence[float], rng: Generator) -> Example:
+def _randomly_padded(
+    example: Example, least: Any, most: Any, colour: Sequence[float], rng: Generator
+) -> Example:
     least = np.maximum(least, example.size).astype(int)
     size = rng.integers(least, np.maximum(most, least).astype(int), endpoint=True)
     return _padded(example, rng.integers(size - example.size, endpoint=True), size, colour)
@@ -145,7 +159,9 @@ def _randomly_padded(example: Example, least: Any, most: Any, colour: Sequence[f
 def random_pad_image(example: Example, config: pb.RandomPadImage, rng: Generator) -> Example:
     least = (config.min_image_height, config.min_image_width)
     most = np.array((config.max_image_height, config.max_image_width))
-    return _randomly_padded(example, least, np.where(most, most, 2 * example.size), config.pad_color, rng)
+    return _randomly_padded(
+        example, least, np.where(most, most, 2 * example.size), config.pad_color, rng
+    )
 
 
 def _pad_limits(size: Array, config: Any) -> tuple[Array, Array]:
@@ -154,7 +170,9 @@ def _pad_limits(size: Array, config: Any) -> tuple[Array, Array]:
     return size * least, size * most
 
 
-def random_crop_pad_image(example: Example, config: pb.RandomCropPadImage, rng: Generator) -> Example:
+def random_crop_pad_image(
+    example: Example, config: pb.RandomCropPadImage, rng: Generator
+) -> Example:
     limits = _pad_limits(example.size, config)
     return _randomly_padded(_sampled_crop(example, config, rng), *limits, config.pad_color, rng)
 
@@ -174,14 +192,18 @@ def ssd_random_crop_pad(example: Example, config: pb.SSDRandomCropPad, rng: Gene
     return _randomly_padded(_sampled_crop(example, crop, rng), *limits, colour, rng)
 
 
-def ssd_random_crop_fixed_aspect_ratio(example: Example, config: pb.SSDRandomCropFixedAspectRatio, rng: Generator) -> Example:
+def ssd_random_crop_fixed_aspect_ratio(
+    example: Example, config: pb.SSDRandomCropFixedAspectRatio, rng: Generator
+) -> Example:
     crop = _pick(config.operations or _SSD_CROPS, rng)
     example = _sampled_crop(example, crop, rng, config.aspect_ratio)
     exact = pb.RandomCropToAspectRatio(aspect_ratio=config.aspect_ratio, clip_boxes=crop.clip_boxes)
     return random_crop_to_aspect_ratio(example, exact, rng)
 
 
-def ssd_random_crop_pad_fixed_aspect_ratio(example: Example, config: pb.SSDRandomCropPadFixedAspectRatio, rng: Generator) -> Example:
+def ssd_random_crop_pad_fixed_aspect_ratio(
+    example: Example, config: pb.SSDRandomCropPadFixedAspectRatio, rng: Generator
+) -> Example:
     example = ssd_random_crop(example, config, rng)
     shape = np.array([1, config.aspect_ratio])
     least, most = _pad_limits(example.size, config)

@@ -24,7 +24,8 @@ class Moment:
 class Cadence:
     def __init__(self, rules: Rules, start: Moment, last_evaluation_seconds: float = 0) -> None:
         self.rules = rules
-        self.now = self._before = self._start = start
+        self.now = self._start = start
+        self.before = Moment(start.step - 1, start.seconds)
         self._saved_at = self._summarized_at = start.seconds
         self._evaluated_at = last_evaluation_seconds
         self._retry_at = math.inf
@@ -32,10 +33,10 @@ class Cadence:
 
     def advance(self, step: int, seconds: float) -> None:
         """A step took `seconds` and brought the run to `step`."""
-        self._before, self.now = self.now, Moment(step, self.now.seconds + seconds)
+        self.before, self.now = self.now, Moment(step, self.now.seconds + seconds)
 
     def every(self, steps: int) -> bool:
-        return crosses(steps, self._before.step, self.now.step)
+        return crosses(steps, self.before.step, self.now.step)
 
     def _elapsed(self, interval: Interval, since: float) -> bool:
         return 0 < interval.seconds <= self.now.seconds - since
@@ -66,7 +67,7 @@ class Cadence:
         return (
             self.every(self.rules.save.steps)
             or self.every(keep.every_steps)
-            or crosses(keep.every_hours * 3600, self._before.seconds, self.now.seconds)
+            or crosses(keep.every_hours * 3600, self.before.seconds, self.now.seconds)
             or self._elapsed(self.rules.save, self._saved_at)
             or self.now.seconds >= self._retry_at
         )

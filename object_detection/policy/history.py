@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from object_detection import files
@@ -33,8 +34,9 @@ class History:
         self._waiting: list[bytes] = []
         self._checked = False
 
-    def add(self, event: str, step: int, **fields: object) -> None:
-        line = json.dumps({"event": event, "step": step, "time": time.time(), **fields})
+    def add(self, event: str, step: int, **fields: object) -> Event:
+        entry = {"event": event, "step": step, "time": time.time(), **fields}
+        line = json.dumps(entry)
         with self._lock:
             self._waiting.append(line.encode() + b"\n")
             try:
@@ -42,7 +44,15 @@ class History:
             except OSError as error:
                 self._checked = False
                 if len(self._waiting) == 1:
-                    log.warning(f"{self.path}: cannot write: {files.reason(error)}. Will try again.")
+                    log.warning(
+                        f"{self.path}: cannot write: {files.reason(error)}. Will try again."
+                    )
+        return entry
+
+    @property
+    def unwritten(self) -> list[Event]:
+        with self._lock:
+            return [json.loads(line) for line in self._waiting]
 
     def _write(self) -> None:
         if not self._checked:
@@ -82,10 +92,10 @@ def read(folder: str, name: str = NAME) -> Iterator[Event]:
                 yield event
 
 
-def standing(folder: str) -> list[Event]:
+def standing(folder: str, unwritten: Sequence[Event] = ()) -> list[Event]:
     """The train and eval events, without those that a resume from an earlier step voided."""
     events: list[Event] = []
-    for event in read(folder):
+    for event in itertools.chain(read(folder), unwritten):
         if event["event"] == "start":
             limit = -1 if event.get("resumed_from") is None else event["resumed_from"]
             events = [earlier for earlier in events if earlier["step"] <= limit]

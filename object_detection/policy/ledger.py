@@ -38,6 +38,8 @@ class Ledger:
     saving: Checkpoint | None = None
     deleting: set[int] = field(default_factory=set)
     finished_at: int | None = None
+    config: str = ""
+    """The fingerprint of the copy of pipeline.config that we last wrote."""
     torn: bool = False
     """The file's last line was cut off."""
 
@@ -62,13 +64,19 @@ class Ledger:
             case _:
                 raise ValueError(change)
 
+    def inherit(self, step: int | None) -> None:
+        if step is not None and step in self.checkpoints:
+            self.checkpoints[step] = dataclasses.replace(self.checkpoints[step], inherited=True)
+
     def inherit_all(self) -> None:
-        for step, checkpoint in self.checkpoints.items():
-            self.checkpoints[step] = dataclasses.replace(checkpoint, inherited=True)
+        for step in self.checkpoints:
+            self.inherit(step)
 
     def stops_early(self, rule: Stopping | None) -> bool:
         """An edited rule gets at least one more evaluation."""
-        return rule is not None and rule == self.stopping and rule.misses(self.scores) >= rule.patience
+        return (
+            rule is not None and rule == self.stopping and rule.misses(self.scores) >= rule.patience
+        )
 
     def state(self) -> dict[str, Any]:
         return {
@@ -82,6 +90,7 @@ class Ledger:
             "saving": self.saving,
             "deleting": sorted(self.deleting),
             "finished_at": self.finished_at,
+            "config": self.config,
         }
 
 
@@ -102,6 +111,7 @@ def _from_state(state: dict[str, Any]) -> Ledger:
         saving=state["saving"] and Checkpoint(**state["saving"]),
         deleting=set(state["deleting"]),
         finished_at=state["finished_at"],
+        config=state["config"],
     )
 
 

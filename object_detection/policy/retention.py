@@ -95,7 +95,9 @@ def _own(checkpoints: Iterable[Checkpoint]) -> list[Checkpoint]:
     return sorted((one for one in checkpoints if not one.inherited), key=lambda one: one.step)
 
 
-def plan(checkpoints: Iterable[Checkpoint], scores: Mapping[int, Metrics], rules: Retention) -> Plan:
+def plan(
+    checkpoints: Iterable[Checkpoint], scores: Mapping[int, Metrics], rules: Retention
+) -> Plan:
     checkpoints = list(checkpoints)
     own = _own(checkpoints)
     result = Plan(_wanted(own, scores, rules))

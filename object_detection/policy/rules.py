@@ -12,6 +12,9 @@ from object_detection.protos import train_pb2
 Metrics = Mapping[str, float | None]
 """An evaluation's results. None stands for a value that was not finite."""
 
+NEVER_HOURS = 10000
+"""TF1's default for keep_checkpoint_every_n_hours, which stands for off."""
+
 RETENTION_FIELDS = (
     "max_to_keep",
     "keep_best",

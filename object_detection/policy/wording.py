@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from object_detection.console import duration, size
-from object_detection.policy.rules import Interval, Retention, Rules
+from object_detection.policy.rules import NEVER_HOURS, Interval, Retention, Rules
 
 
 def _every(steps: int) -> str:
@@ -16,7 +16,7 @@ def _interval(interval: Interval) -> list[str]:
 
 
 def _milestones(keep: Retention) -> list[str]:
-    hours = keep.every_hours if keep.every_hours < 10000 else 0
+    hours = keep.every_hours if keep.every_hours < NEVER_HOURS else 0
     return _interval(Interval(keep.every_steps, hours * 3600))
 
 
@@ -42,7 +42,9 @@ def keeping(keep: Retention) -> str:
 
 def evaluating(rules: Rules) -> str:
     if not rules.evaluates:
-        return "Does not evaluate. To turn that on, write eval_interval_steps: 1000 in train_config."
+        return (
+            "Does not evaluate. To turn that on, write eval_interval_steps: 1000 in train_config."
+        )
     text = f"Evaluates {_list([*_interval(rules.evaluate), 'at the last step'])}"
     if rules.eval_delay:
         text += f", starting after {duration(rules.eval_delay)} of training"
@@ -54,7 +56,9 @@ def evaluating(rules: Rules) -> str:
 def ending(rules: Rules) -> str:
     parts = [f"at step {rules.num_steps}"] * bool(rules.num_steps)
     if rule := rules.stopping:
-        parts.append(f"after {rule.patience} evaluations in a row with no gain in {rule.goal.metric}")
+        parts.append(
+            f"after {rule.patience} evaluations in a row with no gain in {rule.goal.metric}"
+        )
     return f"Stops {' or '.join(parts) or 'only when you stop it (num_steps is 0)'}."
 
 

@@ -23,7 +23,15 @@ class Conv(NamedTuple):
         if self.deviation:
             net = net.styled(initializer=style.truncated_normal(self.deviation))
         kernel = (int(self.name[-3]), int(self.name[-1]))
-        return net.conv(x, f"Conv2d_{self.name}", self.depth, kernel, stride=self.stride, padding=self.padding, rate=rate)
+        return net.conv(
+            x,
+            f"Conv2d_{self.name}",
+            self.depth,
+            kernel,
+            stride=self.stride,
+            padding=self.padding,
+            rate=rate,
+        )
 
 
 class Pool(NamedTuple):

@@ -11,7 +11,13 @@ from object_detection.runtime import tf
 
 _STYLE = style.Style(batch_norm=style.BatchNorm(decay=0.9997, scale=False))
 _STEM: Chain = [
-    Conv("1a_3x3", 32, 2), Conv("2a_3x3", 32), Conv("2b_3x3", 64), Pool(2), Conv("3b_1x1", 80), Conv("4a_3x3", 192), Pool(2),
+    Conv("1a_3x3", 32, 2),
+    Conv("2a_3x3", 32),
+    Conv("2b_3x3", 64),
+    Pool(2),
+    Conv("3b_1x1", 80),
+    Conv("4a_3x3", 192),
+    Pool(2),
 ]
 _MIXED_5B: list[Chain] = [
     [Conv("1x1", 96)],
@@ -48,11 +54,21 @@ def _mixed_6a(stride: int) -> list[Chain]:
     ]
 
 
-def _residual(net: Net, x: tf.Tensor, branches: list[Chain], scale: float, rate: int = 1) -> tf.Tensor:
+def _residual(
+    net: Net, x: tf.Tensor, branches: list[Chain], scale: float, rate: int = 1
+) -> tf.Tensor:
     return x + scale * net.plain().conv(mixed(net, x, branches, rate), "Conv2d_1x1", channels(x))
 
 
-def _repeat(net: Net, x: tf.Tensor, name: str, times: int, branches: list[Chain], scale: float, rate: int = 1) -> tf.Tensor:
+def _repeat(
+    net: Net,
+    x: tf.Tensor,
+    name: str,
+    times: int,
+    branches: list[Chain],
+    scale: float,
+    rate: int = 1,
+) -> tf.Tensor:
     for number in range(1, times + 1):
         x = tf.nn.relu(_residual(net.at(f"{name}_{number}"), x, branches, scale, rate))
     return x

@@ -43,8 +43,12 @@ _SECOND_STAGE: dict[str, list[Chain]] = {
 def ssd(config: SsdFeatureExtractor) -> SsdBackbone:
     def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
         with slim_nets.scope(net):
-            _, ends = inception_v2_base(x, "Mixed_5c", config.min_depth, config.depth_multiplier, scope="InceptionV2")
-        return feature_maps.shrinking(net.at("InceptionV2"), config, [ends["Mixed_4c"], ends["Mixed_5c"]], "Mixed_5c")
+            _, ends = inception_v2_base(
+                x, "Mixed_5c", config.min_depth, config.depth_multiplier, scope="InceptionV2"
+            )
+        return feature_maps.shrinking(
+            net.at("InceptionV2"), config, [ends["Mixed_4c"], ends["Mixed_5c"]], "Mixed_5c"
+        )
 
     return SsdBackbone(maps)
 

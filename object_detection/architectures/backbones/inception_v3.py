@@ -14,8 +14,12 @@ from object_detection.runtime import tf
 def ssd(config: SsdFeatureExtractor) -> SsdBackbone:
     def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
         with slim_nets.scope(net):
-            _, ends = inception_v3_base(x, "Mixed_7c", config.min_depth, config.depth_multiplier, scope="InceptionV3")
+            _, ends = inception_v3_base(
+                x, "Mixed_7c", config.min_depth, config.depth_multiplier, scope="InceptionV3"
+            )
         taken = [ends[name] for name in ("Mixed_5d", "Mixed_6e", "Mixed_7c")]
-        return feature_maps.shrinking(net.at("InceptionV3"), config, taken, "Mixed_7c", (512, 256, 128))
+        return feature_maps.shrinking(
+            net.at("InceptionV3"), config, taken, "Mixed_7c", (512, 256, 128)
+        )
 
     return SsdBackbone(maps)

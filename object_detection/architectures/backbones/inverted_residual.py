@@ -40,7 +40,9 @@ def _multiple_of_8(depth: float, least: int = 8) -> int:
 def base_net(net: Net, config: SsdFeatureExtractor, decay: float | None = None) -> Net:
     """These networks keep a full batch norm whatever the config says; v3 also fixes its decay."""
     net = feature_maps.base_net(net, config, _STYLE)
-    norm = dataclasses.replace(net.style.batch_norm or style.BatchNorm(0.999), center=True, scale=True)
+    norm = dataclasses.replace(
+        net.style.batch_norm or style.BatchNorm(0.999), center=True, scale=True
+    )
     if decay:
         norm = dataclasses.replace(norm, decay=decay, epsilon=0.001)
     return net.styled(batch_norm=norm)
@@ -61,7 +63,12 @@ def _block(net: Net, x: tf.Tensor, block: Block, depth: int) -> tuple[tf.Tensor,
 
 
 def network(
-    net: Net, config: SsdFeatureExtractor, x: tf.Tensor, first: int, blocks: Sequence[Block], last: int
+    net: Net,
+    config: SsdFeatureExtractor,
+    x: tf.Tensor,
+    first: int,
+    blocks: Sequence[Block],
+    last: int,
 ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
     """Each block's output and then the last layer's; and each block's expanded input."""
 

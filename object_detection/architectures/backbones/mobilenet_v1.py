@@ -21,7 +21,9 @@ _DEPTHS = (64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024)
 _LITE_PYRAMID_DEPTHS = (*_DEPTHS[:-2], 512, 256)
 
 
-def _layers(net: Net, config: SsdFeatureExtractor, x: tf.Tensor, depths: Sequence[int] = _DEPTHS) -> list[tf.Tensor]:
+def _layers(
+    net: Net, config: SsdFeatureExtractor, x: tf.Tensor, depths: Sequence[int] = _DEPTHS
+) -> list[tf.Tensor]:
     """The outputs of Conv2d_0 to Conv2d_13."""
     net = feature_maps.base_net(net, config, STYLE)
     outputs = [net.conv(x, "Conv2d_0", feature_maps.scaled(32, config), 3, stride=2)]

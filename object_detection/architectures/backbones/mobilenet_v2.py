@@ -11,7 +11,15 @@ from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
 
 # Expansion, depth, first stride, repeats.
-_STAGES = ((1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 2, 3), (6, 64, 2, 4), (6, 96, 1, 3), (6, 160, 2, 3), (6, 320, 1, 1))
+_STAGES = (
+    (1, 16, 1, 1),
+    (6, 24, 2, 2),
+    (6, 32, 2, 3),
+    (6, 64, 2, 4),
+    (6, 96, 1, 3),
+    (6, 160, 2, 3),
+    (6, 320, 1, 1),
+)
 _BLOCKS = [
     Block(expansion, depth, 1 if index else stride)
     for expansion, depth, stride, repeats in _STAGES
@@ -19,7 +27,9 @@ _BLOCKS = [
 ]
 
 
-def _layers(net: Net, config: SsdFeatureExtractor, x: tf.Tensor, last: int = 1280) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+def _layers(
+    net: Net, config: SsdFeatureExtractor, x: tf.Tensor, last: int = 1280
+) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
     net = inverted_residual.base_net(net, config).styled(activation=tf.nn.relu6)
     return inverted_residual.network(net, config, x, 32, _BLOCKS, last)
 

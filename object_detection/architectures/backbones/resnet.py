@@ -32,7 +32,9 @@ def _stem(net: Net, x: tf.Tensor) -> tf.Tensor:
     return tf.nn.max_pool2d(x, 3, 2, "SAME")
 
 
-def _block(net: Net, x: tf.Tensor, number: int, units: int, width: int, stride: int = 1, rate: int = 1) -> tf.Tensor:
+def _block(
+    net: Net, x: tf.Tensor, number: int, units: int, width: int, stride: int = 1, rate: int = 1
+) -> tf.Tensor:
     """The stride is on the last unit."""
     with slim_nets.scope(net):
         for unit in range(1, units + 1):
@@ -59,7 +61,9 @@ def two_stage(config: FasterRcnnFeatureExtractor, depth: int) -> TwoStageBackbon
     units, atrous = _UNITS[depth], config.first_stage_features_stride == 8
 
     def second_stage(net: Net, x: tf.Tensor) -> tf.Tensor:
-        return _block(net.at(f"resnet_v1_{depth}").styled(_TWO_STAGE_STYLE), x, 4, units[3], _WIDTHS[3])
+        return _block(
+            net.at(f"resnet_v1_{depth}").styled(_TWO_STAGE_STYLE), x, 4, units[3], _WIDTHS[3]
+        )
 
     def first_stage(net: Net, x: tf.Tensor) -> tf.Tensor:
         base = net.at(f"resnet_v1_{depth}").styled(_TWO_STAGE_STYLE)

@@ -1,0 +1,81 @@
+"""Picks the command, and turns its failures into a message and an exit code."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from object_detection import __version__, console, files
+from object_detection.console import log
+from object_detection.errors import InputError, RunError, suggestion
+
+COMMANDS = {
+    "make-records": "turn labelled images into records and a label map",
+    "check": "find mistakes in a config and its files, and say what a run would do",
+    "train": "train a detector, or go on with a run (as legacy/train.py)",
+    "eval": "score a run's checkpoints (as legacy/eval.py)",
+    "status": "list a run's checkpoints and explain its other files",
+    "report": "write a page with a run's curves, scores and pictures",
+    "export": "write a checkpoint as a model to use (as export_inference_graph.py)",
+    "detect": "run an export on pictures",
+    "prune": "apply the config's rules to all of a run's checkpoints",
+    "shrink-events": "make huge TensorBoard event files small",
+}
+
+
+def run(command: str, words: Sequence[str]) -> int:
+    """`command` names a module beside this one."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Windows pipes cannot take every name.
+    try:
+        importlib.import_module(f"{__package__}.{command.replace('-', '_')}").main(words)
+        sys.stdout.flush()
+    except RunError as error:
+        (log.info if error.exit_code > 128 else log.error)(str(error))
+        return error.exit_code
+    except BrokenPipeError:  # As after `| head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        log.error(f"{where}{files.reason(error)}. Fix that, and run the same command again.")
+        return (
+            2
+            if isinstance(
+                error, (FileNotFoundError, NotADirectoryError, IsADirectoryError, FileExistsError)
+            )
+            else 1
+        )
+    except MemoryError:
+        log.error("Out of memory. Lower batch_size or the images' size, or close other programs.")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    command, *rest = (sys.argv[1:] if words is None else words) or [""]
+    if command.replace("_", "-") in COMMANDS:
+        return run(command, rest)
+    if command == "--version":
+        print(__version__)
+        return 0
+    listing = console.table(
+        ("Commands:", ""), ((f"  {name}", text) for name, text in COMMANDS.items())
+    )
+    usage = f"usage: object-detection COMMAND [--help]\n\n{listing}"
+    if command in ("-h", "--help", "help"):
+        print(usage)
+        return 0
+    log.error(
+        (
+            f'There is no command "{command}".{suggestion(command, COMMANDS)}'
+            if command
+            else "Name a command."
+        )
+        + f"\n{usage}"
+    )
+    return InputError.exit_code

@@ -1,0 +1,51 @@
+"""Which devices compute, and which hold the variables."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from object_detection import runtime
+from object_detection.console import counted
+from object_detection.engine.cluster import Cluster
+from object_detection.errors import InputError
+from object_detection.runtime import tf, tf2
+
+
+@dataclass(frozen=True)
+class Layout:
+    clones: tuple[str, ...]
+    variables: tuple[str, ...]
+    host: str
+    """This process's CPU."""
+    use_gpu: bool
+    description: str
+
+    def session_config(self, bfloat16: bool = False) -> tf.ConfigProto:
+        config = runtime.session_config(self.use_gpu)
+        if not self.use_gpu:
+            config.device_count["CPU"] = len(self.clones)
+        return config
+
+
+def choose(clones: int, on_cpu: bool, cluster: Cluster | None) -> Layout:
+    gpus = [] if on_cpu else tf2.config.list_physical_devices("GPU")
+    if 0 < len(gpus) < clones:
+        raise InputError(
+            f"--num_clones is {clones}, but there {'is' if len(gpus) == 1 else 'are'} only "
+            f"{counted(len(gpus), 'GPU')}. Lower it, or add --clone_on_cpu."
+        )
+    if gpus:
+        details = (tf2.config.experimental.get_device_details(gpu) for gpu in gpus[:clones])
+        names = [f"GPU {n} ({one.get('device_name', 'unknown')})" for n, one in enumerate(details)]
+        description = " and ".join(names)
+    else:
+        why = "--clone_on_cpu" if on_cpu else "TensorFlow sees no GPU"
+        description = f"the CPU ({counted(os.cpu_count() or 1, 'core')}; {why})"
+    task = cluster.device if cluster else ""
+    devices = tuple(f"{task}/device:{'GPU' if gpus else 'CPU'}:{n}" for n in range(clones))
+    host = f"{task}/device:CPU:0"
+    variables = cluster.parameter_devices if cluster else (host if clones > 1 else devices[0],)
+    return Layout(
+        devices, variables, host, bool(gpus), description + f", in {clones} clones" * (clones > 1)
+    )

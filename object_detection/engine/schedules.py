@@ -1,0 +1,54 @@
+"""The learning rate of the step that starts when `step` steps are done."""
+
+from __future__ import annotations
+
+import math
+
+from object_detection.config.pipeline import chosen
+from object_detection.protos import optimizer_pb2 as pb
+
+
+def _exponential(config: pb.ExponentialDecayLearningRate, step: int) -> float:
+    if step < config.burnin_steps:
+        rate = config.burnin_learning_rate or config.initial_learning_rate
+    else:
+        periods = (step - config.burnin_steps) / config.decay_steps
+        rate = config.initial_learning_rate * config.decay_factor ** (
+            int(periods) if config.staircase else periods
+        )
+    return float(max(rate, config.min_learning_rate))
+
+
+def _manual(config: pb.ManualStepLearningRate, step: int) -> float:
+    rates = {0: config.initial_learning_rate} | {
+        one.step: one.learning_rate for one in config.schedule
+    }
+    starts = sorted(rates)
+    if config.warmup and len(starts) > 1 and step < starts[1]:
+        return rates[0] + (rates[starts[1]] - rates[0]) * step / starts[1]
+    return rates[max(start for start in starts if start <= step)]
+
+
+def _cosine(config: pb.CosineDecayLearningRate, step: int) -> float:
+    base, first = config.learning_rate_base, config.warmup_learning_rate
+    falls_from = config.warmup_steps + config.hold_base_rate_steps
+    if step > config.total_steps:
+        return 0.0
+    if step < config.warmup_steps:
+        return first + (base - first) * step / config.warmup_steps
+    if step <= falls_from:
+        return base
+    return (
+        base * (1 + math.cos(math.pi * (step - falls_from) / (config.total_steps - falls_from))) / 2
+    )
+
+
+def learning_rate(config: pb.LearningRate, step: int) -> float:
+    match chosen(config):
+        case "exponential_decay_learning_rate", options:
+            return _exponential(options, step)
+        case "manual_step_learning_rate", options:
+            return _manual(options, step)
+        case "cosine_decay_learning_rate", options:
+            return _cosine(options, step)
+    return config.constant_learning_rate.learning_rate

@@ -1,0 +1,1 @@
+"""From labelling tools' files to records."""

@@ -1,0 +1,44 @@
+"""How much disk the checkpoints of a run will take."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from object_detection.console import size
+from object_detection.policy.rules import Rules
+
+_DAY = 86400
+_OPEN_ENDED_STEPS = 100_000
+
+
+@dataclass(frozen=True)
+class Need:
+    bytes: float
+    per: str = ""
+    """What the figure is for, where the run's length is not known."""
+    reuses_space: bool = True
+    """Whether the run's present checkpoints are part of the figure."""
+
+    def __str__(self) -> str:
+        return f"about {size(self.bytes)} {self.per}".strip()
+
+
+def disk(rules: Rules, step: int, checkpoint_bytes: int) -> Need:
+    """At the most, which is while one more is being written."""
+    keep = rules.retention
+    steps = max(rules.num_steps - step, 0) if rules.num_steps else _OPEN_ENDED_STEPS
+    kept_steps = [keep.every_steps, 0 if keep.newest else rules.save.steps]
+    kept_seconds = [keep.every_hours * 3600, 0 if keep.newest else rules.save.seconds]
+    by_steps = sum(steps // every for every in kept_steps if every)
+    by_time = sum(_DAY // every for every in kept_seconds if every)
+    protected = sum(count for _, count in keep.best) + 2
+    count = min(
+        keep.newest + protected - (1 if keep.newest else 0) + by_steps + by_time,
+        steps + 1 + bool(step),
+    )
+    if keep.budget_bytes and (by_time or count * checkpoint_bytes > keep.budget_bytes):
+        return Need(max(keep.budget_bytes, protected * checkpoint_bytes) + checkpoint_bytes)
+    per = "for each day of training" if by_time else ""
+    if by_steps and not rules.num_steps:
+        per = f"for each {_OPEN_ENDED_STEPS} steps"
+    return Need(count * checkpoint_bytes, per, reuses_space=not (by_steps or by_time))
