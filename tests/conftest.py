@@ -1,0 +1,58 @@
+import shutil
+
+import hypothesis
+import pytest
+
+from tests import support
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture
+def project(tmp_path):
+    return support.Project(tmp_path).configure()
+
+
+@pytest.fixture(scope="session")
+def _trained(tmp_path_factory):
+    project = support.Project(tmp_path_factory.mktemp("trained"))
+    project.configure(
+        "num_steps: 200 seed: 1 save_interval_steps: 50 eval_interval_steps: 50 save_summaries_steps: 20",
+        "num_visualizations: 2",
+        batch=8,
+    )
+    project.train()
+    return project
+
+
+@pytest.fixture
+def trained(_trained, project):
+    """A copy of a run that has learnt something, with checkpoints every 50 steps up to 200."""
+    shutil.copytree(_trained.run, project.run)
+    shutil.copy(_trained.config, project.config)
+    return project
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Starts scripts in the background, and ends those that a failed test leaves running."""
+    started = []
+
+    def start(*words, **variables):
+        started.append(support.Process(tmp_path / f"process-{len(started)}.log", *words, **variables))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+
+
+@pytest.fixture(autouse=True)
+def _free_the_disk(request):
+    """Real models' checkpoints are large, and pytest keeps every test's folder."""
+    folder = request.getfixturevalue("tmp_path") if "tmp_path" in request.fixturenames else None
+    yield
+    for path in folder.rglob("*") if folder else ():
+        if path.is_file() and path.stat().st_size > 10**7:
+            path.unlink()
