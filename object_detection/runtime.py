@@ -1,27 +1,39 @@
 """TensorFlow, imported quietly. Every module that needs it takes it from here."""
 
+import contextlib
 import logging
 import os
 import sys
 import warnings
+from collections.abc import Iterator
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 warnings.filterwarnings("ignore", module=r"(tensorflow|tf_slim|google\.protobuf)\b")
 
-# TensorFlow loads Keras ahead of need if it can, and with it matplotlib and pandas: seconds and
-# memory spent on nothing that we use. tf.keras still loads on first use.
-_KERAS = "keras.src.optimizers"
-_hide_keras = "keras" not in sys.modules
-if _hide_keras:
-    sys.modules[_KERAS] = None  # type: ignore[assignment]
-try:
+
+@contextlib.contextmanager
+def _quick_and_quiet() -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        # TensorFlow loads Keras ahead of need if it can, and with it matplotlib and pandas:
+        # seconds and memory spent on nothing that we use. tf.keras still loads on first use.
+        if "keras" not in sys.modules:
+            sys.modules["keras.src.optimizers"] = None  # type: ignore[assignment]
+            stack.callback(sys.modules.pop, "keras.src.optimizers")
+        # Its libraries print as they load, before they read the log level.
+        if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3" and sys.__stderr__:
+            screen = stack.enter_context(os.fdopen(os.dup(2), "wb"))
+            stack.callback(os.dup2, screen.fileno(), 2)
+            os.dup2(stack.enter_context(open(os.devnull, "wb")).fileno(), 2)
+        yield
+
+
+with _quick_and_quiet():
     import tensorflow as tf2
     import tensorflow.compat.v1 as tf
-finally:
-    if _hide_keras:
-        del sys.modules[_KERAS]
+    from tensorflow.core.framework import variable_pb2
+    from tensorflow.core.protobuf import saved_model_pb2
 
 tf2.get_logger().setLevel(logging.ERROR)
 
@@ -39,4 +51,4 @@ def has_gpu() -> bool:
     return bool(tf2.config.list_physical_devices("GPU"))
 
 
-__all__ = ["has_gpu", "session_config", "tf", "tf2"]
+__all__ = ["has_gpu", "saved_model_pb2", "session_config", "tf", "tf2", "variable_pb2"]

@@ -34,6 +34,9 @@ class Net:
     frozen_statistics: bool = False
     updates: list[tf.Operation] = field(default_factory=list)
     """Collects the updates of batch norm's statistics."""
+    in_place: bool = False
+    """TF1 updates these layers' statistics on every pass, also on the one before its first step."""
+    in_place_updates: list[tf.Operation] = field(default_factory=list)
 
     def at(self, name: str) -> Net:
         return self.but(scope=f"{self.scope}{name}/")
@@ -104,6 +107,7 @@ class Net:
             self.updates.append(
                 self.weights.by_name[f"{self.scope}{name}/{leaf}"].variable.assign(value)
             )
+            self.in_place_updates.extend(self.updates[-1:] * self.in_place)
         return result.y
 
     def _slide(

@@ -8,9 +8,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from tensorflow.core.framework import variable_pb2
-
-from object_detection.runtime import tf
+from object_detection.runtime import tf, variable_pb2
 
 
 @functools.lru_cache(maxsize=1)

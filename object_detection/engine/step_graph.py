@@ -68,7 +68,9 @@ class StepGraph:
             self.step = Variable(STEP, (), layout.variables[0], tf.int64)
             self.rate = tf.placeholder(tf.float32, (), "learning_rate")
             self._inputs: list[model.Inputs] = []
-            self.losses, self.statistics = self._forward(layout, batch_size)
+            self.losses, first_clone = self._forward(layout, batch_size)
+            # As in TF1, batch norm's statistics follow the first clone.
+            self.statistics, self.first_statistics = first_clone.updates, first_clone.in_place_updates
             self.gradients = self._gradients(len(layout.clones) > 1)
             trained = [self.weights.by_name[name].variable for name in self.gradients]
             self.optimizer = Optimizer(self.config.optimizer, trained)
@@ -80,8 +82,8 @@ class StepGraph:
 
     def _forward(
         self, layout: Layout, batch_size: int
-    ) -> tuple[dict[str, tf.Tensor], tf.Operation]:
-        config, clones, updates = self._pipeline.message.model, [], []
+    ) -> tuple[dict[str, tf.Tensor], Net]:
+        config, clones, nets = self._pipeline.message.model, [], []
         for device in layout.clones:
             with tf.device(device):
                 inputs = model.Inputs(
@@ -92,12 +94,11 @@ class StepGraph:
                 )
                 clones.append(model.build(config, net, inputs.images, inputs.truth).losses())
             self._inputs.append(inputs)
-            updates.append(net.updates)
+            nets.append(net)
         losses = model.combine(clones)
         if self.config.add_regularization_loss:
             losses[REGULARIZATION] = self.weights.regularization()
-        # As in TF1, batch norm's statistics follow the first clone.
-        return losses | {TOTAL_LOSS: sum(losses.values())}, updates[0]
+        return losses | {TOTAL_LOSS: sum(losses.values())}, nets[0]
 
     def _gradients(self, several_devices: bool) -> dict[str, tf.Tensor]:
         weights, config = self.weights.by_name, self.config

@@ -77,6 +77,8 @@ class Stepper:
         batch, rate = next(self._batches), self._rate
         feed = {**self.graph.feed(batch), self.graph.rate: rate, **(feed or {})}
         try:
+            if self.step == 0 and self.graph.first_statistics:
+                self._session.run(self.graph.first_statistics, feed)
             losses, _ = self._session.run((self.graph.losses, operation), feed)
         except tf.errors.ResourceExhaustedError:
             raise RunError(

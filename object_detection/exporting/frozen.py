@@ -5,8 +5,6 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 
-from tensorflow.core.protobuf import saved_model_pb2
-
 from object_detection.architectures import model
 from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import Net
@@ -15,7 +13,7 @@ from object_detection.checkpointing.bundle import Values
 from object_detection.config import pipeline
 from object_detection.inputs import resizing
 from object_detection.protos import model_pb2
-from object_detection.runtime import tf
+from object_detection.runtime import saved_model_pb2, tf
 
 Shape = Sequence[int | None]
 ANY_IMAGES = (None, None, None, 3)

@@ -25,7 +25,7 @@ def _layers(
     net: Net, config: SsdFeatureExtractor, x: tf.Tensor, depths: Sequence[int] = _DEPTHS
 ) -> list[tf.Tensor]:
     """The outputs of Conv2d_0 to Conv2d_13."""
-    net = feature_maps.base_net(net, config, STYLE)
+    net = feature_maps.base_net(net, config, STYLE).but(in_place=False)
     outputs = [net.conv(x, "Conv2d_0", feature_maps.scaled(32, config), 3, stride=2)]
     for index, (stride, depth) in enumerate(zip(_STRIDES, depths, strict=True), 1):
         x = net.depthwise(outputs[-1], f"Conv2d_{index}_depthwise", stride=stride)

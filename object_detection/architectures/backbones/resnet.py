@@ -46,7 +46,7 @@ def _block(
 def fpn(config: SsdFeatureExtractor, depth: int) -> SsdBackbone:
     def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
         net = net.at(f"resnet_v1_{depth}")
-        base = feature_maps.base_net(net, config, _STYLE)
+        base = feature_maps.base_net(net, config, _STYLE).but(in_place=False)
         x, stages = _stem(base, x), []
         for number, (units, width) in enumerate(zip(_UNITS[depth], _WIDTHS, strict=True), 1):
             # The pyramid wants each block's output before its stride.

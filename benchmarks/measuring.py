@@ -1,0 +1,80 @@
+"""Runs a trainer's script, and notes when each line came and how much memory it took."""
+
+from __future__ import annotations
+
+import re
+import statistics
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from tools import peer
+
+ROOT = Path(__file__).resolve().parent.parent
+CONFIGS = ROOT.parent / "shared" / "benchmarks"
+WARM_UP_STEPS = 5
+
+
+@dataclass
+class Log:
+    lines: list[tuple[float, str]] = field(default_factory=list)
+    """Each with the seconds since the launch."""
+    memory: list[tuple[float, int]] = field(default_factory=list)
+
+    @property
+    def steps(self) -> dict[int, float]:
+        """When each step ended, by the clock outside the process."""
+        found = ((re.search(r"global step (\d+):", line), when) for when, line in self.lines)
+        return {int(match[1]): when for match, when in found if match}
+
+    @property
+    def seconds_per_step(self) -> float:
+        times = list(self.steps.values())[WARM_UP_STEPS:]
+        return statistics.median(b - a for a, b in zip(times, times[1:], strict=False))  # noqa: RUF007
+
+    @property
+    def peak_gb(self) -> float:
+        return max(size for _, size in self.memory) / 1e9
+
+
+def config_text(name: str, **train: object) -> str:
+    """A benchmark config that works from any folder, with fields of train_config set."""
+    text = (CONFIGS / f"{name}.config").read_text(encoding="utf-8")
+    text = re.sub(r"num_steps: \d+", "", text).replace("../shared", CONFIGS.parent.as_posix())
+    fields = " ".join(f"{key}: {value}" for key, value in train.items())
+    return re.sub(r"train_config:? \{", f"train_config {{ {fields}", text)
+
+
+def run(python: str, script: str, flags: Sequence[str], cwd: Path, on_line: Callable[[float, str], None] | None = None) -> Log:
+    command = [python, "-m", f"object_detection.legacy.{script}", *flags]
+    log, started = Log(), time.monotonic()
+    process = psutil.Popen(command, cwd=cwd, env=peer.environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+    def watch_memory() -> None:
+        try:
+            while process.status() != psutil.STATUS_ZOMBIE:
+                log.memory.append((time.monotonic() - started, process.memory_info().rss))
+                time.sleep(0.05)
+        except psutil.Error:
+            return
+
+    threading.Thread(target=watch_memory, daemon=True).start()
+    for line in process.stdout:
+        log.lines.append((time.monotonic() - started, line))
+        if on_line:
+            on_line(*log.lines[-1])
+    if process.wait():
+        raise SystemExit(f"{' '.join(command)} failed:\n" + "".join(line for _, line in log.lines[-30:]))
+    return log
+
+
+def train(python: str, text: str, folder: Path) -> Log:
+    """The run goes to folder/run."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "train.config").write_text(text, encoding="utf-8")
+    return run(python, "train", ["--pipeline_config_path=train.config", "--train_dir=run"], folder)
