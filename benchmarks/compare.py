@@ -1,6 +1,6 @@
 """Runs this trainer and the TF1 trainer in turn, and prints the ratios.
 
-    python -m benchmarks.compare PEER_PYTHON [CONFIG_NAME ...]
+python -m benchmarks.compare PEER_PYTHON [CONFIG_NAME ...]
 """
 
 from __future__ import annotations
@@ -54,16 +54,40 @@ def _compare(name: str, peer: str, steps: int, folder: Path) -> list[tuple[str, 
                 "launch to first step, s": log.steps[1],
                 "peak memory, GB": log.peak_gb,
                 # Both score the same weights, since the time of suppression depends on them.
-                "repeated evaluation, s": _second_evaluation(python, text, folder / "ours" / "run", place),
+                "repeated evaluation, s": _second_evaluation(
+                    python, text, folder / "ours" / "run", place
+                ),
             }
         )
     ours, theirs = results
-    rows = [(name, what, f"{ours[what]:.3g}", f"{theirs[what]:.3g}", f"{theirs[what] / ours[what]:.2f}") for what in ours]
-    save = [event for event in history.read(str(folder / "ours" / "run")) if event["event"] == "save"][-1]
-    rows.append((name, f"wait for a {console.size(save['bytes'])} save, s", f"{save['paused_seconds']:.3f}", "", ""))
+    rows = [
+        (name, what, f"{ours[what]:.3g}", f"{theirs[what]:.3g}", f"{theirs[what] / ours[what]:.2f}")
+        for what in ours
+    ]
+    save = [
+        event for event in history.read(str(folder / "ours" / "run")) if event["event"] == "save"
+    ][-1]
+    rows.append(
+        (
+            name,
+            f"wait for a {console.size(save['bytes'])} save, s",
+            f"{save['paused_seconds']:.3f}",
+            "",
+            "",
+        )
+    )
     text = measuring.config_text(name, num_steps=steps, use_bfloat16="true")
     halved = measuring.train(sys.executable, text, folder / "bfloat16").seconds_per_step
-    return [*rows, (name, "step with use_bfloat16, s", f"{halved:.3g}", "", f"{theirs['step, s'] / halved:.2f}")]
+    return [
+        *rows,
+        (
+            name,
+            "step with use_bfloat16, s",
+            f"{halved:.3g}",
+            "",
+            f"{theirs['step, s'] / halved:.2f}",
+        ),
+    ]
 
 
 def main() -> None:

@@ -50,10 +50,23 @@ def config_text(name: str, **train: object) -> str:
     return re.sub(r"train_config:? \{", f"train_config {{ {fields}", text)
 
 
-def run(python: str, script: str, flags: Sequence[str], cwd: Path, on_line: Callable[[float, str], None] | None = None) -> Log:
+def run(
+    python: str,
+    script: str,
+    flags: Sequence[str],
+    cwd: Path,
+    on_line: Callable[[float, str], None] | None = None,
+) -> Log:
     command = [python, "-m", f"object_detection.legacy.{script}", *flags]
     log, started = Log(), time.monotonic()
-    process = psutil.Popen(command, cwd=cwd, env=peer.environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    process = psutil.Popen(
+        command,
+        cwd=cwd,
+        env=peer.environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
 
     def watch_memory() -> None:
         try:
@@ -69,7 +82,9 @@ def run(python: str, script: str, flags: Sequence[str], cwd: Path, on_line: Call
         if on_line:
             on_line(*log.lines[-1])
     if process.wait():
-        raise SystemExit(f"{' '.join(command)} failed:\n" + "".join(line for _, line in log.lines[-30:]))
+        raise SystemExit(
+            f"{' '.join(command)} failed:\n" + "".join(line for _, line in log.lines[-30:])
+        )
     return log
 
 

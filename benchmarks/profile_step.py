@@ -1,6 +1,6 @@
 """Prints where a training step's time goes, by kind of op.
 
-    python -m benchmarks.profile_step CONFIG_NAME [--bfloat16]
+python -m benchmarks.profile_step CONFIG_NAME [--bfloat16]
 """
 
 from __future__ import annotations
@@ -38,12 +38,12 @@ def main() -> None:
     started, source = time.monotonic(), TrainingBatches(pipeline, Reader(data), 0, size)
     batches = [source.after(step) for step in range(STEPS)]
     print(f"input: {(time.monotonic() - started) / STEPS:.3f} s a batch")
-    started, layout = time.monotonic(), devices.choose(1, True, None)
+    started, layout = time.monotonic(), devices.choose(1, True, None, flags.bfloat16)
     graph = StepGraph(pipeline, layout, size, model_main=False)
     step = (graph.update(graph.gradients), graph.statistics, graph.losses)
     print(f"building {len(graph.graph.get_operations())} ops: {time.monotonic() - started:.2f} s")
     feeds = [graph.feed(batch) | {graph.rate: 1e-5} for batch in batches]
-    config, times, trace = layout.session_config(flags.bfloat16), [], tf.RunMetadata()
+    config, times, trace = layout.session_config(), [], tf.RunMetadata()
     with tf.Session(graph=graph.graph, config=config) as session:
         graph.loader.load(session, graph.completed({}, 0, 0))
         for feed in feeds * 2:
@@ -63,9 +63,15 @@ def main() -> None:
         micros[kind] += node.all_end_rel_micros
         counts[kind] += 1
     rows = [(kind, counts[kind], f"{total / 1000:.1f}") for kind, total in micros.most_common(20)]
-    print(console.table(("op", "count", "ms"), [*rows, ("all", len(nodes), f"{micros.total() / 1000:.1f}")]))
+    print(
+        console.table(
+            ("op", "count", "ms"), [*rows, ("all", len(nodes), f"{micros.total() / 1000:.1f}")]
+        )
+    )
     for node in sorted(nodes, key=lambda node: -node.all_end_rel_micros)[: flags.nodes]:
-        shapes = [[side.size for side in one.tensor_description.shape.dim] for one in node.output[:1]]
+        shapes = [
+            [side.size for side in one.tensor_description.shape.dim] for one in node.output[:1]
+        ]
         print(f"{node.all_end_rel_micros / 1000:.1f} ms {shapes} {node.timeline_label[:110]}")
 
 

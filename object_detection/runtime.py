@@ -44,6 +44,15 @@ def session_config(use_gpu: bool = True) -> tf.ConfigProto:
     config.gpu_options.allow_growth = True
     if not use_gpu:
         config.device_count["GPU"] = 0
+        # On a CPU only the fusing pass pays. These cost seconds at start-up and gain nothing, and
+        # the arithmetic one makes sums whose order varies from run to run.
+        passes = config.graph_options.rewrite_options
+        for name in ("arithmetic", "dependency", "loop", "function", "shape"):
+            setattr(passes, f"{name}_optimization", passes.OFF)
+        passes.constant_folding = passes.layout_optimizer = passes.implementation_selector = (
+            passes.OFF
+        )
+        passes.memory_optimization, passes.meta_optimizer_iterations = passes.NO_MEM_OPT, passes.ONE
     return config
 
 

@@ -5,7 +5,9 @@ import pytest
 
 from tests import support
 
-hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis.settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=60, database=None
+)
 hypothesis.settings.load_profile("quick")
 
 
@@ -40,7 +42,9 @@ def launch(tmp_path):
     started = []
 
     def start(*words, **variables):
-        started.append(support.Process(tmp_path / f"process-{len(started)}.log", *words, **variables))
+        started.append(
+            support.Process(tmp_path / f"process-{len(started)}.log", *words, **variables)
+        )
         return started[-1]
 
     yield start

@@ -90,19 +90,28 @@ def cli(*words, code=0):
     """A command, in this process, which spares TensorFlow's import. Checks its exit code."""
     out, err = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-        result = Result(main.run(words[0], list(map(str, words[1:]))), out.getvalue(), err.getvalue())
+        result = Result(
+            main.run(words[0], list(map(str, words[1:]))), out.getvalue(), err.getvalue()
+        )
     assert code is None or result.code == code, result.text
     return result
 
 
 def environment(**extra):
-    return {k: v for k, v in os.environ.items() if k != "PYTHONPATH" and not k.startswith("TF")} | extra
+    return {
+        k: v for k, v in os.environ.items() if k != "PYTHONPATH" and not k.startswith("TF")
+    } | extra
 
 
 def script(*words, code=0, cwd=ROOT):
     """Python with these arguments, in a process of its own."""
     done = subprocess.run(
-        [sys.executable, *map(str, words)], cwd=cwd, env=environment(), capture_output=True, text=True, timeout=600
+        [sys.executable, *map(str, words)],
+        cwd=cwd,
+        env=environment(),
+        capture_output=True,
+        text=True,
+        timeout=600,
     )
     assert done.returncode == code and "Traceback" not in done.stderr, done.stdout + done.stderr
     return Result(done.returncode, done.stdout, done.stderr)
@@ -115,7 +124,11 @@ class Process:
         self.log = log
         with open(log, "w") as file:
             self.popen = subprocess.Popen(
-                [sys.executable, *map(str, words)], cwd=ROOT, env=environment(**variables), stdout=file, stderr=file
+                [sys.executable, *map(str, words)],
+                cwd=ROOT,
+                env=environment(**variables),
+                stdout=file,
+                stderr=file,
             )
 
     @property
@@ -157,9 +170,19 @@ def features(seed, size=(80, 64)):
     left, top, side = rng.uniform(0, 0.5), rng.uniform(0, 0.5), rng.uniform(0.35, 0.5)
     corners = np.array([left, top, left + side, top + side])
     pen, name = ImageDraw.Draw(image), ("square", "disc")[seed % 2]
-    (pen.ellipse if seed % 2 else pen.rectangle)((corners * np.tile(size, 2)).tolist(), ("red", "cyan")[seed % 2])
-    boxes = {f"object/bbox/{key}": [float(v)] for key, v in zip(("xmin", "ymin", "xmax", "ymax"), corners, strict=True)}
-    return {"encoded": [encoded(image)], "filename": [f"{seed}.jpg"], "object/class/text": [name], **boxes}
+    (pen.ellipse if seed % 2 else pen.rectangle)(
+        (corners * np.tile(size, 2)).tolist(), ("red", "cyan")[seed % 2]
+    )
+    boxes = {
+        f"object/bbox/{key}": [float(v)]
+        for key, v in zip(("xmin", "ymin", "xmax", "ymax"), corners, strict=True)
+    }
+    return {
+        "encoded": [encoded(image)],
+        "filename": [f"{seed}.jpg"],
+        "object/class/text": [name],
+        **boxes,
+    }
 
 
 def example_bytes(columns):
@@ -170,7 +193,9 @@ def example_bytes(columns):
             if isinstance(value, str | bytes):
                 feature.bytes_list.value.append(value.encode() if isinstance(value, str) else value)
             else:
-                (feature.float_list if isinstance(value, float) else feature.int64_list).value.append(value)
+                (
+                    feature.float_list if isinstance(value, float) else feature.int64_list
+                ).value.append(value)
     return example.SerializeToString()
 
 
@@ -217,7 +242,11 @@ class Project:
         return cli("train", *self.flags(run), *extra, code=code)
 
     def eval_flags(self):
-        return [f"--pipeline_config_path={self.config}", f"--checkpoint_dir={self.run}", f"--eval_dir={self.folder / 'eval'}"]
+        return [
+            f"--pipeline_config_path={self.config}",
+            f"--checkpoint_dir={self.run}",
+            f"--eval_dir={self.folder / 'eval'}",
+        ]
 
     def events(self, kind=None):
         return events(self.run, kind)
@@ -253,7 +282,11 @@ def contents(folder):
 
 def run_frozen(export, feed, name="image_tensor"):
     definition = tf.GraphDef.FromString((Path(export) / "frozen_inference_graph.pb").read_bytes())
-    outputs = [node.name for node in definition.node if re.fullmatch(r"detection_\w+|num_detections", node.name)]
+    outputs = [
+        node.name
+        for node in definition.node
+        if re.fullmatch(r"detection_\w+|num_detections", node.name)
+    ]
     with tf.Graph().as_default(), tf.Session() as session:
         tf.import_graph_def(definition, name="")
         return session.run({output: f"{output}:0" for output in outputs}, {f"{name}:0": feed})

@@ -23,7 +23,9 @@ from object_detection.exporting.detecting import Detector
 from tools import peer
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
-_NOT_THE_MODEL = re.compile(r".*/(ExponentialMovingAverage|RMSProp|Momentum|Adam)(_1)?|global_step|beta\d_power")
+_NOT_THE_MODEL = re.compile(
+    r".*/(ExponentialMovingAverage|RMSProp|Momentum|Adam)(_1)?|global_step|beta\d_power"
+)
 
 
 def record(python: str, config: Path, case: Path) -> None:
@@ -32,28 +34,56 @@ def record(python: str, config: Path, case: Path) -> None:
         shutil.copyfile(path, case.parent / path.name)
     text = config.read_text(encoding="utf-8")
     (case / "pipeline.config").write_text(text, encoding="utf-8")
-    (case / "fresh.config").write_text(re.sub(r"fine_tune_checkpoint:.*", "", text), encoding="utf-8")
-    peer.run(python, "legacy.train", "--pipeline_config_path=fresh.config", "--train_dir=fresh", cwd=case)
-    shapes = {name: value.shape for name, value in bundle.read(f"{case}/fresh/model.ckpt-1").items()}
-    kinds = {name: "optimizer" if _NOT_THE_MODEL.fullmatch(name) else "trainable" for name in shapes}
-    rows = [f"{name}\t{'x'.join(map(str, shapes[name]))}\t{kinds[name]}\n" for name in sorted(shapes)]
+    (case / "fresh.config").write_text(
+        re.sub(r"fine_tune_checkpoint:.*", "", text), encoding="utf-8"
+    )
+    peer.run(
+        python, "legacy.train", "--pipeline_config_path=fresh.config", "--train_dir=fresh", cwd=case
+    )
+    shapes = {
+        name: value.shape for name, value in bundle.read(f"{case}/fresh/model.ckpt-1").items()
+    }
+    kinds = {
+        name: "optimizer" if _NOT_THE_MODEL.fullmatch(name) else "trainable" for name in shapes
+    }
+    rows = [
+        f"{name}\t{'x'.join(map(str, shapes[name]))}\t{kinds[name]}\n" for name in sorted(shapes)
+    ]
     (case / "variables.tsv").write_text("".join(["name\tshape\tkind\n", *rows]), encoding="utf-8")
-    runpy.run_path(str(REFERENCE / "seeded_checkpoint.py"))["write_checkpoint"](case / "variables.tsv", f"{case}/seeded/model.ckpt")
+    runpy.run_path(str(REFERENCE / "seeded_checkpoint.py"))["write_checkpoint"](
+        case / "variables.tsv", f"{case}/seeded/model.ckpt"
+    )
     flag = "--pipeline_config_path=pipeline.config"
     log = peer.run(python, "legacy.train", flag, "--train_dir=run", cwd=case)
-    before, after = bundle.read(f"{case}/seeded/model.ckpt"), bundle.read(f"{case}/run/model.ckpt-1")
-    peer.run(python, "export_inference_graph", flag, "--trained_checkpoint_prefix=seeded/model.ckpt", "--output_directory=export", cwd=case)
-    found = Detector(f"{case}/export/frozen_inference_graph.pb").find(Image.open(case.parent / "image.png").convert("RGB"))
+    before, after = (
+        bundle.read(f"{case}/seeded/model.ckpt"),
+        bundle.read(f"{case}/run/model.ckpt-1"),
+    )
+    peer.run(
+        python,
+        "export_inference_graph",
+        flag,
+        "--trained_checkpoint_prefix=seeded/model.ckpt",
+        "--output_directory=export",
+        cwd=case,
+    )
+    found = Detector(f"{case}/export/frozen_inference_graph.pb").find(
+        Image.open(case.parent / "image.png").convert("RGB")
+    )
     columns = {"scores": found.scores, "classes": found.classes, "boxes": found.boxes}
     columns |= {} if found.masks is None else {"mask_means": found.masks.mean(axis=(1, 2))}
-    moves = {n: float(np.linalg.norm(after[n] - before[n])) for n in before if kinds[n] == "trainable"}
+    moves = {
+        n: float(np.linalg.norm(after[n] - before[n])) for n in before if kinds[n] == "trainable"
+    }
     expected = {
         "train": {
             "step_1_loss": float(re.findall(r"global step 1: loss = (\S+)", log)[0]),
             "relative_noise": {"change_norm_95th_percentile": 0},
             "step_1_change_norm": moves,
         },
-        "detections": {f"detection_{name}": values[:10].tolist() for name, values in columns.items()},
+        "detections": {
+            f"detection_{name}": values[:10].tolist() for name, values in columns.items()
+        },
     }
     (case / "expected.json").write_text(json.dumps(expected), encoding="utf-8")
     for folder in ("fresh", "seeded", "run", "export"):

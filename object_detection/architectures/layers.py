@@ -26,8 +26,6 @@ class Net:
     training: bool = False
     seeds: tf.Tensor | None = None
     """[B, 2]: whatever is random for an image depends only on its row."""
-    cpu_tricks: bool = False
-    """Use equivalent ops that are faster on a CPU."""
     scope: str = ""
     style: Style = field(default_factory=Style)
     explicit_padding: bool = False
@@ -113,7 +111,7 @@ class Net:
     def _slide(
         self, x: tf.Tensor, kernel: tf.Tensor, stride: int, rate: int, padding: str, depthwise: bool
     ) -> tf.Tensor:
-        height, width, inputs, outputs = kernel.shape.as_list()
+        height, width = kernel.shape.as_list()[:2]
         if self.explicit_padding and stride > 1 and padding == "SAME":
             sides = [[(n - 1) // 2, n // 2] for n in (height, width)]
             x, padding = tf.pad(x, [[0, 0], *sides, [0, 0]]), "VALID"
@@ -177,7 +175,7 @@ class Net:
     def noise(self, name: str, shape: tf.Tensor) -> tf.Tensor:
         """[B, *shape], uniform from 0 to 1."""
         assert self.seeds is not None
-        seeds = self.seeds + [0, zlib.crc32((self.scope + name).encode())]
+        seeds = tf.add(self.seeds, [0, zlib.crc32((self.scope + name).encode())])
         return tf.stack([tf.random.stateless_uniform(shape, seed) for seed in tf.unstack(seeds)])
 
     def dropout(self, x: tf.Tensor, name: str, config: Any) -> tf.Tensor:

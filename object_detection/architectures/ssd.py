@@ -26,7 +26,9 @@ class Ssd:
         extractor, coder = config.feature_extractor, config.box_coder.faster_rcnn_box_coder
         self.code_scales = (coder.y_scale, coder.x_scale, coder.height_scale, coder.width_scale)
         backbone: interface.SsdBackbone = interface.backbone(extractor)
-        net = net.but(frozen_statistics=config.freeze_batchnorm, in_place=config.inplace_batchnorm_update)
+        net = net.but(
+            frozen_statistics=config.freeze_batchnorm, in_place=config.inplace_batchnorm_update
+        )
         self.normalized = backbone.normalize(images.pixels)
         maps = backbone.feature_maps(
             net.at("FeatureExtractor")

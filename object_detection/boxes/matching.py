@@ -8,6 +8,9 @@ from object_detection.boxes import geometry
 from object_detection.protos import argmax_matcher_pb2, losses_pb2
 from object_detection.runtime import tf
 
+_NEIGHBOURS = 12
+_OUT = -1e30
+
 
 @dataclass(frozen=True)
 class Match:
@@ -73,25 +76,56 @@ def balanced_sample(
     return indices, values >= 0
 
 
+def _may_overlap(boxes: tf.Tensor, threshold: float) -> tf.Tensor:
+    """[B, A]: false only for a box that overlaps no other by more than `threshold`.
+
+    Such a pair has near centres. So the boxes are sorted by centre, and each is compared with its
+    neighbours, and counts as overlapping if those beyond them are still near enough.
+    """
+    threshold = max(threshold - 1e-3, 1e-3)  # Leaves room for rounding.
+    boxes = tf.stop_gradient(tf.where_v2(tf.is_finite(boxes), boxes, 0.0))
+    slant = 0.618  # Keeps the cells of a grid apart.
+    order = tf.argsort(tf.reduce_sum(boxes * [1, slant, 1, slant], axis=2))
+    boxes, count = tf.gather(boxes, order, batch_dims=1), tf.shape(order)[1]
+    keys = tf.reduce_sum(boxes * [1, slant, 1, slant], axis=2)
+    reach = tf.reduce_sum(boxes * [-1, -slant, 1, slant], axis=2) * ((1 - threshold) / threshold)
+    around = [[0, 0], [_NEIGHBOURS, _NEIGHBOURS]]
+    padded_keys = tf.pad(keys, around, constant_values=_OUT)
+    nearest_beyond = tf.minimum(
+        tf.abs(keys - padded_keys[:, :count]), tf.abs(keys - padded_keys[:, -count:])
+    )
+    padded = tf.pad(boxes, [*around, [0, 0]])
+    starts = [start for start in range(2 * _NEIGHBOURS + 1) if start != _NEIGHBOURS]
+    neighbours = tf.gather(padded, tf.constant(starts)[:, None] + tf.range(count), axis=1)
+    crowded = tf.reduce_max(geometry.iou(boxes[:, None], neighbours), axis=1) > threshold
+    return tf.gather(crowded | (nearest_beyond <= reach), tf.argsort(order), batch_dims=1)
+
+
 def hard_examples(
     config: losses_pb2.HardExampleMiner, hardness: tf.Tensor, boxes: tf.Tensor, match: Match
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The anchors with the highest loss: indices [B, K] and which of them count."""
     anchors = tf.shape(hardness)[1]
     most = tf.minimum(config.num_hard_examples, anchors) if config.num_hard_examples else anchors
-    picks = [
-        tf.raw_ops.NonMaxSuppressionV4(
+    hardness = tf.where_v2(tf.is_nan(hardness), 0.0, hardness)
+    # Suppression takes time in the square of the boxes that it keeps, and most need none.
+    crowded = _may_overlap(boxes, config.iou_threshold)
+    kept = []
+    for image_boxes, scores in zip(
+        tf.unstack(boxes), tf.unstack(tf.where_v2(crowded, hardness, _OUT)), strict=True
+    ):
+        picks = tf.raw_ops.NonMaxSuppressionV3(
             boxes=image_boxes,
-            scores=image_hardness,
+            scores=scores,
             max_output_size=most,
             iou_threshold=config.iou_threshold,
-            score_threshold=float("-inf"),
-            pad_to_max_output_size=True,
+            score_threshold=_OUT,
         )
-        for image_boxes, image_hardness in zip(tf.unstack(boxes), tf.unstack(hardness), strict=True)
-    ]
-    indices = tf.stack([pick.selected_indices for pick in picks])
-    real = tf.sequence_mask(tf.stack([pick.valid_outputs for pick in picks]), most)
+        kept.append(tf.scatter_nd(picks[:, None], tf.ones_like(picks), [anchors]))
+    values, indices = tf.nn.top_k(
+        tf.where_v2(~crowded | (tf.stack(kept) > 0), hardness, _OUT), most
+    )
+    real = values > _OUT
     if not config.max_negatives_per_positive:
         return indices, real
     picked = match.at(indices)

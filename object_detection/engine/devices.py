@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 
-from object_detection import runtime
-from object_detection.console import counted
+from object_detection import files, runtime
+from object_detection.console import counted, log
 from object_detection.engine.cluster import Cluster
 from object_detection.errors import InputError
 from object_detection.runtime import tf, tf2
@@ -19,16 +20,27 @@ class Layout:
     host: str
     """This process's CPU."""
     use_gpu: bool
+    bfloat16: bool
     description: str
 
-    def session_config(self, bfloat16: bool = False) -> tf.ConfigProto:
+    def session_config(self) -> tf.ConfigProto:
         config = runtime.session_config(self.use_gpu)
         if not self.use_gpu:
             config.device_count["CPU"] = len(self.clones)
+        if self.bfloat16:
+            config.graph_options.rewrite_options.auto_mixed_precision_onednn_bfloat16 = "ON"
         return config
 
 
-def choose(clones: int, on_cpu: bool, cluster: Cluster | None) -> Layout:
+def _cpu_has_bfloat16() -> bool:
+    """Only Linux tells. Where it is emulated, it is slower than float32."""
+    try:
+        return re.search(rb"\b(avx512|amx)_bf16\b", files.read("/proc/cpuinfo", 2**16)) is not None
+    except OSError:
+        return False
+
+
+def choose(clones: int, on_cpu: bool, cluster: Cluster | None, bfloat16: bool = False) -> Layout:
     gpus = [] if on_cpu else tf2.config.list_physical_devices("GPU")
     if 0 < len(gpus) < clones:
         raise InputError(
@@ -46,6 +58,10 @@ def choose(clones: int, on_cpu: bool, cluster: Cluster | None) -> Layout:
     devices = tuple(f"{task}/device:{'GPU' if gpus else 'CPU'}:{n}" for n in range(clones))
     host = f"{task}/device:CPU:0"
     variables = cluster.parameter_devices if cluster else (host if clones > 1 else devices[0],)
-    return Layout(
-        devices, variables, host, bool(gpus), description + f", in {clones} clones" * (clones > 1)
-    )
+    if bfloat16 and (gpus or not _cpu_has_bfloat16()):
+        log.warning(
+            "use_bfloat16 needs Linux and a CPU that has bfloat16, and no GPU. Training in float32."
+        )
+        bfloat16 = False
+    description += f", in {clones} clones" * (clones > 1) + ", in bfloat16" * bfloat16
+    return Layout(devices, variables, host, bool(gpus), bfloat16, description)

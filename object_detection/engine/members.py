@@ -92,7 +92,7 @@ class Member(Stepper):
     def _connect(self) -> tf.Session:
         log.info("Connecting to the parameter servers. This waits until all of them are up.")
         target = self._server.target if self._server else self.cluster.master
-        config = self.layout.session_config(self.graph.config.use_bfloat16)
+        config = self.layout.session_config()
         return connect(target, self.cluster, self.graph.graph, config)
 
     def _post(self, orders: Orders) -> None:

@@ -15,6 +15,7 @@ from object_detection.checkpointing.bundle import Values
 from object_detection.config.metric_names import TOTAL_LOSS
 from object_detection.config.pipeline import Pipeline, predicts_masks
 from object_detection.console import log
+from object_detection.engine import cpu_gradients
 from object_detection.engine.devices import Layout
 from object_detection.engine.optimizers import Optimizer
 from object_detection.errors import InputError
@@ -63,14 +64,20 @@ class StepGraph:
         self._pipeline, self._model_main = pipeline, model_main
         self.config = pipeline.message.train_config
         self.graph = tf.Graph()
-        with self.graph.as_default(), tf.device(layout.clones[0]):
+        overrides = self.graph.gradient_override_map(
+            {} if layout.use_gpu else cpu_gradients.OVERRIDES
+        )
+        with self.graph.as_default(), tf.device(layout.clones[0]), overrides:
             self.weights = Weights(layout.variables)
             self.step = Variable(STEP, (), layout.variables[0], tf.int64)
             self.rate = tf.placeholder(tf.float32, (), "learning_rate")
             self._inputs: list[model.Inputs] = []
             self.losses, first_clone = self._forward(layout, batch_size)
             # As in TF1, batch norm's statistics follow the first clone.
-            self.statistics, self.first_statistics = first_clone.updates, first_clone.in_place_updates
+            self.statistics, self.first_statistics = (
+                first_clone.updates,
+                first_clone.in_place_updates,
+            )
             self.gradients = self._gradients(len(layout.clones) > 1)
             trained = [self.weights.by_name[name].variable for name in self.gradients]
             self.optimizer = Optimizer(self.config.optimizer, trained)
@@ -80,18 +87,14 @@ class StepGraph:
             with tf.device(layout.host):
                 self.hold, self.release = self._snapshot_ops()
 
-    def _forward(
-        self, layout: Layout, batch_size: int
-    ) -> tuple[dict[str, tf.Tensor], Net]:
+    def _forward(self, layout: Layout, batch_size: int) -> tuple[dict[str, tf.Tensor], Net]:
         config, clones, nets = self._pipeline.message.model, [], []
         for device in layout.clones:
             with tf.device(device):
                 inputs = model.Inputs(
                     config, batch_size // len(layout.clones), predicts_masks(config)
                 )
-                net = Net(
-                    self.weights, training=True, seeds=inputs.seeds, cpu_tricks=not layout.use_gpu
-                )
+                net = Net(self.weights, training=True, seeds=inputs.seeds)
                 clones.append(model.build(config, net, inputs.images, inputs.truth).losses())
             self._inputs.append(inputs)
             nets.append(net)

@@ -43,7 +43,7 @@ class Stepper:
         return self.graph.update(self.graph.gradients), self.graph.statistics
 
     def _connect(self) -> tf.Session:
-        config = self.layout.session_config(self.graph.config.use_bfloat16)
+        config = self.layout.session_config()
         return tf.Session(graph=self.graph.graph, config=config)
 
     @contextlib.contextmanager

@@ -21,7 +21,9 @@ from object_detection.inputs.reader import Reader
 
 def train(pipeline: Pipeline, job: Job, data: DataSet, request: signals.Request) -> None:
     cluster, size = job.cluster, job.batch_size(pipeline)
-    layout = devices.choose(job.clones, job.on_cpu, cluster)
+    layout = devices.choose(
+        job.clones, job.on_cpu, cluster, pipeline.message.train_config.use_bfloat16
+    )
     reader = Reader(data)
     reader.preview()
     rules, leads = job.rules(pipeline, len(reader)), cluster is None or cluster.is_chief

@@ -26,7 +26,7 @@ class Network:
         with self.graph.as_default():
             self._weights = Weights()
             self._inputs = model.Inputs(message.model, 1, true_masks)
-            net = Net(self._weights, seeds=self._inputs.seeds, cpu_tricks=not use_gpu)
+            net = Net(self._weights, seeds=self._inputs.seeds)
             detector = model.build(message.model, net, self._inputs.images, self._inputs.truth)
             self._losses = model.combine([detector.losses()])
             self._detections = {

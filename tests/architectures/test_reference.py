@@ -16,11 +16,21 @@ from object_detection.runtime import tf2
 from tests import support
 
 REFERENCE = support.SHARED / "reference"
-QUICK = ("ssd_mobilenet_v1", "ssd_mobilenet_v2", "faster_rcnn_inception_v2", "mask_rcnn_inception_v2", "ssd_mobilenet_v1_fpn")
+QUICK = (
+    "ssd_mobilenet_v1",
+    "ssd_mobilenet_v2",
+    "faster_rcnn_inception_v2",
+    "mask_rcnn_inception_v2",
+    "ssd_mobilenet_v1_fpn",
+)
 # tools/record_case.py makes more cases, in a folder that this variable names.
 FOLDERS = (REFERENCE, *map(Path, filter(None, [os.environ.get("MORE_REFERENCE_CASES")])))
 CASES = [
-    pytest.param(path.parent, id=path.parent.name, marks=[] if path.parent.name in QUICK else [pytest.mark.exhaustive])
+    pytest.param(
+        path.parent,
+        id=path.parent.name,
+        marks=[] if path.parent.name in QUICK else [pytest.mark.exhaustive],
+    )
     for folder in FOLDERS
     for path in sorted(folder.glob("*/expected.json"))
 ]
@@ -30,10 +40,17 @@ pytestmark = support.needs_shared
 def check_moves(expected, before, after):
     recorded = expected["step_1_change_norm"]
     floor = np.median(list(recorded.values())) / 100
-    errors = [abs(np.linalg.norm(after[name] - before[name]) - move) / max(move, floor) for name, move in recorded.items()]
-    print(f"moves: median {np.median(errors):.5f}, 90th {np.percentile(errors, 90):.5f}, worst {list(recorded)[np.argmax(errors)]} {max(errors):.3f}")
+    errors = [
+        abs(np.linalg.norm(after[name] - before[name]) - move) / max(move, floor)
+        for name, move in recorded.items()
+    ]
+    print(
+        f"moves: median {np.median(errors):.5f}, 90th {np.percentile(errors, 90):.5f}, worst {list(recorded)[np.argmax(errors)]} {max(errors):.3f}"
+    )
     assert np.median(errors) <= 0.02
-    assert np.percentile(errors, 90) <= max(0.15, 5 * expected["relative_noise"]["change_norm_95th_percentile"])
+    assert np.percentile(errors, 90) <= max(
+        0.15, 5 * expected["relative_noise"]["change_norm_95th_percentile"]
+    )
 
 
 def check_detections(expected, found):
@@ -42,9 +59,17 @@ def check_detections(expected, found):
     for row, score in enumerate(expected["detection_scores"]):
         same = found["detection_classes"] == expected["detection_classes"][row]
         same &= abs(found["detection_scores"] - score) <= 0.002
-        same &= (abs(found["detection_boxes"] - expected["detection_boxes"][row]) <= 0.002).all(axis=1)
+        same &= (abs(found["detection_boxes"] - expected["detection_boxes"][row]) <= 0.002).all(
+            axis=1
+        )
         if "detection_mask_means" in expected:
-            same &= abs(found["detection_masks"].mean(axis=(1, 2)) - expected["detection_mask_means"][row]) <= 0.002
+            same &= (
+                abs(
+                    found["detection_masks"].mean(axis=(1, 2))
+                    - expected["detection_mask_means"][row]
+                )
+                <= 0.002
+            )
         hits += same.any()
     assert hits >= 9
 
@@ -55,8 +80,13 @@ def test_case_matches(case, tmp_path, monkeypatch):
         shutil.copyfile(path, tmp_path / path.name)
     (tmp_path / "case").mkdir()
     monkeypatch.chdir(tmp_path / "case")
-    runpy.run_path(str(REFERENCE / "seeded_checkpoint.py"))["write_checkpoint"](case / "variables.tsv", "seeded/model.ckpt")
-    expected, config = json.loads((case / "expected.json").read_text()), f"--pipeline_config_path={case}/pipeline.config"
+    runpy.run_path(str(REFERENCE / "seeded_checkpoint.py"))["write_checkpoint"](
+        case / "variables.tsv", "seeded/model.ckpt"
+    )
+    expected, config = (
+        json.loads((case / "expected.json").read_text()),
+        f"--pipeline_config_path={case}/pipeline.config",
+    )
 
     support.cli("train", config, "--train_dir=run")
     after = support.weights("run", 1)
@@ -68,11 +98,18 @@ def test_case_matches(case, tmp_path, monkeypatch):
     assert loss == pytest.approx(expected["train"]["step_1_loss"], rel=0.001)
     check_moves(expected["train"], bundle.read("seeded/model.ckpt"), after)
 
-    support.cli("export", config, "--trained_checkpoint_prefix=seeded/model.ckpt", "--output_directory=export")
+    support.cli(
+        "export",
+        config,
+        "--trained_checkpoint_prefix=seeded/model.ckpt",
+        "--output_directory=export",
+    )
     image = np.asarray(Image.open(case.parent / "image.png").convert("RGB"))[None]
     check_detections(expected["detections"], support.run_frozen("export", image))
     saved = tf2.saved_model.load("export/saved_model")
-    check_detections(expected["detections"], saved.signatures["serving_default"](inputs=tf2.constant(image)))
+    check_detections(
+        expected["detections"], saved.signatures["serving_default"](inputs=tf2.constant(image))
+    )
 
     support.cli("eval", config, "--checkpoint_dir=run", "--eval_dir=eval", "--run_once")
     assert support.events("eval", "eval")[0]["metrics"]["loss"] > 0
