@@ -30,14 +30,15 @@ def _second_evaluation(python: str, text: str, run: Path, folder: Path) -> float
             (watched / name.replace(f"-{newest}.", f"-{step}.")).hardlink_to(run / name)
         run_folder.write_state(str(watched), [step])
 
-    def on_line(when: float, line: str) -> None:
+    def on_line(when: float, line: str) -> bool:
         if "DetectionBoxes_Precision/mAP:" in line and (not marks or when > marks[-1] + 0.2):
             marks.append(when)
             if len(marks) == 1:
                 deliver(2)
+        return len(marks) == 2
 
     deliver(1)
-    text = text.replace("eval_config {", "eval_config { max_evals: 2 eval_interval_secs: 0")
+    text = text.replace("eval_config {", "eval_config { eval_interval_secs: 0")
     (folder / "eval.config").write_text(text, encoding="utf-8")
     flags = ["--pipeline_config_path=eval.config", "--checkpoint_dir=watched", "--eval_dir=eval"]
     measuring.run(python, "eval", flags, folder, on_line)

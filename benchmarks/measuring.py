@@ -55,7 +55,7 @@ def run(
     script: str,
     flags: Sequence[str],
     cwd: Path,
-    on_line: Callable[[float, str], None] | None = None,
+    on_line: Callable[[float, str], bool] | None = None,
 ) -> Log:
     command = [python, "-m", f"object_detection.legacy.{script}", *flags]
     log, started = Log(), time.monotonic()
@@ -79,8 +79,10 @@ def run(
     threading.Thread(target=watch_memory, daemon=True).start()
     for line in process.stdout:
         log.lines.append((time.monotonic() - started, line))
-        if on_line:
-            on_line(*log.lines[-1])
+        if on_line and on_line(*log.lines[-1]):  # It has seen enough.
+            process.kill()
+            process.wait()
+            return log
     if process.wait():
         raise SystemExit(
             f"{' '.join(command)} failed:\n" + "".join(line for _, line in log.lines[-30:])

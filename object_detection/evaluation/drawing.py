@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 Colour = tuple[int, ...]
-_MASK_OPACITY = 0.4
 
 
 @dataclass(frozen=True)
@@ -46,15 +45,17 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(str(path), size)
 
 
-def draw(picture: Image.Image, marks: Sequence[Mark], thickness: int = 0) -> None:
-    """Earlier marks end up on top."""
+def draw(
+    picture: Image.Image, marks: Sequence[Mark], thickness: int | None = None, opacity: float = 0.4
+) -> None:
+    """Earlier marks end up on top. A thickness of 0 leaves only the masks, which have `opacity`."""
     pen, longest = ImageDraw.Draw(picture), max(picture.size)
     font = _font(max(10, longest // 50))
     for mark in marks:
         if mark.mask is not None:
-            stencil = Image.fromarray((mark.mask > 0) * np.uint8(255 * _MASK_OPACITY))
+            stencil = Image.fromarray((mark.mask > 0) * np.uint8(255 * opacity))
             picture.paste(mark.colour, mask=stencil.resize(picture.size))
-    for mark in reversed(marks):
+    for mark in reversed(marks) if thickness != 0 else ():
         corners = np.nan_to_num(mark.box).clip(0, 1).reshape(2, 2)[:, ::-1] * picture.size
         (left, top), (right, bottom) = np.sort(corners, axis=0).tolist()
         width = thickness or max(1, round(longest / 250))
