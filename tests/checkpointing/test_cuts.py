@@ -31,7 +31,9 @@ def work(folder, saved):
     """Resumes as a trainer does, and goes on to step 5."""
     found = resuming.find(folder)
     resuming.put_in_order(found)
-    keeper = Keeper(folder, found.records.ledger, History(folder), lambda: False)
+    history = History(folder)
+    history.add("start", found.step or 0, resumed_from=found.step)
+    keeper = Keeper(folder, found.records.ledger, history, lambda: False)
     keeper.set_rules(RULES)
     keeper.sweep()
     for step in range(found.step or 0, 6):

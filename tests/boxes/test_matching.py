@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from object_detection.boxes import geometry, matching
+from object_detection.protos import argmax_matcher_pb2, losses_pb2
+from object_detection.runtime import tf
+
+
+def random_boxes(rng, count):
+    corners = rng.uniform(0, 0.7, (count, 2))
+    return np.concatenate([corners, corners + rng.uniform(0.01, 0.5, (count, 2))], axis=1).astype(
+        np.float32
+    )
+
+
+def match_of(positive):
+    return matching.Match(
+        tf.zeros(positive.shape, tf.int32), tf.constant(positive), tf.constant(~positive)
+    )
+
+
+@pytest.mark.parametrize("threshold", [0, 0.5, 0.9, 0.99, 1])
+@pytest.mark.parametrize("seed", range(4))
+def test_mining_picks_what_plain_suppression_picks(threshold, seed):
+    rng = np.random.default_rng(seed)
+    boxes = random_boxes(rng, 300)
+    twins = boxes[
+        rng.integers(0, 4 * 4**seed, 200)
+    ]  # Some in crowds wider than the shortcut's view.
+    boxes = np.concatenate([boxes, twins + rng.normal(0, 0.0005, twins.shape).astype(np.float32)])
+    hardness = rng.random(500).astype(np.float32)
+    config = losses_pb2.HardExampleMiner(num_hard_examples=400, iou_threshold=threshold)
+    indices, real = matching.hard_examples(
+        config,
+        tf.constant(hardness[None]),
+        tf.constant(boxes[None]),
+        match_of(np.zeros((1, 500), bool)),
+    )
+    assert (
+        indices[real].numpy().tolist()
+        == tf.image.non_max_suppression(boxes, hardness, 400, threshold).numpy().tolist()
+    )
+
+
+@pytest.mark.parametrize(("positives", "drawn"), [(0, 0), (3, 3), (40, 5)])
+def test_the_sample_takes_positives_up_to_their_share(positives, drawn):
+    positive, noise = (
+        np.arange(100)[None] < positives,
+        np.random.default_rng(0).random((1, 100), np.float32),
+    )
+    indices, real = matching.balanced_sample(match_of(positive), tf.constant(noise), 20, 0.25)
+    chosen = indices[real].numpy()
+    assert len(set(chosen)) == 20 and (chosen < positives).sum() == drawn
+
+
+def test_matching_by_thresholds_and_by_force():
+    config = argmax_matcher_pb2.ArgMaxMatcher(
+        matched_threshold=0.7, unmatched_threshold=0.3, force_match_for_each_row=True
+    )
+    objects = tf.constant([[[0, 0, 1, 1], [5, 5, 6, 6], [0, 0, 0, 0]]], tf.float32)
+    anchors = tf.constant([[[0, 0, 1, 0.1], [0, 0, 1, 0.5], [0, 0, 1, 0.9], [5, 5, 6, 5.1]]])
+    match = matching.match(
+        config, objects, tf.constant([[True, True, False]]), tf.ones((1, 3)), anchors
+    )
+    assert match.negative.numpy().tolist() == [[True, False, False, False]]
+    assert match.objects[match.positive].numpy().tolist() == [0, 1]
+
+
+def test_decoding_undoes_encoding():
+    rng = np.random.default_rng(0)
+    boxes, anchors, scales = (
+        tf.constant(random_boxes(rng, 50)),
+        tf.constant(random_boxes(rng, 50)),
+        (10.0, 10.0, 5.0, 5.0),
+    )
+    np.testing.assert_allclose(
+        geometry.decode(geometry.encode(boxes, anchors, scales), anchors, scales), boxes, atol=1e-5
+    )

@@ -1,0 +1,193 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from object_detection.config.metric_names import COCO, PASCAL, SETS
+from object_detection.evaluation import coco, drawing, pascal
+from object_detection.evaluation.scene import Found, Scene
+from object_detection.inputs.example import Objects
+from tests import support
+from tests.support import SHARED, cli
+
+A, B, FAR = [0, 0, 0.5, 0.5], [0, 0, 0.5, 0.4], [0.6, 0.6, 0.9, 0.9]
+
+
+def scene(truth, found, classes=None, found_classes=None, **flags):
+    marks = {
+        name: np.array(flags.get(name, [0] * len(truth)), bool)
+        for name in ("difficult", "crowd", "group")
+    }
+    objects = Objects(
+        np.array(truth).reshape(-1, 4),
+        np.array(classes or [1] * len(truth)),
+        np.ones(len(truth)),
+        areas=np.zeros(len(truth)),
+        **marks,
+    )
+    detections = Found(
+        np.array(found).reshape(-1, 4),
+        np.linspace(0.9, 0.5, len(found)),
+        np.array(found_classes or [1] * len(found)),
+    )
+    return Scene((100, 100), "", objects, detections, [], [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "one", "value"),
+    [
+        (PASCAL, scene([A], [A]), 1),
+        (PASCAL, scene([A], []), 0),
+        (PASCAL, scene([A], [[0, 0, 0.5, 0.25]]), 1),
+        (PASCAL, scene([A], [FAR, A]), 0.5),
+        (PASCAL, scene([A, B], [A, A]), 0.5),
+        (PASCAL, scene([A, FAR], [A, A, FAR]), 0.5 + 0.5 * 2 / 3),
+        (PASCAL, scene([A, FAR], [FAR, FAR, A], difficult=[0, 1]), 1),
+        (PASCAL, scene([A, B, FAR], [FAR], [1, 1, 2], [2]), 0.5),
+        ("weighted_" + PASCAL, scene([A, B, FAR], [FAR], [1, 1, 2], [2]), 1 / 3),
+        ("open_images_metrics", scene([FAR, A], [[0, 0, 0.1, 0.1], FAR], group=[0, 1]), 1),
+        (PASCAL, scene([], [A]), math.nan),
+    ],
+)
+def test_pascal(kind, one, value):
+    assert pascal.metrics(SETS[kind], [one], {1: "a", 2: "b"})[
+        SETS[kind].summary_tags[0]
+    ] == pytest.approx(value, nan_ok=True)
+
+
+def test_coco_ignores_crowds_and_copes_with_nothing_found():
+    metrics = coco.metrics(
+        SETS[COCO], [scene([A, FAR], [A], crowd=[0, 1])], {1: "a", 2: "b"}, per_class=True
+    )
+    assert [
+        metrics[f"DetectionBoxes_PerformanceByCategory/mAP/{name}"] for name in "ab"
+    ] == pytest.approx([1, -1])
+    assert (
+        coco.metrics(SETS[COCO], [scene([A], [])], {1: "a"}, per_class=False)[
+            "DetectionBoxes_Precision/mAP"
+        ]
+        == 0
+    )
+
+
+def test_mask_metrics_go_by_the_masks():
+    whole, half = (
+        drawing.pasted_mask(np.ones((4, 4)), box, (100, 100)) for box in (A, [0, 0, 0.5, 0.2])
+    )
+    assert whole.sum() == 2500
+    for found, value in ((whole, 1), (half, 0)):
+        one = Scene(
+            **vars(scene([A], [A]))
+            | {"true_masks": coco.encode([whole]), "found_masks": coco.encode([found])}
+        )
+        assert coco.metrics(SETS["coco_mask_metrics"], [one], {1: "a"}, False)[
+            "DetectionMasks_Precision/mAP"
+        ] == pytest.approx(value)
+
+
+def test_eval_py_agrees_with_the_trainer_whatever_the_source_ids(trained):
+    examples = [support.features(n) | {"source_id": ["same"]} for n in range(100, 106)]
+    support.write_records(trained.folder / "test.record", examples)
+    log = support.script("legacy/eval.py", *trained.eval_flags()).err
+    assert "PascalBoxes_Precision/mAP@0.5IOU: " in log and "Training has finished" in log
+    assert (
+        support.events(trained.folder / "eval")[0]["metrics"]
+        == trained.events("eval")[-1]["metrics"]
+    )
+
+
+def test_eval_config_is_obeyed(trained):
+    out = trained.folder.as_posix()
+    fields = f'num_examples: 4 save_graph: true use_moving_averages: true export_path: "{out}/found.json" visualization_export_dir: "{out}/seen"'
+    log = cli(
+        "eval",
+        *trained.edit("eval_config {", f"eval_config {{ {fields}").eval_flags(),
+        "--run_once",
+    ).err
+    assert "4 of 6 images" in log and (trained.folder / "eval/eval.pbtxt").exists()
+    assert {one["image_id"] for one in json.loads((trained.folder / "found.json").read_text())} == {
+        0,
+        1,
+        2,
+        3,
+    }
+    assert [Image.open(path).width for path in (trained.folder / "seen").iterdir()] == [640, 640]
+    assert (
+        support.events(trained.folder / "eval")[0]["metrics"]["loss"]
+        > 2 * trained.events("eval")[-1]["metrics"]["loss"]
+    ), "the averages lag"
+
+
+def test_all_checkpoints_are_scored_once_and_count_for_the_best(trained):
+    for name in ("ledger.jsonl", "history.jsonl"):
+        (trained.run / name).unlink()
+    assert trained.status()["best_step"] is None
+    cli(
+        "eval",
+        *trained.eval_flags(),
+        "--run_once",
+        "--eval_training_data",
+        f"--eval_dir={trained.folder / 'on_train'}",
+    )
+    assert trained.status()["best_step"] is None
+    cli("eval", *trained.eval_flags(), "--run_once")
+    log = cli(
+        "eval",
+        *trained.edit("eval_config {", "eval_config { max_evals: 1").eval_flags(),
+        "--eval_all_checkpoints",
+    ).err
+    scores = {
+        event["step"]: event["metrics"]["mAP"] for event in support.events(trained.folder / "eval")
+    }
+    best = max(sorted(scores), key=scores.get)
+    assert list(scores) == [200, 0, 50, 100, 150] and trained.status()["best_step"] == best
+    assert [line.split()[0] for line in log.splitlines() if line.endswith("best")] == [str(best)]
+
+
+def test_named_readers_get_their_own_folders(project):
+    reader = project.text().partition("eval_input_reader {")[2]
+    project.config.write_text(
+        project.text("num_steps: 1 keep_best {}")
+        + 'eval_input_reader { name: "night" sample_1_of_n_examples: 3'
+        + reader
+    )
+    project.train()
+    assert [(event["folder"], event["images"]) for event in project.events("eval")] == [
+        ("eval_0", 6),
+        ("eval_night", 2),
+    ]
+
+
+@support.needs_shared
+def test_tf1s_own_run_scores_as_it_did_there(tmp_path, monkeypatch):
+    monkeypatch.chdir(support.ROOT)
+    reference = SHARED / "reference/trained_by_tf1"
+    for path in reference.glob("run/model.ckpt-1500.*"):
+        (tmp_path / path.name).write_bytes(path.read_bytes())
+    cli(
+        "eval",
+        f"--pipeline_config_path={SHARED}/benchmarks/ssd_small.config",
+        f"--checkpoint_dir={tmp_path}",
+        f"--eval_dir={tmp_path}/eval",
+        "--run_once",
+    )
+    ours, theirs = (
+        support.events(tmp_path / "eval")[0]["metrics"],
+        json.loads((reference / "metrics.json").read_text()),
+    )
+    print({tag: round(ours[tag] - value, 5) for tag, value in theirs.items()})
+    scores = {tag: value for tag, value in theirs.items() if not tag.startswith("Losses")}
+    assert {tag: ours[tag] for tag in scores} == pytest.approx(scores, abs=0.005)
+
+
+@support.needs_shared
+def test_a_published_record_file_evaluates(project):
+    project.labels.write_bytes((SHARED / "data/raccoon/label_map.pbtxt").read_bytes())
+    for name in ("train", "test"):
+        (project.folder / f"{name}.record").write_bytes(
+            (SHARED / "data/raccoon/published_test.record").read_bytes()
+        )
+    project.configure("num_steps: 1 keep_best {}").train()
+    assert project.events("eval")[0]["images"] == 40
