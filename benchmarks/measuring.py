@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import statistics
 import subprocess
@@ -35,7 +36,7 @@ class Log:
     @property
     def seconds_per_step(self) -> float:
         times = list(self.steps.values())[WARM_UP_STEPS:]
-        return statistics.median(b - a for a, b in zip(times, times[1:], strict=False))  # noqa: RUF007
+        return statistics.median(b - a for a, b in itertools.pairwise(times))
 
     @property
     def peak_gb(self) -> float:

@@ -19,10 +19,12 @@ def project(tmp_path):
 @pytest.fixture(scope="session")
 def _trained(tmp_path_factory):
     project = support.Project(tmp_path_factory.mktemp("trained"))
+    support.write_records(project.folder / "train.record", map(support.features, range(200, 400)))
     project.configure(
-        "num_steps: 200 seed: 1 save_interval_steps: 50 eval_interval_steps: 50 save_summaries_steps: 20",
+        "num_steps: 200 seed: 1 save_interval_steps: 50 eval_interval_steps: 50"
+        " save_summaries_steps: 20",
         "num_visualizations: 2",
-        batch=8,
+        batch=16,
     )
     project.train()
     return project
@@ -32,7 +34,8 @@ def _trained(tmp_path_factory):
 def trained(_trained, project):
     """A copy of a run that has learnt something, with checkpoints every 50 steps up to 200."""
     shutil.copytree(_trained.run, project.run)
-    shutil.copy(_trained.config, project.config)
+    text = _trained.config.read_text()
+    project.config.write_text(text.replace(_trained.folder.as_posix(), project.folder.as_posix()))
     return project
 
 

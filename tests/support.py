@@ -34,7 +34,7 @@ SSD = f"""ssd {{
   num_classes: 2
   image_resizer {{ fixed_shape_resizer {{ height: 64 width: 64 }} }}
   feature_extractor {{
-    type: "ssd_mobilenet_v1" depth_multiplier: 0.03 min_depth: 8 num_layers: 2
+    type: "ssd_mobilenet_v1" depth_multiplier: 0.125 min_depth: 8 num_layers: 2
     override_base_feature_extractor_hyperparams: true
     conv_hyperparams {{ activation: RELU_6 {HYPERPARAMS} batch_norm {{ scale: true decay: 0.8 }} }}
   }}
@@ -60,7 +60,9 @@ FASTER_RCNN = f"""faster_rcnn {{
   num_classes: 2
   image_resizer {{ keep_aspect_ratio_resizer {{ min_dimension: 64 max_dimension: 96 }} }}
   feature_extractor {{ type: "faster_rcnn_inception_v2" }}
-  first_stage_anchor_generator {{ grid_anchor_generator {{ scales: [0.1, 0.15] aspect_ratios: 1 }} }}
+  first_stage_anchor_generator {{
+    grid_anchor_generator {{ scales: [0.1, 0.15] aspect_ratios: 1 }}
+  }}
   first_stage_box_predictor_conv_hyperparams {{ {HYPERPARAMS} }}
   first_stage_box_predictor_depth: 16 first_stage_max_proposals: 8 first_stage_minibatch_size: 6
   initial_crop_size: 4 maxpool_kernel_size: 2 maxpool_stride: 2 second_stage_batch_size: 4
@@ -220,9 +222,10 @@ class Project:
             for name in ("train", "test")
         )
         return (
-            f"model {{ {model} }}\ntrain_config {{\n  batch_size: {batch}\n  optimizer {{ {optimizer} }}\n  {train}\n}}\n"
-            f"train_input_reader {{\n  {train_reader}\n}}\neval_config {{ {evaluation} }}\n"
-            f"eval_input_reader {{\n  {test_reader}\n}}\n"
+            f"model {{ {model} }}\ntrain_config {{\n  batch_size: {batch}\n  optimizer {{"
+            f" {optimizer} }}\n  {train}\n}}\ntrain_input_reader {{\n "
+            f" {train_reader}\n}}\neval_config {{ {evaluation} }}\neval_input_reader {{\n "
+            f" {test_reader}\n}}\n"
         )
 
     def configure(self, *arguments, **options):

@@ -1,4 +1,4 @@
-"""Compiles protos/ into object_detection/protos/. `make protos` runs it with the pinned compiler."""
+"""Compiles protos/ into object_detection/protos/. `make protos` runs it with its own compiler."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 
 from object_detection.architectures import interface, losses, mask_head, region_heads
 from object_detection.architectures.interface import Images, Loss, Truth
@@ -32,8 +33,8 @@ class FasterRcnn:
         self._features = backbone.first_stage(
             stages.at("FirstStageFeatureExtractor"), backbone.normalize(images.pixels)
         )
-        self._second_stage = lambda x: backbone.second_stage(
-            stages.at("SecondStageFeatureExtractor"), x
+        self._second_stage = functools.partial(
+            backbone.second_stage, stages.at("SecondStageFeatureExtractor")
         )
         self._first = ProposalNetwork(config, net, self._features, self._canvas)
         proposals = self._first.proposals(self._limits)

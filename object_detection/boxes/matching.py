@@ -37,7 +37,7 @@ def match(
     anchors: tf.Tensor,
     usable: tf.Tensor | None = None,
 ) -> Match:
-    """Takes objects [B, G, 4], of which `real` [B, G] are not padding, and anchors [B or 1, A, 4]."""
+    """Takes objects [B, G, 4], `real` [B, G] (false for padding) and anchors [B or 1, A, 4]."""
     overlaps = geometry.iou(objects[:, :, None], anchors[:, None])
     allowed = real[:, :, None] if usable is None else real[:, :, None] & usable[:, None]
     overlaps = tf.where_v2(allowed, overlaps, -1.0)

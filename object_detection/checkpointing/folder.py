@@ -167,5 +167,6 @@ def create(folder: str) -> None:
             raise PermissionError(errno.EACCES, "it is read-only")
     except OSError as error:
         raise InputError(
-            f"{folder}: cannot be used as a folder to write to: {files.reason(error)}. Name another."
+            f"{folder}: cannot be used as a folder to write to: {files.reason(error)}. Name"
+            " another."
         ) from None

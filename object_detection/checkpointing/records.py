@@ -26,7 +26,7 @@ class Records:
     """The run is ours, but its ledger was missing or damaged."""
 
     def all_scores(self) -> dict[int, Metrics]:
-        """The trainer's scores, and legacy/eval.py's for the steps that the trainer did not score."""
+        """The trainer's scores, and legacy/eval.py's for the other steps."""
         outside = {}
         for event in history.read(self.folder, history.SCORES_NAME):
             checkpoint = self.ledger.checkpoints.get(event["step"])

@@ -63,7 +63,10 @@ def misfit(values: Values, shapes: Shapes) -> str | None:
             f"{list(shapes[name])} in the config"
         )
     if absent:
-        return f"it lacks {counted(len(absent), 'variable')} of the config's model, such as {absent[0]}"
+        return (
+            f"it lacks {counted(len(absent), 'variable')} of the config's model, such as"
+            f" {absent[0]}"
+        )
     return None
 
 

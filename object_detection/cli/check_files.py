@@ -94,8 +94,9 @@ def _check_model(pipeline: Pipeline, images: int) -> None:
     need = forecast.disk(Job("").rules(pipeline, images), 0, graph.checkpoint_bytes)
     media = graph.config.max_event_disk_mb
     print(
-        f"A checkpoint is {console.size(graph.checkpoint_bytes)}, and the run needs {need} of disk "
-        f"for them. Pictures and histograms add {f'at most {media:g} MB' if media else 'to that without limit'}."
+        f"A checkpoint is {console.size(graph.checkpoint_bytes)}, and the run needs {need} of disk"
+        " for them. Pictures and histograms add"
+        f" {f'at most {media:g} MB' if media else 'to that without limit'}."
     )
     if graph.config.fine_tune_checkpoint:
         restoring.for_fine_tuning(

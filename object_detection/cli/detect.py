@@ -61,7 +61,8 @@ def _graph(export: str) -> str:
             "export", f"--trained_checkpoint_prefix={export}", "--output_directory=export"
         )
         raise InputError(
-            f"{export}: there is no {destination.FROZEN} here. If this is a run's folder, export it first: {command}"
+            f"{export}: there is no {destination.FROZEN} here. If this is a run's folder, export it"
+            f" first: {command}"
         )
     return path
 

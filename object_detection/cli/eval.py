@@ -79,7 +79,8 @@ def start(source: Source, request: Request) -> None:
         locating.resolve(request.checkpoints, "--checkpoint_dir")
     elif not (files.exists(request.checkpoints) or files.exists(request.checkpoints + ".index")):
         log.warning(
-            f"--checkpoint_dir: {sources.not_found(request.checkpoints)} Waiting for a trainer to make it."
+            f"--checkpoint_dir: {sources.not_found(request.checkpoints)} Waiting for a trainer to"
+            " make it."
         )
         while not files.exists(request.checkpoints):
             time.sleep(1)
@@ -89,12 +90,13 @@ def start(source: Source, request: Request) -> None:
     from object_detection.evaluation.evaluator import Evaluator
     from object_detection.inputs.reader import Reader
 
-    readers = [Reader(data, request.sample) for data in sets]
+    readers = [Reader(data, request.sample, for_evaluation=True) for data in sets]
     for reader, folder in zip(readers, folders, strict=True):
         reader.preview()
         run_folder.create(folder)
     log.info(
-        f"Evaluates {pipeline.summary} from {request.checkpoints}. Results go to {', '.join(folders)}."
+        f"Evaluates {pipeline.summary} from {request.checkpoints}. Results go to"
+        f" {', '.join(folders)}."
     )
     metrics = metric_names.COCO if request.model_main else metric_names.PASCAL
     plan = following.Plan(

@@ -27,7 +27,8 @@ def _shape(text: str) -> list[int | None]:
         or not all(re.fullmatch(r"-1|None|[1-9]\d{0,4}", p) for p in parts)
     ):
         raise InputError(
-            f'--input_shape cannot be "{text}". Write batch,height,width,3 with -1 for any, as in 1,-1,-1,3.'
+            f'--input_shape cannot be "{text}". Write batch,height,width,3 with -1 for any, as in'
+            " 1,-1,-1,3."
         )
     return [int(part) if part.isdecimal() else None for part in parts]
 
@@ -57,7 +58,8 @@ def _choose(path: str) -> str:
     elif best not in (None, step):
         assert best is not None
         log.info(
-            f"Step {step} is not the best: step {best} is ({merit}). To export that:\n  {choosing.export_command(folder, best)}"
+            f"Step {step} is not the best: step {best} is ({merit}). To export that:\n "
+            f" {choosing.export_command(folder, best)}"
         )
     return prefix
 
@@ -75,7 +77,8 @@ def _labels(
         if path and not sources.placeholder(path) and files.exists(path):
             return label_map.load(path)
     log.warning(
-        "The config's label map was not found, so the export has no class names. Name it with --label_map."
+        "The config's label map was not found, so the export has no class names. Name it with"
+        " --label_map."
     )
     return None
 

@@ -89,11 +89,13 @@ class Parser(argparse.ArgumentParser):
                     else f"{field}: {value or 'VALUE'}"
                 )
                 raise InputError(
-                    f"--{name} is not a flag, because the config decides this. Write {example} in its train_config block."
+                    f"--{name} is not a flag, because the config decides this. Write {example} in"
+                    " its train_config block."
                 )
             elif word.startswith("-") and self._lenient and name == "eval_all_checkpoints":
                 raise InputError(
-                    f"--{name} is a flag of legacy/eval.py, and a field of eval_config. Use it there."
+                    f"--{name} is a flag of legacy/eval.py, and a field of eval_config. Use it"
+                    " there."
                 )
             result.append(word)
         return result

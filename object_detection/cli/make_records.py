@@ -60,13 +60,15 @@ def main(words: Sequence[str]) -> None:
     read = voc.read if files.is_folder(path) else readers.get(os.path.splitext(path)[1].lower())
     if read is None:
         raise InputError(
-            f'{path}: name a folder of .xml files, a .csv or a .json file. Save a spreadsheet as "CSV UTF-8".'
+            f"{path}: name a folder of .xml files, a .csv or a .json file. Save a spreadsheet as"
+            ' "CSV UTF-8".'
         )
     labelled = read(path, findings)
     if not any(annotation.boxes for annotation in labelled.annotations):
         findings.raise_errors()
         raise InputError(
-            f"{path}: there are no boxes in it. Name a folder of .xml files, a .csv or a .json file that has some."
+            f"{path}: there are no boxes in it. Name a folder of .xml files, a .csv or a .json file"
+            " that has some."
         )
     images = finding.Images([flags.images] if flags.images else finding.default_folders(path))
     labels = label_map.load(flags.label_map) if flags.label_map else None

@@ -83,7 +83,8 @@ def main(words: Sequence[str]) -> None:
     everyone = [dataclasses.replace(one, inherited=False) for one in checkpoints.values()]
     plan = retention.plan(everyone, scores, Retention.of(config))
     for step, why in _spared(run, config, scores):
-        if step is not None and plan.dropped.pop(step, None):
+        if step is not None and step in plan.dropped:
+            del plan.dropped[step]
             plan.kept[step] = [why]
     rows = [
         (
@@ -98,7 +99,10 @@ def main(words: Sequence[str]) -> None:
         for step, one in checkpoints.items()
     ]
     print(console.table(("step", "size", "", "why"), rows))
-    amount = f"{counted(len(plan.dropped), 'checkpoint')} ({console.size(sum(checkpoints[s].bytes for s in plan.dropped))})"
+    amount = (
+        f"{counted(len(plan.dropped), 'checkpoint')}"
+        f" ({console.size(sum(checkpoints[s].bytes for s in plan.dropped))})"
+    )
     if not plan.dropped:
         print("Nothing to delete.")
     elif flags.apply:

@@ -6,6 +6,7 @@ import base64
 import html
 import math
 import os
+import re
 import string
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
@@ -45,7 +46,10 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def _image(content: bytes, kind: str, text: str) -> str:
-    return f'<img alt="{html.escape(text)}" src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'
+    return (
+        f'<img alt="{html.escape(text)}"'
+        f' src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'
+    )
 
 
 def _points(metrics: Mapping[int, Metrics], tag: str) -> dict[int, float]:
@@ -56,22 +60,18 @@ def _points(metrics: Mapping[int, Metrics], tag: str) -> dict[int, float]:
 
 
 def _classes(step: int | None, metrics: Metrics) -> str:
-    parts = (tag.partition("_PerformanceByCategory/") for tag in metrics)
-    by_class = [
-        (kind, *rest.split("/", 1), metrics[kind + middle + rest])
-        for kind, middle, rest in parts
-        if middle
-    ]
+    matches = (re.fullmatch(r"(.*?_PerformanceByCategory/(.*?)/)(.*)", tag) for tag in metrics)
+    by_class = [match for match in matches if match]
     if not by_class:
         return _paragraph(
-            "There are none. They need an evaluation with Pascal metrics, or COCO's with include_metrics_per_category: true."
+            "There are none. They need an evaluation with Pascal metrics, or COCO's with"
+            " include_metrics_per_category: true."
         )
+    values = {match[3]: metrics[match[0]] for match in by_class if match[1] == by_class[0][1]}
     rows = [
-        (name, "no objects" if value in (None, -1) else console.score(value))
-        for kind, _, name, value in by_class
-        if kind == by_class[0][0]
+        (name, "no objects" if v in (None, -1) else console.score(v)) for name, v in values.items()
     ]
-    return _table(("class", f"{by_class[0][1]} at step {step}"), rows)
+    return _table(("class", f"{by_class[0][2]} at step {step}"), rows)
 
 
 def _samples(folder: str, events: Sequence[history.Event], step: int | None) -> str:
@@ -92,7 +92,8 @@ def _samples(folder: str, events: Sequence[history.Event], step: int | None) -> 
     )
     return (
         _paragraph(
-            f"At step {shown}. In each pair, the detections are on the left and the true boxes on the right."
+            f"At step {shown}. In each pair, the detections are on the left and the true boxes on"
+            " the right."
         )
         + f'<div class="row">{images}</div>'
     )

@@ -1,4 +1,4 @@
-"""Says what fills TensorBoard event files, and rewrites them with every scalar and the last images."""
+"""Says what fills event files, and rewrites them with every scalar and the last images."""
 
 from __future__ import annotations
 
@@ -72,7 +72,8 @@ def main(words: Sequence[str]) -> None:
         try:
             if _belongs_to_running_trainer(path):
                 print(
-                    f"{path}: left alone: a running trainer is still writing it, within max_event_disk_mb."
+                    f"{path}: left alone: a running trainer is still writing it, within"
+                    " max_event_disk_mb."
                 )
             else:
                 freed += _shrink(path, flags.apply)
@@ -82,6 +83,7 @@ def main(words: Sequence[str]) -> None:
         print(f"Freed {console.size(freed)}. Every scalar is still there.")
     else:
         print(
-            f"Nothing was changed. --apply would free about {console.size(freed)}: it keeps every scalar and each tag's last image and histogram, and drops the graphs."
+            f"Nothing was changed. --apply would free about {console.size(freed)}: it keeps every"
+            " scalar and each tag's last image and histogram, and drops the graphs."
         )
     findings.report()

@@ -90,13 +90,15 @@ def _text(status: Status) -> list[str]:
     folder, rows = status.run.folder, status.checkpoints
     total = console.size(sum(row.bytes for row in rows))
     lines = [
-        f"{folder}: {counted(len(rows), 'checkpoint')} ({total}). {'A' if status.training else 'No'} trainer is running here."
+        f"{folder}: {counted(len(rows), 'checkpoint')} ({total})."
+        f" {'A' if status.training else 'No'} trainer is running here."
     ]
     if rows:
         lines += ["", console.table(*status.table()), "", "\n  ".join(status.advice())]
     if any(retention.INHERITED in row.kept_because for row in rows):
         lines.append(
-            f"The trainer never deletes inherited checkpoints. To see what the rules would delete:\n  {console.command('prune', folder)}"
+            "The trainer never deletes inherited checkpoints. To see what the rules would"
+            f" delete:\n  {console.command('prune', folder)}"
         )
     entries = [
         (

@@ -112,6 +112,8 @@ def merge(
             if problem := _misplaced(entry, target, message):
                 findings.error(place, problem)
                 continue
+            if problem := _displaced(entry.name, target):
+                findings.warn(place, problem)
             current = getattr(target, entry.name)
             repeated = is_repeated(target, entry.name)
             key = prefix + entry.name + (f"[{len(current)}]" if repeated else "")
@@ -138,12 +140,18 @@ def _misplaced(entry: outline.Entry, target: Any, root: Any) -> str | None:
         return f"{entry.name} is a block. Write {entry.name} {{ ... }}."
     if not field.message_type and entry.value is None:
         return f'{entry.name} takes a value, not a block. Write "{entry.name}: value".'
-    rival = field.containing_oneof and target.WhichOneof(field.containing_oneof.name)
-    if rival and rival != entry.name:
-        several = target.DESCRIPTOR.name == "PreprocessingStep"
-        fix = "Give each its own data_augmentation_options block." if several else "Remove one."
-        return f"{entry.name} and {rival} cannot share a block. {fix}"
     return None
+
+
+def _displaced(name: str, target: Any) -> str | None:
+    """Of the choices in one block, TF1 takes the last, and published configs rely on that."""
+    choice = target.DESCRIPTOR.fields_by_name[name].containing_oneof
+    rival = choice and target.WhichOneof(choice.name)
+    if not rival or rival == name:
+        return None
+    several = target.DESCRIPTOR.name == "PreprocessingStep"
+    fix = "Give each its own data_augmentation_options block." if several else "Remove one."
+    return f"{name} shares a block with {rival}, and only the last one counts. {fix}"
 
 
 def _set(target: Any, name: str, value: str) -> str | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from object_detection.config import document, model_checks, ranges, training_checks
 from object_detection.config.pipeline import Message, Pipeline, Source, to_text
 from object_detection.errors import Findings
@@ -17,7 +19,7 @@ def parse(
         text = (
             document.as_text(path, watched) if path == source.watched else document.read_text(path)
         )
-        target = getattr(message, block) if block else message
+        target: Any = getattr(message, block) if block else message
         if block == "eval_input_reader":
             target, block = target.add(), block + "[0]"
         document.merge(path, text, target, places, findings, block and block + ".")

@@ -50,7 +50,7 @@ def _ssd(ssd: ssd_pb2.Ssd) -> Problems:
             yield f"feature_extractor.{name}", f"{extractor.type} cannot do {name}. Remove it."
     pyramid = extractor.type.endswith("_fpn")
     unused = "num_layers" if pyramid else "fpn"
-    if extractor.HasField(unused):  # type: ignore[arg-type]
+    if extractor.HasField(unused):
         yield f"feature_extractor.{unused}", f"{extractor.type} has no {unused}. Remove it."
     if extractor.num_layers > 6 and not extractor.type.endswith("_ppn"):
         yield "feature_extractor.num_layers", "num_layers is out of range. Make it from 1 to 6."

@@ -40,7 +40,7 @@ class _Token(NamedTuple):
 
 
 def _stray(character: str, rest_of_line: str) -> str:
-    if character in "“”‘’„«»":
+    if character in "“”\u2018\u2019„«»":
         return (
             f"curly quotes ({character}), which word processors and web pages put in. "
             'Retype them as straight quotes (").'

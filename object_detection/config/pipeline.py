@@ -86,7 +86,7 @@ def without_new_fields(message: Message) -> Message:
     for block in (copy.train_config, copy.eval_config):
         for field, _ in block.ListFields():
             if field.number >= FIRST_NEW_FIELD:
-                block.ClearField(field.name)  # type: ignore[arg-type]
+                block.ClearField(field.name)
     if copy.model.ssd.feature_extractor.HasField("batch_norm_trainable"):
         copy.model.ssd.feature_extractor.ClearField("batch_norm_trainable")
     return copy

@@ -45,7 +45,8 @@ _RULES: list[tuple[str, Callable[[Any], bool], str]] = [
     (
         "above 0",
         lambda value: value > 0,
-        """batch_size depth_multiplier SsdFeatureExtractor.min_depth kernel_size aspect_ratios scales
+        """batch_size depth_multiplier SsdFeatureExtractor.min_depth kernel_size aspect_ratios
+        scales
         aspect_ratio min_aspect_ratio max_aspect_ratio min_scale max_scale anchor_scale num_layers
         scales_per_octave height_stride width_stride base_anchor_height base_anchor_width y_scale
         x_scale height_scale width_scale max_detections_per_class max_total_detections logit_scale
@@ -164,8 +165,10 @@ def _block_problems(block: Any) -> Iterator[tuple[str, str]]:
         if low in fields and high in fields and getattr(block, low) > getattr(block, high):
             yield (
                 low if low in written else high,
-                f"{low} ({getattr(block, low):g}) is above {high} ({getattr(block, high):g}). "
-                "Lower the first or raise the second.",
+                (
+                    f"{low} ({getattr(block, low):g}) is above {high} ({getattr(block, high):g}). "
+                    "Lower the first or raise the second."
+                ),
             )
     if kind == "NormalizeImage" and block.original_minval == block.original_maxval:
         yield "original_maxval", "the original range is empty. Write original_maxval: 255."

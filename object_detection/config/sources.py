@@ -44,6 +44,11 @@ def not_found(path: str) -> str:
     return text + f" Correct the path, or run from another folder: it is relative to {os.getcwd()}."
 
 
+def _shard_count(path: str) -> int:
+    match = re.fullmatch(r".*-\d{5}-of-(\d{5})", path)
+    return int(match[1]) if match else 0
+
+
 def _record_paths(pattern: str, place: str, findings: Findings) -> list[str]:
     shards = re.fullmatch(r"(.+)@(\d{1,5})", pattern)
     try:
@@ -60,9 +65,8 @@ def _record_paths(pattern: str, place: str, findings: Findings) -> list[str]:
         findings.error(
             place, f'input_path: "{folders[0]}" is a folder. Name the record files in it.'
         )
-    elif shard := re.fullmatch(r".*-\d{5}-of-(\d{5})", paths[0]):
-        if (shards or "?????-of" in pattern) and len(paths) < int(shard[1]):
-            findings.warn(place, f"only {len(paths)} of {int(shard[1])} shards are there.")
+    elif (shards or "?????-of" in pattern) and len(paths) < (count := _shard_count(paths[0])):
+        findings.warn(place, f"only {len(paths)} of {count} shards are there.")
     return [path for path in paths if path not in folders]
 
 
@@ -115,7 +119,7 @@ def _data_set(
         place = pipeline.place(f"{key}.tf_record_input_reader.input_path[{index}]")
         paths += _record_paths(pattern, place, findings)
     labels = _labels(pipeline, key, reader.label_map_path, findings)
-    masks = reader.load_instance_masks and predicts_masks(pipeline.message.model)
+    masks = (reader.load_instance_masks or key == TRAIN) and predicts_masks(pipeline.message.model)
     return DataSet(name, reader, paths, labels, masks) if labels and paths else None
 
 

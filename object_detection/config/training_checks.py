@@ -62,10 +62,12 @@ def check(pipeline: Pipeline, findings: Findings) -> None:
         findings.error(pipeline.place(f"train_config.{key}"), text)
     for key, text in _unwise(message.train_config):
         findings.warn(pipeline.place(f"train_config.{key}"), text)
-    if predicts_masks(message.model) and not message.train_input_reader.load_instance_masks:
+    reader = message.train_input_reader
+    refuses_masks = reader.HasField("load_instance_masks") and not reader.load_instance_masks
+    if predicts_masks(message.model) and refuses_masks:
         findings.error(
-            pipeline.place("train_input_reader"),
-            "the model predicts masks. Write load_instance_masks: true in train_input_reader.",
+            pipeline.place("train_input_reader.load_instance_masks"),
+            "the model predicts masks, and needs them to learn from. Make this true.",
         )
     if message.eval_config.use_moving_averages and not (
         message.train_config.optimizer.use_moving_average

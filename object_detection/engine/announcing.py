@@ -16,13 +16,16 @@ from object_detection.policy.rules import Rules
 def plan(pipeline: Pipeline, job: Job, rules: Rules, images: int, device: str) -> None:
     config, cluster = pipeline.message.train_config, job.cluster
     log.info(
-        f"Trains {pipeline.summary} on {counted(images, 'image')}, {config.batch_size} a step, on {device}."
+        f"Trains {pipeline.summary} on {counted(images, 'image')}, {config.batch_size} a step, on"
+        f" {device}."
     )
     if cluster:
         log.info(
-            f"This is {'the chief' if cluster.is_chief else f'worker {cluster.index}'} of a cluster: "
-            f"{cluster.workers} compute {'' if config.sync_replicas else 'a'}synchronously, with "
-            f"{counted(cluster.parameter_servers, 'parameter server')}. Only the chief saves and evaluates."
+            f"This is {'the chief' if cluster.is_chief else f'worker {cluster.index}'} of a"
+            f" cluster: {cluster.workers} compute"
+            f" {'' if config.sync_replicas else 'a'}synchronously, with"
+            f" {counted(cluster.parameter_servers, 'parameter server')}. Only the chief saves and"
+            " evaluates."
         )
     if not cluster or cluster.is_chief:
         log.info("\n".join(wording.describe(rules)))
@@ -75,6 +78,6 @@ def last_good(folder: str, ledger: Ledger) -> str:
     if not ledger.checkpoints:
         return "There is no checkpoint yet."
     return (
-        f"The last good checkpoint is {run_folder.prefix(folder, max(ledger.checkpoints))}, and the "
-        "same command resumes from it."
+        f"The last good checkpoint is {run_folder.prefix(folder, max(ledger.checkpoints))}, and the"
+        " same command resumes from it."
     )

@@ -65,7 +65,8 @@ def work(member: Member, batches: Callable[[int], TrainingBatches]) -> None:
 def serve_parameters(cluster: Cluster) -> None:
     server = members.start_server(cluster, runtime.session_config(use_gpu=False))
     log.info(
-        f"Parameter server {cluster.index} is listening on {cluster.addresses['ps'][cluster.index]}."
+        f"Parameter server {cluster.index} is listening on"
+        f" {cluster.addresses['ps'][cluster.index]}."
     )
     with tf.Graph().as_default() as graph, tf.device(cluster.device):
         board = Board(cluster)

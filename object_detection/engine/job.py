@@ -54,8 +54,9 @@ class Job:
             parts = [f"{self.clones} clones (--num_clones)"] * (self.clones > 1)
             parts += [f"{replicas} replicas (replicas_to_aggregate)"] * (replicas > 1)
             raise InputError(
-                f"{pipeline.place('train_config.batch_size')}: batch_size {config.batch_size} does "
-                f"not divide among {' times '.join(parts)}. Make it a multiple of {replicas * self.clones}."
+                f"{pipeline.place('train_config.batch_size')}: batch_size {config.batch_size} does"
+                f" not divide among {' times '.join(parts)}. Make it a multiple of"
+                f" {replicas * self.clones}."
             )
         return config.batch_size // replicas
 

@@ -122,11 +122,12 @@ class Loop:
 
     def _evaluate(self) -> None:
         cadence, started = self.cadence, self.clock()
+        save_at = started + LONG_EVALUATION_SECONDS
 
         def tick() -> None:
+            nonlocal save_at
             if self.request.signal:
                 raise Abandoned
-            nonlocal save_at
             if self.clock() >= save_at:
                 save_at = float("inf")
                 try:
@@ -136,7 +137,6 @@ class Loop:
 
         if self._evaluated or self.request.signal:
             return
-        save_at = started + LONG_EVALUATION_SECONDS
         metrics = self.scorer.score(self._snapshot().result(), self._step, self.recorder, tick)
         seconds, self._evaluated = self.clock() - started, True
         cadence.evaluated(seconds)

@@ -14,7 +14,10 @@ from object_detection.policy.cadence import Cadence
 
 
 def step_line(outcome: Outcome, seconds: float) -> str:
-    return f"global step {outcome.step}: loss = {outcome.losses[TOTAL_LOSS]:.4f} ({seconds:.3f} sec/step)"
+    return (
+        f"global step {outcome.step}: loss = {outcome.losses[TOTAL_LOSS]:.4f} ({seconds:.3f}"
+        " sec/step)"
+    )
 
 
 def _times(**seconds: float) -> list[str]:

@@ -95,7 +95,8 @@ class Run:
                 config.fine_tune_checkpoint
             )
             log.info(
-                f"Resuming from {run_folder.prefix(self._folder, step)}, with seed {ledger.seed}.{ignored}"
+                f"Resuming from {run_folder.prefix(self._folder, step)}, with seed"
+                f" {ledger.seed}.{ignored}"
             )
         ledger.inherit(run_folder.step_named(self._folder, config.fine_tune_checkpoint))
         now = Moment(step, 0 if found.step is None else ledger.checkpoints[step].seconds)
@@ -134,9 +135,11 @@ class Run:
         except InputError as error:
             return watcher.reject(path, " ".join(str(error).split("\n")[:2]))
         changes = edits.live_changes(self._pipeline.message, edited.message)
-        if self._job.num_steps is not None and changes.pop("num_steps", None):
+        if self._job.num_steps is not None and "num_steps" in changes:
+            del changes["num_steps"]
             log.warning(
-                f"The edit to num_steps has no effect: --num_train_steps={self._job.num_steps} overrides it."
+                f"The edit to num_steps has no effect: --num_train_steps={self._job.num_steps}"
+                " overrides it."
             )
         if changes:
             shown = (

@@ -38,7 +38,7 @@ class Scorer:
         sets = self._job.evaluation_sets(pipeline, self._training.data, findings)
         findings.raise_errors()
         if self._evaluator is None:
-            readers = [Reader(data, self._job.sample_eval) for data in sets]
+            readers = [Reader(data, self._job.sample_eval, for_evaluation=True) for data in sets]
             for reader in readers:
                 reader.preview()
             if self._job.sample_train:
@@ -73,7 +73,8 @@ class Scorer:
                 str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
             )
             log.warning(
-                f"The evaluation of step {step} failed, and training goes on. {cause.strip()[:2000]}"
+                f"The evaluation of step {step} failed, and training goes on."
+                f" {cause.strip()[:2000]}"
             )
         self._check_sharing()
         return main
@@ -82,16 +83,17 @@ class Scorer:
         if cadence.evaluation_is_held_back and "rest" not in self._said:
             self._said.add("rest")
             log.info(
-                f"Evaluation took {duration(seconds)}, so the next waits for {duration(cadence.rest)} "
-                f"of training (eval_max_time_fraction is {cadence.rules.eval_fraction:g}). To "
-                f"evaluate more often, use fewer images: {_CHEAPER}."
+                f"Evaluation took {duration(seconds)}, so the next waits for"
+                f" {duration(cadence.rest)} of training (eval_max_time_fraction is"
+                f" {cadence.rules.eval_fraction:g}). To evaluate more often, use fewer images:"
+                f" {_CHEAPER}."
             )
         if cadence.evaluation_dominates and "cost" not in self._said:
             self._said.add("cost")
             log.warning(
-                f"Evaluating every {cadence.rules.evaluate.steps} steps takes over half of the run's "
-                "time. Raise eval_interval_steps, write eval_max_time_fraction: 0.2, or use fewer "
-                f"images: {_CHEAPER}."
+                f"Evaluating every {cadence.rules.evaluate.steps} steps takes over half of the"
+                " run's time. Raise eval_interval_steps, write eval_max_time_fraction: 0.2, or use"
+                f" fewer images: {_CHEAPER}."
             )
 
     def close(self) -> None:

@@ -32,7 +32,11 @@ def _annotations(image: int | str, scene: Scene, true: bool, masks: bool) -> lis
     source = scene.truth if true else scene.found
     entries = []
     for row, box in enumerate(_in_pixels(source.boxes, scene.size)):
-        entry = {"image_id": image, "category_id": int(source.classes[row]), "bbox": box}
+        entry: dict[str, Any] = {
+            "image_id": image,
+            "category_id": int(source.classes[row]),
+            "bbox": box,
+        }
         area = box[2] * box[3]
         if masks:
             entry["segmentation"] = (scene.true_masks if true else scene.found_masks)[row]

@@ -144,7 +144,7 @@ class Evaluator:
         return scenes, means, drawn
 
     def _metrics(self, scenes: list[Scene], reader: Reader) -> dict[str, float]:
-        names, result = reader.data.labels.unique_names, {}
+        names, result = reader.data.labels.unique_names, dict[str, float]()
         for kind in self._sets:
             if kind.coco:
                 result |= coco.metrics(
@@ -182,8 +182,9 @@ class Evaluator:
         shown = {tag: "nan" if v is None else f"{v:f}" for tag, v in result.metrics.items()}
         which = f" of {result.reader.data.name}" * (len(self.readers) > 1)
         lines = [
-            f"Evaluated step {result.step} on {result.images} of {result.reader.records} images{which} "
-            f"in {console.duration(result.seconds)}: mAP {shown.pop('mAP')}, loss {shown.pop('loss')}"
+            f"Evaluated step {result.step} on {result.images} of {result.reader.records}"
+            f" images{which} in {console.duration(result.seconds)}: mAP {shown.pop('mAP')}, loss"
+            f" {shown.pop('loss')}"
         ]
         log.info("\n".join(lines + [f"  {tag}: {value}" for tag, value in sorted(shown.items())]))
 

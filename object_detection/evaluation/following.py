@@ -142,7 +142,8 @@ class Follower:
                     if not finished:
                         left = max(started + config.eval_interval_secs - time.monotonic(), 0)
                         log.info(
-                            f"The next evaluation is in {console.duration(left)} (eval_interval_secs)."
+                            f"The next evaluation is in {console.duration(left)}"
+                            " (eval_interval_secs)."
                         )
                     self._rest(started + config.eval_interval_secs)
             elif finished or (

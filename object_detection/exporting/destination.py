@@ -1,4 +1,4 @@
-"""Replaces an export all at once or not at all, and never a file that is not ours. No TensorFlow."""
+"""Replaces an export all at once or not at all, and never a file that is not ours."""
 
 from __future__ import annotations
 

@@ -52,7 +52,7 @@ def export(pipeline: Pipeline, order: Order) -> None:
     if order.labels:
         contents[destination.LABEL_MAP] = order.labels.text.encode()
     if order.tflite:
-        reader = Reader(order.calibration) if order.calibration else None
+        reader = Reader(order.calibration, for_evaluation=True) if order.calibration else None
         contents[destination.TFLITE] = lite.convert(message.model.ssd, values, reader)
     # The exported checkpoint holds the averages under both names, so that its own config fits it.
     values |= {name + restoring.AVERAGE: value for name, value in values.items() if averages}

@@ -28,7 +28,7 @@ def _not_a_record_file(path: str) -> InputError:
     return InputError(f"{path}: this is not a TFRecord file. {fixes[0]}")
 
 
-def _offsets(path: str) -> array.array[int]:
+def _offsets(path: str, cut_off_is_error: bool) -> array.array[int]:
     """Reads only the 12-byte headers."""
     offsets, position, end = array.array("q"), 0, files.size(path)
     if not end:
@@ -47,12 +47,15 @@ def _offsets(path: str) -> array.array[int]:
             if not offsets and (damaged or end < tfrecord.HEADER_BYTES):
                 raise _not_a_record_file(path) from None
             cause = "the file is damaged here" if damaged else "the file is cut off here"
-            raise InputError(f"{path}, record {len(offsets) + 1}: {cause}. {_REMAKE}") from None
+            text = f"{path}, record {len(offsets) + 1}: {cause}. {_REMAKE}"
+            if damaged or cut_off_is_error or not offsets:
+                raise InputError(text) from None
+            console.log.warning(f"{text} Evaluating on the {len(offsets)} records before it.")
     return offsets
 
 
 class RecordIndex:
-    def __init__(self, paths: Sequence[str]) -> None:
+    def __init__(self, paths: Sequence[str], cut_off_is_error: bool) -> None:
         self._paths = paths
         self._offsets = array.array("q")
         self._starts: list[int] = []
@@ -61,7 +64,7 @@ class RecordIndex:
             for done, path in enumerate(paths, 1):
                 self._starts.append(len(self._offsets))
                 try:
-                    self._offsets += _offsets(path)
+                    self._offsets += _offsets(path, cut_off_is_error)
                 except OSError as error:
                     errors.append(f"{path}: cannot be read: {files.reason(error)}. Check the path.")
                 except InputError as error:

@@ -41,7 +41,7 @@ def open_image(data: bytes, place: str) -> Image.Image:
 
 def orientation(image: Image.Image) -> int:
     """EXIF's number for how the stored pixels must be turned; 1 if they are upright."""
-    number = image.getexif().get(ExifTags.Base.Orientation)
+    number = image.getexif().get(ExifTags.Base.Orientation, 1)
     return int(number) if number in range(1, 9) else 1
 
 

@@ -18,9 +18,10 @@ PREVIEW_SECONDS = 1.0
 
 
 class Reader:
-    def __init__(self, data: DataSet, sample_1_of: int = 0) -> None:
+    def __init__(self, data: DataSet, sample_1_of: int = 0, for_evaluation: bool = False) -> None:
+        """Evaluation takes a file that lacks its end, as a well-known tutorial's test set does."""
         self.data = data
-        self._index = RecordIndex(data.paths)
+        self._index = RecordIndex(data.paths, cut_off_is_error=not for_evaluation)
         self.records = len(self._index)
         self._numbers = range(0, self.records, sample_1_of or data.reader.sample_1_of_n_examples)
         self._fingerprints = np.zeros(len(self), np.uint64)
@@ -64,7 +65,7 @@ class Reader:
             return
         self._reported = True
         if mended := [entry for _, entry in sorted(self._mended.copy().items())]:
-            clipped, dropped = (sum(entry[column] for entry in mended) for column in (0, 1))
+            clipped, dropped = sum(one[0] for one in mended), sum(one[1] for one in mended)
             parts = [f"clipped {counted(clipped, 'box')} that stuck out of the image"] * bool(
                 clipped
             )

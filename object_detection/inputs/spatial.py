@@ -89,9 +89,8 @@ def random_image_scale(example: Example, config: pb.RandomImageScale, rng: Gener
 
 def _reframed(example: Example, corner: Array, size: Array) -> Array:
     """The boxes as shares of a window whose corner and size are given in the image's pixels."""
-    return (example.objects.boxes * np.tile(example.size, 2) - np.tile(corner, 2)) / np.tile(
-        size, 2
-    )
+    pixels = example.objects.boxes * np.tile(example.size, 2)
+    return np.asarray((pixels - np.tile(corner, 2)) / np.tile(size, 2))
 
 
 def _cropped(example: Example, corner: Array, size: Array, config: Any) -> Example:

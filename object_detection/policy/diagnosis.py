@@ -43,17 +43,23 @@ def overfitting(goal: Goal, scores: Mapping[int, Metrics], training: Mapping[int
     """`training` is the training loss by step."""
     ranking = goal.ranking(scores)
     if len(ranking) < 3:
-        return f"Whether the model overfits cannot be told yet: that takes three evaluations, and there {'is' if len(ranking) == 1 else 'are'} {len(ranking)}."
+        return (
+            "Whether the model overfits cannot be told yet: that takes three evaluations, and"
+            f" there {'is' if len(ranking) == 1 else 'are'} {len(ranking)}."
+        )
     if goal.maximize and not goal.merit(scores[ranking[0]]):
-        return f"The model has not learnt yet: its {goal.metric} has always been 0. That is not overfitting."
+        return (
+            f"The model has not learnt yet: its {goal.metric} has always been 0. That is not"
+            " overfitting."
+        )
     for measure in dict.fromkeys((goal, _LOSS)):
         step = _turning_point(measure, scores)
         if step is None:
             continue
         last = max(measure.ranking(scores))
         change = (
-            f"its evaluation {measure.metric} went from {scores[step][measure.metric]:.3f} there to "
-            f"{scores[last][measure.metric]:.3f} at step {last}"
+            f"its evaluation {measure.metric} went from {scores[step][measure.metric]:.3f} there to"
+            f" {scores[last][measure.metric]:.3f} at step {last}"
         )
         learns = _still_learns(training, step)
         if learns is False:
@@ -66,7 +72,10 @@ def overfitting(goal: Goal, scores: Mapping[int, Metrics], training: Mapping[int
             measure != goal
         )
         return f"The model overfits from step {step}: {change}{evidence}.{aside}"
-    return f"The model shows no sign of overfitting: its {goal.metric} is best at step {ranking[0]}, and has not clearly fallen since."
+    return (
+        f"The model shows no sign of overfitting: its {goal.metric} is best at step {ranking[0]},"
+        " and has not clearly fallen since."
+    )
 
 
 def time_spent(events: Iterable[Event]) -> dict[str, float]:

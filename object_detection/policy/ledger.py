@@ -95,7 +95,7 @@ class Ledger:
 
 
 def _stopping(data: dict[str, Any] | None) -> Stopping | None:
-    return Stopping(**data | {"goal": Goal(**data["goal"])}) if data else None
+    return Stopping(Goal(**data["goal"]), data["patience"], data["min_delta"]) if data else None
 
 
 def _from_state(state: dict[str, Any]) -> Ledger:

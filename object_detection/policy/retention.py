@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import itertools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -68,7 +69,7 @@ def _thin(plan: Plan, sizes: Mapping[int, int], budget: float) -> None:
     if total <= budget:
         return
     before = dict(zip(steps, [-1, *steps], strict=False))
-    after = dict(zip(steps, steps[1:], strict=False))
+    after = dict(itertools.pairwise(steps))
     loose = {step for step in steps[:-2] if not is_best(plan.kept[step])}
 
     def cost(step: int) -> tuple[bool, int, int]:

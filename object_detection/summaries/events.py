@@ -71,7 +71,7 @@ def header(first_step: int) -> bytes:
 
 
 def next_name(taken: Iterable[str]) -> str:
-    """Sorts after every name taken, also if one is from this second or from a clock that is ahead."""
+    """Sorts after every name taken, also one from this second or from a clock that is ahead."""
     stamps = (re.match(r"events\.out\.tfevents\.(\d{10})", name) for name in taken)
     last = max((int(stamp[1]) for stamp in stamps if stamp), default=0)
     return f"events.out.tfevents.{max(int(time.time()), last + 1)}.object-detection"

@@ -32,7 +32,7 @@ class Manifest:
 
 
 def read(folder: str, name: str) -> Manifest:
-    """A list that is missing or damaged is empty: the curves are written again, and nothing goes."""
+    """A missing or damaged list is empty: the curves are written again, and nothing goes."""
     path = files.join(folder, name)
     try:
         content = json.loads(files.read(path))

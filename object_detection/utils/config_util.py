@@ -25,7 +25,9 @@ def get_configs_from_pipeline_file(
         "eval_config": message.eval_config,
         "eval_input_configs": message.eval_input_reader,
     }
-    return configs | {"eval_input_config": reader for reader in message.eval_input_reader[:1]}
+    if message.eval_input_reader:
+        configs["eval_input_config"] = message.eval_input_reader[0]
+    return configs
 
 
 def create_pipeline_proto_from_configs(configs: Mapping[str, Any]) -> pipeline.Message:

@@ -12,7 +12,7 @@ def reframe_box_masks_to_image_masks(
     image_width: int | tf.Tensor,
     resize_method: str = "bilinear",
 ) -> tf.Tensor:
-    """From masks [N, h, w] within normalized boxes [N, 4] to masks [N, image_height, image_width]."""
+    """From masks [N, h, w] within normalized boxes [N, 4] to masks over the whole image."""
     masks, boxes = tf.convert_to_tensor(box_masks), tf.cast(boxes, tf.float32)
     corner, sides = boxes[:, :2], tf.maximum(boxes[:, 2:] - boxes[:, :2], 1e-4)
     # The whole image, seen from inside each box.

@@ -42,6 +42,7 @@ def visualize_boxes_and_labels_on_image_array(
     scale = 1 if use_normalized_coordinates else np.tile(image.shape[:2], 2)
     rows = [row for row in range(len(boxes)) if scores is None or scores[row] > min_score_thresh]
     marks, edges = [], []
+    colour: drawing.Colour
     for row in rows[: max_boxes_to_draw or None]:
         colour, text = ImageColor.getrgb(groundtruth_box_visualization_color)[:3], ""
         if scores is not None:

@@ -45,7 +45,8 @@ def check_moves(expected, before, after):
         for name, move in recorded.items()
     ]
     print(
-        f"moves: median {np.median(errors):.5f}, 90th {np.percentile(errors, 90):.5f}, worst {list(recorded)[np.argmax(errors)]} {max(errors):.3f}"
+        f"moves: median {np.median(errors):.5f}, 90th {np.percentile(errors, 90):.5f}, worst"
+        f" {list(recorded)[np.argmax(errors)]} {max(errors):.3f}"
     )
     assert np.median(errors) <= 0.02
     assert np.percentile(errors, 90) <= max(

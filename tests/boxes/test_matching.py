@@ -19,7 +19,7 @@ def match_of(positive):
     )
 
 
-@pytest.mark.parametrize("threshold", [0, 0.5, 0.9, 0.99, 1])
+@pytest.mark.parametrize("threshold", [0.0, 0.5, 0.9, 0.99, 1.0])
 @pytest.mark.parametrize("seed", range(4))
 def test_mining_picks_what_plain_suppression_picks(threshold, seed):
     rng = np.random.default_rng(seed)

@@ -116,9 +116,8 @@ def test_a_moved_folder_of_tf1s_resumes_and_loses_nothing(tmp_path, monkeypatch)
     run.chmod(0o755)
     paths = [f'"C:\\\\\\\\old\\\\\\\\model.ckpt-{step}"' for step in (1500, 0, 1500)]
     (run / "checkpoint").write_text(
-        "model_checkpoint_path: {}\nall_model_checkpoint_paths: {}\nall_model_checkpoint_paths: {}\n".format(
-            *paths
-        )
+        "model_checkpoint_path: {}\nall_model_checkpoint_paths: {}\nall_model_checkpoint_paths:"
+        " {}\n".format(*paths)
     )
     text = (SHARED / "benchmarks/ssd_small.config").read_text()
     (run / "pipeline.config").write_text(

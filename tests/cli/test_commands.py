@@ -72,7 +72,8 @@ def test_prune_needs_a_rule_and_spares_what_it_must(trained):
     assert "does not say what to keep" in cli("prune", trained.run, "--apply", code=2).err
     rules(
         trained,
-        "max_to_keep: 1 keep_best { metric: 'loss' mode: MAX } fine_tune_checkpoint: 'elsewhere/model.ckpt-150.index'",
+        "max_to_keep: 1 keep_best { metric: 'loss' mode: MAX } fine_tune_checkpoint:"
+        " 'elsewhere/model.ckpt-150.index'",
     )
     losses = {event["step"]: event["metrics"]["loss"] for event in trained.events("eval")}
     cli("prune", trained.run, "--apply")

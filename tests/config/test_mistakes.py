@@ -65,7 +65,7 @@ def test_a_mistake_is_named_with_its_line(project, old, new, cause):
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         (b"# caf\xe9\n", "UTF-8"),
         (b"", "model is missing"),
-        (b"model {" * 10**4, "limit"),
+        (b"model {" * 10**4, "more than 32 deep"),
         (b"#" * 5_000_000, "limit of 4 MB"),
     ],
     ids=range(7),
@@ -115,3 +115,14 @@ def test_bad_label_maps(tmp_path, text, cause):
 )
 def test_our_configs_are_sound(path):
     assert not cli("check", path, "--config_only").err
+
+
+def test_of_two_choices_in_one_block_the_last_counts_as_in_tf1(project, capsys):
+    project.configure("data_augmentation_options { random_adjust_hue {} random_vertical_flip {} }")
+    (step,) = loading.load(
+        Source(str(project.config)), training=True
+    ).message.train_config.data_augmentation_options
+    assert (
+        step.HasField("random_vertical_flip")
+        and "its own data_augmentation_options" in capsys.readouterr().err
+    )

@@ -16,10 +16,8 @@ def addresses(**counts):
     with contextlib.ExitStack() as stack:
 
         def free():
-            return (
-                "127.0.0.1:%d"
-                % stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-            )  # noqa: UP031
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            return f"127.0.0.1:{listener.getsockname()[1]}"
 
         return {job: [free() for _ in range(count)] for job, count in counts.items()}
 
@@ -69,8 +67,8 @@ def test_any_member_can_be_killed_and_started_again(project, member, mode):
 
 def test_the_chief_keeps_milestones_and_the_best_and_stops_everyone_early(project, member):
     project.configure(
-        "num_steps: 0 startup_delay_steps: 0 max_to_keep: 1 keep_checkpoint_every_n_steps: 50 eval_interval_steps: 70 "
-        "early_stopping { metric: 'loss' patience: 4 min_delta: 1000 }"
+        "num_steps: 0 startup_delay_steps: 0 max_to_keep: 1 keep_checkpoint_every_n_steps: 50"
+        " eval_interval_steps: 70 early_stopping { metric: 'loss' patience: 4 min_delta: 1000 }"
     )
     hosts = addresses(master=1, worker=1, ps=1)
     running = [member(hosts, job) for job in ("ps", "worker")]
@@ -105,7 +103,10 @@ def test_the_chief_keeps_milestones_and_the_best_and_stops_everyone_early(projec
 
 def test_the_legacy_flags_use_servers_that_are_running(project, launch):
     hosts = addresses(worker=2, ps=1)
-    code = "import sys, json, tensorflow.compat.v1 as tf; s = tf.train.Server(json.loads(sys.argv[1]), sys.argv[2], int(sys.argv[3])); print('up', flush=True); s.join()"
+    code = (
+        "import sys, json, tensorflow.compat.v1 as tf; s = tf.train.Server(json.loads(sys.argv[1]),"
+        " sys.argv[2], int(sys.argv[3])); print('up', flush=True); s.join()"
+    )
     for server in [
         launch("-c", code, json.dumps(hosts), job, index)
         for job in hosts

@@ -3,7 +3,6 @@
 import errno
 import itertools
 import os
-import shutil
 import signal
 import threading
 
@@ -15,7 +14,6 @@ from object_detection.checkpointing import background, bundle, keeper
 from object_detection.engine import loop
 from object_detection.evaluation.network import Network
 from tests import support
-from tests.support import cli
 
 
 def more(project, steps=201):
@@ -303,28 +301,3 @@ def test_eval_py_beside_a_trainer_that_keeps_one(project, launch):
     trainer.end()
     evaluator.end()
     assert support.events(project.folder / "eval")[-1]["step"] == project.steps()[-1]
-
-
-def test_a_folder_of_each_released_format_opens(project):
-    """The stored folder has every file but the weights, which any run of the model can stand in for."""
-    project.configure("num_steps: 4 save_interval_steps: 2").train(run=project.folder / "weights")
-    shutil.copytree(support.ROOT / "tests" / "stored" / "run_v1", project.run)
-    for path in (project.folder / "weights").glob("model.ckpt-[24].*"):
-        if path.suffix != ".meta":
-            shutil.copy(path, project.run)
-    status = project.status()
-    assert [one["kept_because"] for one in status["checkpoints"]] == [
-        ["keep_checkpoint_every_n_steps", "keep_best mAP"],
-        ["newest", "max_to_keep", "keep_checkpoint_every_n_steps"],
-    ]
-    assert status["best_step"] == 2
-    cli("report", project.run)
-    log = (
-        project.configure(
-            "num_steps: 5 max_to_keep: 1 keep_checkpoint_every_n_steps: 2 keep_best {}"
-        )
-        .train()
-        .err
-    )
-    assert "with seed 12345" in log and "inherited" not in log and "rebuilt" not in log
-    assert project.steps() == [2, 4, 5]

@@ -6,9 +6,18 @@ from object_detection.engine import cpu_gradients, schedules
 from object_detection.protos import optimizer_pb2
 from object_detection.runtime import tf
 
-DECAY = "exponential_decay_learning_rate {{ initial_learning_rate: 1 decay_steps: 10 decay_factor: 0.25 {} }}".format
-MANUAL = "manual_step_learning_rate {{ initial_learning_rate: 1 {} schedule {{ step: 10 learning_rate: 3 }} }}".format
-COSINE = "cosine_decay_learning_rate {{ learning_rate_base: 2 total_steps: 30 warmup_learning_rate: 1 warmup_steps: 10 {} }}".format
+DECAY = (
+    "exponential_decay_learning_rate {{ initial_learning_rate: 1 decay_steps: 10 decay_factor: 0.25"
+    " {} }}".format
+)
+MANUAL = (
+    "manual_step_learning_rate {{ initial_learning_rate: 1 {} schedule {{ step: 10 learning_rate: 3"
+    " }} }}".format
+)
+COSINE = (
+    "cosine_decay_learning_rate {{ learning_rate_base: 2 total_steps: 30 warmup_learning_rate: 1"
+    " warmup_steps: 10 {} }}".format
+)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ from tests.support import ROOT, cli, script
 
 def test_the_config_decides_what_is_saved_kept_and_evaluated(project):
     project.configure(
-        "num_steps: 11 save_interval_steps: 2 max_to_keep: 0 eval_interval_steps: 5 save_summaries_steps: 4 log_interval_steps: 3"
+        "num_steps: 11 save_interval_steps: 2 max_to_keep: 0 eval_interval_steps: 5"
+        " save_summaries_steps: 4 log_interval_steps: 3"
     )
     log = script("legacy/train.py", *project.flags(), "--logtostderr").err
     assert project.steps() == [0, 2, 4, 6, 8, 10, 11]
@@ -142,7 +143,10 @@ def test_model_main_always_evaluates_with_coco(project):
 
 @pytest.mark.parametrize("model", [support.SSD, support.FASTER_RCNN], ids=["ssd", "faster_rcnn"])
 def test_resuming_and_evaluating_change_no_bit(project, model):
-    augment = "data_augmentation_options { random_horizontal_flip {} } data_augmentation_options { ssd_random_crop {} }"
+    augment = (
+        "data_augmentation_options { random_horizontal_flip {} } data_augmentation_options {"
+        " ssd_random_crop {} }"
+    )
     project.configure(f"num_steps: 5 seed: 7 {augment}", model=model, batch=2).train(
         run=project.folder / "alone"
     )
@@ -214,7 +218,8 @@ def test_a_run_in_memory(project):
     for name in ("train.record", "test.record", "labels.pbtxt"):
         files.write(f"ram://in/{name}", (project.folder / name).read_bytes())
     text = project.text(
-        "num_steps: 4 save_interval_steps: 1 max_to_keep: 2 keep_best {} histogram_interval_steps: 2"
+        "num_steps: 4 save_interval_steps: 1 max_to_keep: 2 keep_best {}"
+        " histogram_interval_steps: 2"
     )
     flags = ["--pipeline_config_path=ram://in/pipeline.config", "--train_dir=ram://run"]
     for steps in (4, 6):

@@ -80,7 +80,10 @@ def test_mask_metrics_go_by_the_masks():
     for found, value in ((whole, 1), (half, 0)):
         one = Scene(
             **vars(scene([A], [A]))
-            | {"true_masks": coco.encode([whole]), "found_masks": coco.encode([found])}
+            | {
+                "true_masks": coco.encode([whole]),
+                "found_masks": coco.encode([found]),
+            }
         )
         assert coco.metrics(SETS["coco_mask_metrics"], [one], {1: "a"}, False)[
             "DetectionMasks_Precision/mAP"
@@ -100,7 +103,10 @@ def test_eval_py_agrees_with_the_trainer_whatever_the_source_ids(trained):
 
 def test_eval_config_is_obeyed(trained):
     out = trained.folder.as_posix()
-    fields = f'num_examples: 4 save_graph: true use_moving_averages: true export_path: "{out}/found.json" visualization_export_dir: "{out}/seen"'
+    fields = (
+        "num_examples: 4 save_graph: true use_moving_averages: true export_path:"
+        f' "{out}/found.json" visualization_export_dir: "{out}/seen"'
+    )
     log = cli(
         "eval",
         *trained.edit("eval_config {", f"eval_config {{ {fields}").eval_flags(),
@@ -185,9 +191,11 @@ def test_tf1s_own_run_scores_as_it_did_there(tmp_path, monkeypatch):
 @support.needs_shared
 def test_a_published_record_file_evaluates(project):
     project.labels.write_bytes((SHARED / "data/raccoon/label_map.pbtxt").read_bytes())
-    for name in ("train", "test"):
+    for name, source in (("train", "train"), ("test", "published_test")):
         (project.folder / f"{name}.record").write_bytes(
-            (SHARED / "data/raccoon/published_test.record").read_bytes()
+            (SHARED / f"data/raccoon/{source}.record").read_bytes()
         )
-    project.configure("num_steps: 1 keep_best {}").train()
-    assert project.events("eval")[0]["images"] == 40
+    log = project.configure("num_steps: 1 keep_best {}").train().err
+    assert "record 40: the file is cut off" in log, "its author's script never closed it"
+    assert project.events("eval")[0]["images"] == 39
+    assert "record 40: the file is cut off" in cli("check", project.config, code=2).err

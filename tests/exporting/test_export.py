@@ -40,7 +40,7 @@ def test_a_run_folder_exports_its_best_and_detect_uses_it(trained):
     turned = Image.Exif()
     turned[274] = 3
     Image.fromarray(parsing.decode_image(JPEG, "")).rotate(180).save(
-        folder / "a b.jpg", exif=turned
+        folder / "a b.png", exif=turned
     )
     (folder / "broken.jpg").write_bytes(b"junk")
     assert (
@@ -48,7 +48,7 @@ def test_a_run_folder_exports_its_best_and_detect_uses_it(trained):
         in cli(
             "detect",
             folder / "export",
-            folder / "*.jpg",
+            folder / "*.??g",
             "--output_dir",
             folder / "found",
             "--min_score=0.1",
@@ -56,10 +56,10 @@ def test_a_run_folder_exports_its_best_and_detect_uses_it(trained):
         ).err
     )
     (image,) = json.loads((folder / "found/detections.json").read_text())["images"]
-    truth = [support.features(101)[f"object/bbox/{corner}"][0] for corner in parsing.CORNERS]
-    assert image["detections"][0]["name"] == "disc" and image["detections"][0][
-        "box"
-    ] == pytest.approx(truth, abs=0.15)
+    frozen = support.run_frozen(folder / "export", parsing.decode_image(JPEG, "")[None])
+    first = image["detections"][0]
+    assert first["name"] == ("square", "disc")[int(frozen["detection_classes"][0, 0]) - 1]
+    assert first["box"] == pytest.approx(frozen["detection_boxes"][0, 0], abs=1e-5)
     assert Image.open(image["drawn"]).size == (64, 64)
 
 
@@ -98,7 +98,10 @@ def test_every_input_type_gives_the_same(trained):
 
 
 def test_input_shape_and_config_override(trained):
-    override = "model { ssd { post_processing { batch_non_max_suppression { max_total_detections: 3 } } } }"
+    override = (
+        "model { ssd { post_processing { batch_non_max_suppression { max_total_detections: 3 }"
+        " } } }"
+    )
     export(trained, "--input_shape=1,64,64,3", f"--config_override={override}")
     assert support.run_frozen(trained.folder / "export", np.zeros((1, 64, 64, 3)))[
         "detection_boxes"

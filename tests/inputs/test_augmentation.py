@@ -10,7 +10,9 @@ from object_detection.protos.preprocessor_pb2 import PreprocessingStep
 
 NAMES = [field.name for field in PreprocessingStep.DESCRIPTOR.fields]
 OPTIONS = {
-    "normalize_image": "original_minval: 0 original_maxval: 255 target_minval: 0 target_maxval: 255",
+    "normalize_image": (
+        "original_minval: 0 original_maxval: 255 target_minval: 0 target_maxval: 255"
+    ),
     "resize_image": "new_height: 90 new_width: 70",
     "random_resize_method": "target_height: 90 target_width: 70",
     "random_crop_to_aspect_ratio": "aspect_ratio: 0.6",

@@ -13,7 +13,12 @@ from tests.support import SHARED, cli
 
 HEADER = "filename,width,height,class,xmin,ymin,xmax,ymax\n"
 CSV = HEADER + "été.jpg,100,50,café,10.5,5,60,25\n"
-XML = "<annotation><filename>old.jpg</filename><size><width>{}</width><height>{}</height></size><object><name>café</name><bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox></object></annotation>".format
+XML = (
+    "<annotation><filename>old.jpg</filename><size><width>{}</width><height>{}</height></size>"
+    "<object><name>café</name>"
+    "<bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>"
+    "</object></annotation>"
+).format
 
 
 def coco(**fields):
@@ -74,7 +79,10 @@ def convert(tmp_path):
         ),
         (
             "a.csv",
-            'XMax, YMAX ,Class,File Name,x_min,ymin,note\n60,25, café ,"C:\\pics\\ÉTÉ.JPG","10,5",5,hi\n',
+            (
+                "XMax, YMAX ,Class,File Name,x_min,ymin,note\n60,25, café"
+                ' ,"C:\\pics\\ÉTÉ.JPG","10,5",5,hi\n'
+            ),
         ),
         ("a.tsv", CSV.replace(",", "\t").replace("é", "e\u0301").replace("100", "999")),
         ("été.xml", XML(100, 50, 10.5, 5, 60, 25)),

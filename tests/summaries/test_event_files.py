@@ -36,7 +36,8 @@ def size(folder):
 
 def test_200_evaluations_stay_within_the_budget_and_keep_every_scalar(project):
     project.configure(
-        "num_steps: 200 eval_interval_steps: 1 histogram_interval_steps: 50 max_event_disk_mb: 0.5 save_graph: true",
+        "num_steps: 200 eval_interval_steps: 1 histogram_interval_steps: 50 max_event_disk_mb: 0.5"
+        " save_graph: true",
         "num_examples: 2",
     ).train()
     assert 0.4e6 < size(project.run) <= 0.5e6

@@ -72,5 +72,8 @@ def test_box_masks_become_image_masks_as_in_evaluation():
 
 
 def test_tutorials_import_them_from_inside_the_package(project):
-    code = f"from utils import label_map_util, visualization_utils; print(label_map_util.get_label_map_dict({str(project.labels)!r}))"
+    code = (
+        "from utils import label_map_util, visualization_utils;"
+        f" print(label_map_util.get_label_map_dict({str(project.labels)!r}))"
+    )
     assert "'disc': 2" in support.script("-c", code, cwd=support.ROOT / "object_detection").out

@@ -11,8 +11,8 @@ from pycocotools import mask as run_lengths
 
 from object_detection.config import document
 from object_detection.errors import Findings, InputError
-from object_detection.inputs.converters import annotations
-from object_detection.inputs.converters.annotations import Annotation, Box, Labelled, clean
+from object_detection.inputs.converters import labels
+from object_detection.inputs.converters.labels import Annotation, Box, Labelled, clean
 
 MAX_BYTES = 1_000_000_000
 
@@ -51,13 +51,13 @@ def _box(entry: dict[str, Any], names: dict[str, str], place: str) -> Box:
         )
     if not isinstance(entry["bbox"], list) or len(entry["bbox"]) != 4:
         raise InputError(f"{place}: bbox is not four numbers. Write [x, y, width, height].")
-    x, y, width, height = (annotations.number(value, "bbox", place) for value in entry["bbox"])
+    x, y, width, height = (labels.number(value, "bbox", place) for value in entry["bbox"])
     return Box(
         place,
         names[_key(entry["category_id"])],
         (x, y, x + width, y + height),
         crowd=_key(entry.get("iscrowd")).lower() in ("1", "true"),
-        area=annotations.number(entry.get("area") or 0, "area", place),
+        area=labels.number(entry.get("area") or 0, "area", place),
         segmentation=entry.get("segmentation") or None,
     )
 
@@ -73,12 +73,12 @@ def read(path: str, findings: Findings) -> Labelled:
             f"{path}: not valid JSON ({error}). Correct it, or export it again."
         ) from None
     categories = _by_id(path, "categories", _entries(path, content, "categories", "id", "name"))
-    names = {key: annotations.class_name(entry["name"], path) for key, entry in categories.items()}
+    names = {key: labels.class_name(entry["name"], path) for key, entry in categories.items()}
     images = {
         key: Annotation(
             f"{path}, image {key}",
             [str(entry["file_name"])],
-            annotations.claimed_size(entry.get("width"), entry.get("height")),
+            labels.claimed_size(entry.get("width"), entry.get("height")),
             source_id=key,
         )
         for key, entry in _by_id(

@@ -14,7 +14,7 @@ from object_detection import files
 from object_detection.errors import InputError, suggestion
 from object_detection.inputs import parsing, photos
 from object_detection.inputs.converters import coco_json
-from object_detection.inputs.converters.annotations import CORNERS, Annotation
+from object_detection.inputs.converters.labels import CORNERS, Annotation
 from object_detection.inputs.example import Array
 from object_detection.runtime import tf
 
@@ -44,7 +44,8 @@ def _shares(annotation: Annotation, size: tuple[int, int]) -> Array:
 def _check(annotation: Annotation, shares: Array, size: tuple[int, int]) -> None:
     if len(shares) > parsing.MAX_BOXES:
         raise InputError(
-            f"{annotation.place}: above the limit of {parsing.MAX_BOXES} boxes. Cut the image into tiles."
+            f"{annotation.place}: above the limit of {parsing.MAX_BOXES} boxes. Cut the image into"
+            " tiles."
         )
     for box, row in zip(annotation.boxes, shares, strict=True):
         shown = ", ".join(
@@ -52,7 +53,8 @@ def _check(annotation: Annotation, shares: Array, size: tuple[int, int]) -> None
         )
         if (row[:2] > row[2:]).any():
             raise InputError(
-                f"{box.place}: the box ({shown}) has swapped corners. Each min must be below its max."
+                f"{box.place}: the box ({shown}) has swapped corners. Each min must be below its"
+                " max."
             )
         if (abs(row - 0.5) > 0.5 + parsing.SLACK).any():
             raise InputError(
@@ -93,7 +95,8 @@ def encode(annotation: Annotation, path: str, ids: Mapping[str, int], with_masks
     for box in annotation.boxes:
         if box.name not in ids:
             raise InputError(
-                f'{box.place}: the class "{box.name}" is not in the label map.{suggestion(box.name, ids)} Correct one of them.'
+                f'{box.place}: the class "{box.name}" is not in the label'
+                f" map.{suggestion(box.name, ids)} Correct one of them."
             )
     data = files.read(path)
     stored = photos.open_image(data, path)
@@ -116,10 +119,10 @@ def encode(annotation: Annotation, path: str, ids: Mapping[str, int], with_masks
         )
     shares = _shares(annotation, size)
     _check(annotation, shares, size)
-    inside = shares.clip(0, 1)
-    has_area = (inside[:, 2:] > inside[:, :2]).all(axis=1)
+    inside: Array = shares.clip(0, 1)
+    has_area = np.asarray((inside[:, 2:] > inside[:, :2]).all(axis=1))
     for box, clipped, kept in zip(
-        annotation.boxes, (inside != shares).any(axis=1), has_area, strict=True
+        annotation.boxes, np.asarray((inside != shares).any(axis=1)), has_area, strict=True
     ):
         remarks += [("boxes that stuck out of the image, and were clipped", box.place)] * bool(
             clipped and kept

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import os
 
 from object_detection import files
 from object_detection.errors import InputError
 from object_detection.inputs import photos
-from object_detection.inputs.converters.annotations import Annotation, clean
+from object_detection.inputs.converters.labels import Annotation, clean
 
 
 def _parts(path: str) -> list[str]:
@@ -51,7 +52,9 @@ class Images:
 
             def likeness(path: str, wanted: list[str] = wanted) -> tuple[object, ...]:
                 parts = _parts(path)
-                folders = os.path.commonprefix([parts[-2::-1], wanted[-2::-1]])
+                folders = list(
+                    itertools.takewhile(bool, map(str.__eq__, parts[-2::-1], wanted[-2::-1]))
+                )
                 return len(folders), files.base_name(path) in base_names, parts[-1] == wanted[-1]
 
             best, *others = sorted(

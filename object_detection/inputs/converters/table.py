@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from object_detection.config import document
 from object_detection.errors import Findings, InputError
-from object_detection.inputs.converters import annotations
-from object_detection.inputs.converters.annotations import CORNERS, Annotation, Box, Labelled
+from object_detection.inputs.converters import labels
+from object_detection.inputs.converters.labels import CORNERS, Annotation, Box, Labelled
 
 MAX_BYTES = 500_000_000
 _NEEDED = ("filename", "class", *CORNERS)
@@ -62,16 +62,17 @@ def read(path: str, findings: Findings) -> Labelled:
         try:
             if any(map(str.strip, row[len(header) :])):
                 raise InputError(
-                    f"{place}: more cells than the header has. Put quotes round a cell that holds the separator."
+                    f"{place}: more cells than the header has. Put quotes round a cell that holds"
+                    " the separator."
                 )
             if not (name := cells.get("filename")):
                 raise InputError(f"{place}: the filename is missing. Write it, or remove the row.")
-            size = annotations.claimed_size(cells.get("width"), cells.get("height"))
-            image = images.setdefault(annotations.clean(name), Annotation(place, [name], size))
+            size = labels.claimed_size(cells.get("width"), cells.get("height"))
+            image = images.setdefault(labels.clean(name), Annotation(place, [name], size))
             if any(cells.get(column) for column in _NEEDED[1:]):  # Else an image with no objects.
-                corners = tuple(annotations.number(cells.get(c), c, place) for c in CORNERS)
+                corners = tuple(labels.number(cells.get(c), c, place) for c in CORNERS)
                 image.boxes.append(
-                    Box(place, annotations.class_name(cells.get("class"), place), corners)
+                    Box(place, labels.class_name(cells.get("class"), place), corners)
                 )
         except InputError as error:
             findings.errors.append(str(error))

@@ -8,22 +8,24 @@ from xml.etree import ElementTree
 from object_detection import files
 from object_detection.config import document
 from object_detection.errors import Findings, InputError
-from object_detection.inputs.converters import annotations
-from object_detection.inputs.converters.annotations import CORNERS, Annotation, Box, Labelled
+from object_detection.inputs.converters import labels
+from object_detection.inputs.converters.labels import CORNERS, Annotation, Box, Labelled
 
 
 def _root(path: str) -> ElementTree.Element:
     data = document.read_bytes(path)
     if len(data) > document.MAX_BYTES:
         raise InputError(
-            f"{path}: larger than the limit of {document.MAX_BYTES // 10**6} MB. Is it one image's labels?"
+            f"{path}: larger than the limit of {document.MAX_BYTES // 10**6} MB. Is it one image's"
+            " labels?"
         )
     try:
         root = ElementTree.fromstring(data)
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         document.as_text(path, data)  # Names the cause if that is the encoding.
         raise InputError(
-            f"{path}: not well-formed XML ({error}). Correct it, or save it again from the labelling tool."
+            f"{path}: not well-formed XML ({error}). Correct it, or save it again from the"
+            " labelling tool."
         ) from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2].lower()
@@ -38,16 +40,14 @@ def _annotation(path: str) -> Annotation:
     root = _root(path)
     # labelImg pairs files by name, and <filename> goes stale when they are renamed.
     names = [os.path.splitext(path)[0], root.findtext("filename") or ""]
-    size = annotations.claimed_size(root.findtext("size/width"), root.findtext("size/height"))
+    size = labels.claimed_size(root.findtext("size/width"), root.findtext("size/height"))
     found = Annotation(path, list(filter(None, names)), size)
     for count, element in enumerate(root.findall("object"), 1):
         place = f"{path}, object {count}"
-        corners = tuple(
-            annotations.number(element.findtext(f"bndbox/{c}"), c, place) for c in CORNERS
-        )
+        corners = tuple(labels.number(element.findtext(f"bndbox/{c}"), c, place) for c in CORNERS)
         difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "true")
         found.boxes.append(
-            Box(place, annotations.class_name(element.findtext("name"), place), corners, difficult)
+            Box(place, labels.class_name(element.findtext("name"), place), corners, difficult)
         )
     return found
 

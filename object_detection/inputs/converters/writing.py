@@ -15,8 +15,8 @@ from object_detection.console import counted, log
 from object_detection.errors import Findings, InputError
 from object_detection.inputs import batches
 from object_detection.inputs.converters import encoding
-from object_detection.inputs.converters.annotations import Annotation, Labelled, clean
 from object_detection.inputs.converters.finding import Images
+from object_detection.inputs.converters.labels import Annotation, Labelled, clean
 from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
 
 Pair = tuple[str, Annotation]
@@ -42,7 +42,8 @@ def _labels(labelled: Labelled, findings: Findings) -> LabelMap:
         if alike.setdefault(name.casefold(), name) != name:
             findings.warn(
                 places[name],
-                f'"{name}" and "{alike[name.casefold()]}" are two classes. If they are one, spell them alike.',
+                f'"{name}" and "{alike[name.casefold()]}" are two classes. If they are one, spell'
+                " them alike.",
             )
     if not labelled.ids:
         return label_map.from_names(sorted(places))
@@ -140,9 +141,11 @@ def write(labelled: Labelled, images: Images, options: Options, findings: Findin
         log.warning(f"{text.capitalize()}: {len(places)}. One is {places[0]}.")
     if len(images) > len(pairs):
         log.info(
-            f"Left out {counted(len(images) - len(pairs), 'image')} in {images.folder} with no annotation."
+            f"Left out {counted(len(images) - len(pairs), 'image')} in {images.folder} with no"
+            " annotation."
         )
     print(console.table(("file", "images", "boxes and masks" if masks else "boxes"), rows))
     print(
-        f"{map_path} has {counted(len(labels.names), 'class')}. In the config, write num_classes: {max(labels.names)}"
+        f"{map_path} has {counted(len(labels.names), 'class')}. In the config, write num_classes:"
+        f" {max(labels.names)}"
     )
