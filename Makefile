@@ -26,6 +26,7 @@ protos:
 	$(PYTHON) -m venv .venv-protoc
 	.venv-protoc/bin/python -m pip install -q grpcio-tools==1.59.5 "setuptools<80"
 	.venv-protoc/bin/python tools/compile_protos.py
+	.venv-protoc/bin/python -m tools.field_reference
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

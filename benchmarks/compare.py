@@ -41,7 +41,7 @@ def _second_evaluation(python: str, text: str, run: Path, folder: Path) -> float
     text = text.replace("eval_config {", "eval_config { eval_interval_secs: 0")
     (folder / "eval.config").write_text(text, encoding="utf-8")
     flags = ["--pipeline_config_path=eval.config", "--checkpoint_dir=watched", "--eval_dir=eval"]
-    measuring.run(python, "eval", flags, folder, on_line)
+    measuring.run(python, "object_detection.legacy.eval", flags, folder, on_line)
     return marks[1] - marks[0]
 
 

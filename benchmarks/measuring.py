@@ -53,12 +53,12 @@ def config_text(name: str, **train: object) -> str:
 
 def run(
     python: str,
-    script: str,
+    module: str,
     flags: Sequence[str],
     cwd: Path,
     on_line: Callable[[float, str], bool] | None = None,
 ) -> Log:
-    command = [python, "-m", f"object_detection.legacy.{script}", *flags]
+    command = [python, "-m", module, *flags]
     log, started = Log(), time.monotonic()
     process = psutil.Popen(
         command,
@@ -95,4 +95,9 @@ def train(python: str, text: str, folder: Path) -> Log:
     """The run goes to folder/run."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "train.config").write_text(text, encoding="utf-8")
-    return run(python, "train", ["--pipeline_config_path=train.config", "--train_dir=run"], folder)
+    return run(
+        python,
+        "object_detection.legacy.train",
+        ["--pipeline_config_path=train.config", "--train_dir=run"],
+        folder,
+    )

@@ -1,0 +1,161 @@
+"""Measures what must stay flat as data, runs and files grow.
+
+python -m benchmarks.scale [records photos check long_run ledger events]
+"""
+
+from __future__ import annotations
+
+import io
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks import measuring
+from object_detection import console, files, tfrecord
+from object_detection.checkpointing import bundle, records
+from object_detection.checkpointing import folder as run_folder
+from object_detection.checkpointing.keeper import Keeper
+from object_detection.policy.history import History
+from object_detection.policy.ledger import Ledger, LedgerFile
+from object_detection.policy.retention import Checkpoint
+from object_detection.policy.rules import Retention
+from object_detection.runtime import tf
+from object_detection.summaries import events as event_files
+
+SHARED = measuring.CONFIGS.parent
+TRAIN = SHARED / "data" / "bccd" / "train.record"
+
+
+def _command(folder: Path, *words: str) -> str:
+    started = time.monotonic()
+    log = measuring.run(sys.executable, "object_detection", words, folder)
+    return f"{time.monotonic() - started:.2f} s, {log.peak_gb:.2f} GB"
+
+
+def _with_records(folder: Path, content: bytes, times: int, name: str, steps: int) -> str:
+    with open(folder / "train.record", "wb") as file:
+        file.writelines([content] * times)
+    return measuring.config_text(name, num_steps=steps).replace(
+        TRAIN.as_posix(), (folder / "train.record").as_posix()
+    )
+
+
+def more_records(folder: Path) -> None:
+    for times in (1, 10):
+        log = measuring.train(
+            sys.executable,
+            _with_records(folder, TRAIN.read_bytes(), times, "ssd_small", 10),
+            folder / str(times),
+        )
+        print(f"{292 * times} records: first step after {log.steps[1]:.1f} s, {log.peak_gb:.2f} GB")
+
+
+def photos(folder: Path) -> None:
+    with open(TRAIN, "rb") as file:
+        example = tf.train.Example.FromString(next(tfrecord.read_all(file)))
+    encoded, buffer = example.features.feature["image/encoded"].bytes_list.value, io.BytesIO()
+    Image.open(io.BytesIO(encoded[0])).resize((4000, 3000)).save(buffer, "JPEG", quality=95)
+    encoded[0] = buffer.getvalue()
+    text = _with_records(
+        folder, tfrecord.frame(example.SerializeToString()), 64, "ssd_mobilenet_v1", 8
+    )
+    text = text.replace(
+        "batch_size: 8", "batch_size: 8 data_augmentation_options { random_distort_color {} }"
+    )
+    print(
+        "12-megapixel photos, with colour changes:"
+        f" {measuring.train(sys.executable, text, folder).peak_gb:.2f} GB"
+    )
+
+
+def check(folder: Path) -> None:
+    for times in (7, 69):
+        (folder / "a.config").write_text(
+            _with_records(folder, TRAIN.read_bytes(), times, "ssd_small", 1), encoding="utf-8"
+        )
+        print(f"check on {292 * times} records: {_command(folder, 'check', 'a.config')}")
+
+
+def long_run(folder: Path) -> None:
+    text = measuring.config_text(
+        "ssd_small", num_steps=5000, eval_interval_steps=50, save_interval_steps=50
+    )
+    for old, new in (
+        ("batch_size: 8", "batch_size: 2"),
+        ("num_examples: 72", "num_examples: 4"),
+        ("192", "96"),
+        ("256", "128"),
+    ):
+        text = text.replace(old, new)
+    log = measuring.train(sys.executable, text, folder)
+    ends = log.steps
+    for step in range(1000, 5001, 1000):
+        held = statistics.median(
+            size for when, size in log.memory if ends[step - 200] < when < ends[step]
+        )
+        print(f"step {step}, after {step // 50} evaluations: {held / 1e9:.3f} GB")
+
+
+def ledger(folder: Path) -> None:
+    run, rules, count = str(folder), Retention(newest=0), 10_000
+    for step in range(count):
+        for suffix in ("index", "meta", run_folder.DATA):
+            files.write(f"{run_folder.prefix(run, step)}.{suffix}", b"x")
+    checkpoints = {step: Checkpoint(step, 3, step - 1, step) for step in range(count)}
+    scores = {step: {"mAP": step / count, "loss": 1.0} for step in range(0, count, 10)}
+    LedgerFile(run, Ledger(1, rules, checkpoints, dict(scores))).rewrite()
+    keeper = Keeper(run, records.read(run).ledger, History(run), lambda: False)
+    keeper.set_rules(rules)
+    for step in (count, count + 1):  # The first also loads TensorFlow's kernel.
+        started = time.monotonic()
+        keeper.save(
+            Checkpoint(step, 0, step - 1),
+            lambda *paths: bundle.write({"a": np.zeros(1)}, *paths),
+            0,
+        )
+    print(
+        f"with {count} checkpoints: a save {time.monotonic() - started:.2f} s; status"
+        f" {_command(folder, 'status', run)}"
+    )
+
+
+def events(folder: Path) -> None:
+    (source,) = (SHARED / "reference" / "trained_by_tf1" / "eval").iterdir()
+    content, path = source.read_bytes(), folder / source.name
+
+    def scalars(one: Path) -> list[tuple[str, float]]:
+        values = (value for event in event_files.read(str(one)) for value in event.summary.value)
+        return [
+            (value.tag, value.simple_value) for value in values if value.HasField("simple_value")
+        ]
+
+    for size in (5e8, 5e9):
+        times = int(size / len(content)) + 1
+        with open(path, "wb") as file:
+            file.writelines([*[content] * times, content[:5000]])
+        before, cost = path.stat().st_size, _command(folder, "shrink-events", path.name, "--apply")
+        intact = scalars(path) == scalars(source) * times
+        print(
+            f"shrink-events: {console.size(before)} to {console.size(path.stat().st_size)} in"
+            f" {cost}; scalars intact: {intact}"
+        )
+
+
+MEASURES = {
+    "records": more_records,
+    "photos": photos,
+    "check": check,
+    "long_run": long_run,
+    "ledger": ledger,
+    "events": events,
+}
+
+if __name__ == "__main__":
+    for wanted in sys.argv[1:] or MEASURES:
+        with tempfile.TemporaryDirectory() as scratch:
+            MEASURES[wanted](Path(scratch))
