@@ -6,7 +6,7 @@ import contextlib
 import errno
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from object_detection import files
@@ -123,23 +123,35 @@ def picked_step(folder: str, steps: Iterable[int]) -> int | None:
     return step if step in set(steps) else None
 
 
-@contextlib.contextmanager
-def locked(folder: str) -> Iterator[None]:
-    """Keeps other trainers out."""
-    with contextlib.ExitStack() as stack:
+class Claim(contextlib.ExitStack):
+    """Keeps other trainers out, from `take` until it is closed."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__()
+        self._folder, self._taken = folder, False
+
+    def take_if_used(self) -> None:
+        """Writes nothing, so a run can do this before it is checked."""
+        if files.exists(files.join(self._folder, LOCK)):
+            self.take()
+
+    def take(self) -> None:
+        if self._taken:
+            return
+        create(self._folder)
+        self._taken = True
         try:
-            stack.enter_context(files.lock(files.join(folder, LOCK), wait_seconds=1))
+            self.enter_context(files.lock(files.join(self._folder, LOCK), wait_seconds=1))
         except TimeoutError:
             raise InputError(
-                f"{folder}: another trainer is running in this folder. Stop it first, or give "
-                "this run a folder of its own."
+                f"{self._folder}: another trainer is running in this folder. Stop it first, or "
+                "give this run a folder of its own."
             ) from None
         except (OSError, NotImplementedError) as error:
             log.warning(
-                f"{folder}: cannot lock this folder ({files.reason(error)}). Take care not to "
-                "start a second trainer in it."
+                f"{self._folder}: cannot lock this folder ({files.reason(error)}). Take care not "
+                "to start a second trainer in it."
             )
-        yield
 
 
 def has_trainer(folder: str) -> bool:

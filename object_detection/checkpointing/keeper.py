@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import errno
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -25,6 +26,7 @@ from object_detection.policy.rules import Metrics, Retention, Stopping
 Write = Callable[[str, str], None]
 """Writes a checkpoint's index and data under a prefix, and its .meta content to a path."""
 
+TEMPORARY = re.compile(r"\.saving-\d+\.(index|graph|data-).*")
 RENAME_PAUSES = (0.05, 0.2, 0.5, 1.0)
 """Virus scanners and sync clients hold a new file for a moment."""
 

@@ -87,7 +87,7 @@ def put_in_order(found: Resumption) -> None:
             "the checkpoints that are there will be deleted."
         )
     for name in files.names(folder):
-        if files.PARTIAL.fullmatch(name):
+        if files.PARTIAL.fullmatch(name) or keeper.TEMPORARY.fullmatch(name):
             files.remove(files.join(folder, name))
     for step in (*ledger.deleting, *([ledger.saving.step] if ledger.saving else [])):
         keeper.clear_unfinished_save(folder, step)

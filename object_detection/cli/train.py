@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from object_detection import files
+from object_detection.checkpointing import folder as run_folder
 from object_detection.cli.flags import Parser, at_least
 from object_detection.config import loading, sources
 from object_detection.config.pipeline import Source
@@ -69,13 +70,18 @@ def _work(source: Source, job: Job, request: signals.Request) -> None:
     pipeline, findings = loading.load(source, training=True), Findings()
     job.batch_size(pipeline)
     data = sources.training_set(pipeline, findings)
-    if job.rules(pipeline).evaluates and (job.cluster is None or job.cluster.is_chief):
+    if job.rules(pipeline).evaluates and job.leads:
         job.evaluation_sets(pipeline, data, findings)
     job.check_fine_tune_path(pipeline, findings)
     findings.report()
     if files.exists(job.folder) and not files.is_folder(job.folder):
         raise InputError(f"{job.folder}: this is a file. Name a folder for the run.")
     assert data is not None
-    from object_detection.engine import training
+    with run_folder.Claim(job.folder) as claim:
+        if (
+            job.leads
+        ):  # At once, so that an eval.py that starts with us does not think the run over.
+            claim.take_if_used()
+        from object_detection.engine import training
 
-    training.train(pipeline, job, data, request)
+        training.train(pipeline, job, data, claim, request)

@@ -27,7 +27,7 @@ def plan(pipeline: Pipeline, job: Job, rules: Rules, images: int, device: str) -
             f" {counted(cluster.parameter_servers, 'parameter server')}. Only the chief saves and"
             " evaluates."
         )
-    if not cluster or cluster.is_chief:
+    if job.leads:
         log.info("\n".join(wording.describe(rules)))
         log.info(
             f"Watches {pipeline.source.watched}: edit it to change these while the run goes on."

@@ -12,6 +12,13 @@ from object_detection.engine.cluster import Cluster
 from object_detection.errors import InputError
 from object_detection.runtime import tf, tf2
 
+_SLOW_IN_BFLOAT16 = {
+    "ALLOWLIST": ",".join(
+        f"DepthwiseConv2dNative{end}" for end in ("", "BackpropInput", "BackpropFilter")
+    ),
+    "CLEARLIST": "Relu6,Relu6Grad",
+}
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -28,6 +35,8 @@ class Layout:
         if not self.use_gpu:
             config.device_count["CPU"] = len(self.clones)
         if self.bfloat16:
+            for name, ops in _SLOW_IN_BFLOAT16.items():
+                os.environ.setdefault(f"TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_{name}_REMOVE", ops)
             config.graph_options.rewrite_options.auto_mixed_precision_onednn_bfloat16 = "ON"
         return config
 

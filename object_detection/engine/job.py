@@ -31,6 +31,11 @@ class Job:
     def default_metrics(self) -> str:
         return metric_names.COCO if self.model_main else metric_names.PASCAL
 
+    @property
+    def leads(self) -> bool:
+        """Whether this process is the one that has the run folder."""
+        return self.cluster is None or self.cluster.is_chief
+
     def rules(self, pipeline: Pipeline, images: int = 0) -> Rules:
         """`images` is the size of the training set, for num_epochs."""
         message = pipeline.message
@@ -63,11 +68,7 @@ class Job:
     def check_fine_tune_path(self, pipeline: Pipeline, findings: Findings) -> None:
         """A run that resumes does not need it, and nor does a worker."""
         path = pipeline.message.train_config.fine_tune_checkpoint
-        if (
-            path
-            and not run_folder.listing(self.folder)
-            and (not self.cluster or self.cluster.is_chief)
-        ):
+        if path and not run_folder.listing(self.folder) and self.leads:
             try:
                 locating.resolve(path, pipeline.place("train_config.fine_tune_checkpoint"))
             except InputError as error:

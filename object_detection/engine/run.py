@@ -57,17 +57,18 @@ class Run:
             )
         return {}
 
-    def train(self, request: signals.Request, batches: Callable[[int], TrainingBatches]) -> None:
+    def train(
+        self,
+        claim: run_folder.Claim,
+        request: signals.Request,
+        batches: Callable[[int], TrainingBatches],
+    ) -> None:
         """Until everything is checked, the folder is only read. `batches` takes the seed."""
         with contextlib.ExitStack() as stack:
-            used = files.exists(files.join(self._folder, run_folder.LOCK))
-            if used:
-                stack.enter_context(run_folder.locked(self._folder))
+            claim.take_if_used()
             found = resuming.find(self._folder)
             values = self._known_values(found)
-            if not used:
-                run_folder.create(self._folder)
-                stack.enter_context(run_folder.locked(self._folder))
+            claim.take()
             resuming.put_in_order(found)
             seed = self._open(found)
             stack.enter_context(self._stepper.connected())

@@ -6,6 +6,7 @@ import contextlib
 import time
 
 from object_detection import runtime
+from object_detection.checkpointing.folder import Claim
 from object_detection.config.pipeline import Pipeline
 from object_detection.config.sources import DataSet
 from object_detection.console import log
@@ -19,14 +20,16 @@ from object_detection.inputs.batches import TrainingBatches
 from object_detection.inputs.reader import Reader
 
 
-def train(pipeline: Pipeline, job: Job, data: DataSet, request: signals.Request) -> None:
+def train(
+    pipeline: Pipeline, job: Job, data: DataSet, claim: Claim, request: signals.Request
+) -> None:
     cluster, size = job.cluster, job.batch_size(pipeline)
     layout = devices.choose(
         job.clones, job.on_cpu, cluster, pipeline.message.train_config.use_bfloat16
     )
     reader = Reader(data)
     reader.preview()
-    rules, leads = job.rules(pipeline, len(reader)), cluster is None or cluster.is_chief
+    rules, leads = job.rules(pipeline, len(reader)), job.leads
     scorer = Scorer(job, reader, layout.use_gpu)
     if leads and rules.evaluates:
         scorer.prepare(pipeline)
@@ -50,7 +53,7 @@ def train(pipeline: Pipeline, job: Job, data: DataSet, request: signals.Request)
         run = Run(pipeline, job, member, reader, scorer)
         while True:
             try:
-                return run.train(request, batches)
+                return run.train(claim, request, batches)
             except members.LOST:
                 log.warning(
                     "Lost a parameter server, and the weights that it held. Start it again, and "

@@ -118,10 +118,10 @@ class Follower:
         steps = run_folder.complete(self._folder)
         if self._single or not steps:
             return bool(self._single or locating.in_folder(self._folder))
-        if records.finished_at(self._folder) == max(steps):
-            return True
+        if run_folder.has_trainer(self._folder):
+            return False
         last = self._message.train_config.num_steps
-        return 0 < last <= max(steps) and not run_folder.has_trainer(self._folder)
+        return 0 < last <= max(steps) or records.finished_at(self._folder) == max(steps)
 
     def _rest(self, until: float) -> None:
         while time.monotonic() < until and not self._trainer_has_finished():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from object_detection.summaries.manifest import Manifest
 
 MEDIA = "media"
 GRAPH = "graph"
+_LEFTOVER = re.compile(r"\.(scalars|(eval_)?event_files\.json)\.\d+\.partial")
 _SEGMENTS = 8
 _LARGEST_SEGMENT = 10e6
 
@@ -59,6 +61,8 @@ class Writer:
     def _new_scalars(self, inner: str, first_step: int, content: bytes, whole: bool) -> None:
         earlier = self._manifest.scalars.get(inner, [])
         name = self._new_name(inner, earlier)
+        for leftover in filter(_LEFTOVER.fullmatch, files.names(self._path(inner))):
+            files.remove(self._path(inner, leftover))
         with files.replacing(self._path(inner, name), label="scalars") as temporary:
             files.write(temporary, events.header(first_step) + content)
         self._manifest.scalars[inner] = [name] if whole else [*earlier, name]

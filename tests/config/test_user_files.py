@@ -71,6 +71,8 @@ def train_on_cells(path, folder, checkpoint=None, steps=2):
         2 if message.model.HasField("ssd") else 1,
     )
     message.train_config.fine_tune_checkpoint = checkpoint or ""
+    if checkpoint and "fpn" in path.name:  # As published, it asks for a classifier's checkpoint.
+        message.train_config.fine_tune_checkpoint_type = "detection"
     message.train_input_reader.tf_record_input_reader.input_path[:] = [str(data)]
     message.train_input_reader.label_map_path = str(data.parent / "label_map.pbtxt")
     (folder / "pipeline.config").write_text(to_text(message))

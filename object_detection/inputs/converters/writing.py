@@ -109,6 +109,12 @@ def write(labelled: Labelled, images: Images, options: Options, findings: Findin
             raise InputError(
                 f"{path} is there already. Name another --output_dir, or add --overwrite."
             )
+    for name in sorted(files.names(options.folder)):
+        if name.startswith(("train.record", "test.record")) and name not in parts:
+            findings.warn(
+                files.join(options.folder, name),
+                "left from before, and a pattern with * would match it. Remove it.",
+            )
     remarks: dict[str, list[str]] = collections.defaultdict(list)
     done, rows = 0, []
     with contextlib.ExitStack() as whole, console.progress("Writing records", len(pairs)) as show:
