@@ -44,7 +44,7 @@ def train(
     with contextlib.closing(scorer):
         if cluster is None:
             return Run(pipeline, job, Stepper(graph, layout), reader, scorer).train(
-                request, batches
+                claim, request, batches
             )
         kind = members.SynchronousMember if job.synchronous(pipeline) else members.Member
         member = kind(graph, layout, cluster)

@@ -72,6 +72,7 @@ def convert(tmp_path):
     ("name", "content"),
     [
         ("a.csv", CSV),
+        ("A.CSV", CSV.replace("café", "\x1b[32mcafé\x1b[0m\0")),
         (
             "a.csv",
             "\ufeffsep=;\r\nMy labels;;\r\n\r\n"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
@@ -44,8 +45,9 @@ class Labelled:
 
 
 def clean(text: object) -> str:
-    """macOS writes an accent as a character of its own, and spreadsheets leave odd spaces."""
-    return " ".join(unicodedata.normalize("NFC", str(text)).split())
+    """macOS writes an accent as a character of its own, and exports leave invisible ones."""
+    visible = re.sub(r"\x1b\[[\d;]*m|[\0\u200b\ufeff]", "", str(text))
+    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def number(value: object, name: str, place: str) -> float:
