@@ -47,8 +47,9 @@ def on_terminal() -> bool:
 def say_at_once(text: str, last: bool = False) -> None:
     """For signal handlers: takes no lock. `last` also brings back the cursor that a bar hid."""
     cursor = "\x1b[?25h" * (last and on_terminal() and os.name != "nt")
+    room = "\n" * (on_terminal() and not last)  # A bar of two lines redraws over what is above it.
     with contextlib.suppress(OSError):
-        os.write(2, f"{cursor}\n{text}\n".encode())
+        os.write(2, f"{cursor}\n{text}\n{room}".encode())
 
 
 def size(count: float) -> str:

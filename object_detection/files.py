@@ -73,7 +73,10 @@ def tensorflow_io() -> Iterator[Any]:
             tf.errors.PermissionDeniedError: errno.EACCES,
         }
         text = re.sub(r"\{\{.*?\}\} ?| ?\[Op:.*", "", error.message.strip().split("\n")[0])
-        raise OSError(codes.get(type(error), errno.EIO), text) from None
+        code = codes.get(type(error), errno.EIO)
+        raise OSError(
+            code, os.strerror(code) if text.endswith(os.strerror(code)) else text
+        ) from None
 
 
 def _gfile(function: str, *arguments: object) -> Any:

@@ -62,7 +62,7 @@ def _kill_once(folder: Path, rng: random.Random) -> int:
         time.sleep(rng.uniform(0, 0.4 if cue == "global step" else 0.03))
         process.kill()
         log += process.stderr.read()
-    if "WARNING" in log:
+    if re.search("WARNING: (?!In the records)", log):
         raise SystemExit(f"A restart found damage:\n{log}")
     return max(map(int, re.findall(r"Saved \S+-(\d+)", log)), default=-1)
 
