@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw
 from object_detection.cli.main import main as command
 
 ROOT = Path(__file__).resolve().parent.parent
-SIZE, IMAGES, STEPS = 256, 500, 900
+SIZE, IMAGES, STEPS = 256, 500, 600
 
 
 def _draw(number: int, folder: Path) -> list[str]:

@@ -13,7 +13,7 @@ _MOST_MARKS = 1000
 
 def curves(
     title: str, lines: Mapping[str, Mapping[int, float]], kept: Sequence[int], best: int | None
-) -> str:
+) -> Figure:
     figure = Figure(figsize=(5.4, 3.3), layout="constrained")
     axes = figure.subplots()
     for name, points in lines.items():
@@ -27,9 +27,11 @@ def curves(
                 color=_COLOURS[name],
                 label=name,
             )
-    values = sorted(value for points in lines.values() for value in points.values())
-    if title == "Loss" and values:  # The first steps' losses would flatten the rest.
-        axes.set_ylim(0, min(values[-1], 4 * values[len(values) // 2]) * 1.05 or 1)
+    values = [value for points in lines.values() for value in points.values()]
+    if values and 0 < min(values) < max(values) / 10 and title == "Loss":
+        axes.set_yscale("log")  # Or the largest losses would flatten the rest.
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("")
     marks = kept[:: len(kept) // _MOST_MARKS + 1]
     axes.plot(
         marks,
@@ -45,6 +47,12 @@ def curves(
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.2)
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=8)
-    svg = io.StringIO()
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return svg.getvalue()
+    return figure
+
+
+def svg(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(
+        file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    )
+    return file.getvalue()

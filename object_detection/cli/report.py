@@ -117,7 +117,7 @@ def _disk(status: Status) -> str:
             "model.ckpt-*",
             sum(row.bytes for row in status.checkpoints),
             "the checkpoints",
-            "with `prune`",
+            "with object-detection prune",
         )
     ]
     rows += [
@@ -181,7 +181,9 @@ def page(status: Status) -> str:
         {key: html.escape(text) for key, text in texts.items()},
         charts="".join(
             _image(
-                charts.curves(title, lines, kept, best).encode(), "svg+xml", f"{title} over steps"
+                charts.svg(charts.curves(title, lines, kept, best)),
+                "svg+xml",
+                f"{title} over steps",
             )
             for title, lines in plots.items()
         ),

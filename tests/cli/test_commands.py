@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from object_detection.cli import main
+from object_detection.cli import charts, main
 from tests import support
 from tests.support import cli
 
@@ -128,3 +128,13 @@ def test_the_report_is_self_contained_and_names_stay_text(project):
         and "overfit" in page
         and "evaluating" in page
     )
+
+
+@pytest.mark.parametrize(
+    ("training", "evaluation"),
+    [([300, 0.2, 0.1, 0.1, 0.1], [8, 20]), ([3, 2], [2.5]), ([5, 0, 0], [40]), ([1], [])],
+)
+def test_the_loss_chart_shows_every_point(training, evaluation):
+    lines = {"training": dict(enumerate(training)), "evaluation": dict(enumerate(evaluation))}
+    low, high = charts.curves("Loss", lines, [0], 0).axes[0].get_ylim()
+    assert low <= min(training + evaluation) and max(training + evaluation) <= high
