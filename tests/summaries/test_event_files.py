@@ -174,6 +174,25 @@ def test_shrinking_keeps_every_scalar_and_the_last_images(bloated):
     assert bloated.stat().st_size < len(before) / 30 and list(bloated.parent.iterdir()) == [bloated]
 
 
+DIES_WHILE_REWRITING = """
+import itertools, os, sys
+from object_detection import tfrecord
+from object_detection.cli.main import main
+frame, count = tfrecord.frame, itertools.count()
+tfrecord.frame = lambda data: frame(data) if next(count) < 25 else os._exit(9)
+main(sys.argv[1:])
+"""
+
+
+def test_a_kill_while_shrinking_leaves_the_original_whole(bloated):
+    before = bloated.read_bytes()
+    support.script("-c", DIES_WHILE_REWRITING, "shrink-events", bloated, "--apply", code=9)
+    (leftover,) = set(bloated.parent.iterdir()) - {bloated}
+    assert bloated.read_bytes() == before and "tfevents" not in leftover.name
+    cli("shrink-events", bloated, "--apply")
+    assert list(bloated.parent.iterdir()) == [bloated]
+
+
 def test_a_file_that_grows_is_left_alone(bloated, monkeypatch):
     survey = shrinking.survey
 
