@@ -3,9 +3,27 @@
 import contextlib
 import logging
 import os
+import platform
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+
+def suits_onednn(simd: Mapping[str, Sequence[str]]) -> bool:
+    """Takes NumPy's list of this CPU's instruction sets.
+
+    With AVX-512, oneDNN's kernels halve a step. Without it, those of TensorFlow 2.22 convolve a
+    batch of one image some 200 times slower, and TensorFlow turns them on for many such CPUs.
+    """
+    names = (*simd.get("baseline", ()), *simd.get("found", ()))
+    return any(name.startswith(("AVX512", "X86_V4")) for name in names)
+
+
+if platform.machine() in ("x86_64", "AMD64"):
+    _SIMD = np.show_config("dicts").get("SIMD Extensions", {})
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(suits_onednn(_SIMD))))
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
