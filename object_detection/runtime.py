@@ -6,12 +6,13 @@ import os
 import platform
 import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
 
-def suits_onednn(simd: Mapping[str, Sequence[str]]) -> bool:
+def suits_onednn(simd: Mapping[str, Any]) -> bool:
     """Takes NumPy's list of this CPU's instruction sets.
 
     With AVX-512, oneDNN's kernels halve a step. Without it, those of TensorFlow 2.22 convolve a

@@ -7,6 +7,7 @@ import zlib
 from dataclasses import dataclass, field
 from typing import Any
 
+from object_detection.architectures import winograd
 from object_detection.architectures.style import Penalty, Shape, Style, constant
 from object_detection.architectures.weights import Weights
 from object_detection.runtime import tf
@@ -35,6 +36,8 @@ class Net:
     in_place: bool = False
     """TF1 updates these layers' statistics on every pass, also on the one before its first step."""
     in_place_updates: list[tf.Operation] = field(default_factory=list)
+    winograd_on_crops: bool = False
+    """Only on crops: on a whole image, its rounding would part scores that tie on flat areas."""
 
     def at(self, name: str) -> Net:
         return self.but(scope=f"{self.scope}{name}/")
@@ -122,6 +125,9 @@ class Net:
             )
         if rate > 1 and height * width > 1:
             return tf.nn.atrous_conv2d(x, kernel, rate, padding)
+        crops = self.winograd_on_crops and x.shape.as_list()[0] != 1
+        if crops and stride == 1 and padding == "SAME" and winograd.suits(x, kernel):
+            return winograd.convolve(x, kernel)
         return tf.raw_ops.Conv2D(input=x, filter=kernel, strides=strides, padding=padding)
 
     def _layer(

@@ -65,7 +65,7 @@ class StepGraph:
         self.config = pipeline.message.train_config
         self.graph = tf.Graph()
         overrides = self.graph.gradient_override_map(
-            {} if layout.use_gpu else cpu_gradients.OVERRIDES
+            {} if layout.use_gpu else cpu_gradients.overrides(layout.bfloat16)
         )
         with self.graph.as_default(), tf.device(layout.clones[0]), overrides:
             self.weights = Weights(layout.variables)

@@ -26,7 +26,8 @@ class Network:
         with self.graph.as_default():
             self._weights = Weights()
             self._inputs = model.Inputs(message.model, 1, true_masks)
-            net = Net(self._weights, seeds=self._inputs.seeds)
+            on_cpu = not (use_gpu and runtime.has_gpu())
+            net = Net(self._weights, seeds=self._inputs.seeds, winograd_on_crops=on_cpu)
             detector = model.build(message.model, net, self._inputs.images, self._inputs.truth)
             self._losses = model.combine([detector.losses()])
             self._detections = {
