@@ -75,7 +75,7 @@ def _score_exports(folder: Path) -> None:
     found = {name: list(map(find, examples)) for name, find in finders.items()}
     for name, detections in found.items():
         scenes = [
-            Scene(example.size, "", example.objects, one, [], [])
+            Scene(example.image.shape[:2], "", example.objects, one, [], [])
             for example, one in zip(examples, detections, strict=True)
         ]
         metrics = pascal.metrics(PASCAL, scenes, reader.data.labels.unique_names)

@@ -1,4 +1,4 @@
-"""Runs this trainer and the TF1 trainer in turn, and prints the ratios.
+"""Runs this trainer and the TF1 trainer in turn for some rounds, and prints the median ratios.
 
 python -m benchmarks.compare PEER_PYTHON [CONFIG_NAME ...]
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import shutil
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -45,62 +46,54 @@ def _second_evaluation(python: str, text: str, run: Path, folder: Path) -> float
     return marks[1] - marks[0]
 
 
-def _compare(name: str, peer: str, steps: int, folder: Path) -> list[tuple[str, ...]]:
-    text, results = measuring.config_text(name, num_steps=steps), []
-    for python, place in ((sys.executable, folder / "ours"), (peer, folder / "peer")):
-        log = measuring.train(python, text, place)
-        results.append(
-            {
-                "step, s": log.seconds_per_step,
-                "launch to first step, s": log.steps[1],
-                "peak memory, GB": log.peak_gb,
-                # Both score the same weights, since the time of suppression depends on them.
-                "repeated evaluation, s": _second_evaluation(
-                    python, text, folder / "ours" / "run", place
-                ),
-            }
-        )
-    ours, theirs = results
-    rows = [
-        (name, what, f"{ours[what]:.3g}", f"{theirs[what]:.3g}", f"{theirs[what] / ours[what]:.2f}")
-        for what in ours
-    ]
-    save = [
-        event for event in history.read(str(folder / "ours" / "run")) if event["event"] == "save"
-    ][-1]
-    rows.append(
-        (
-            name,
-            f"wait for a {console.size(save['bytes'])} save, s",
-            f"{save['paused_seconds']:.3f}",
-            "",
-            "",
-        )
-    )
-    text = measuring.config_text(name, num_steps=steps, use_bfloat16="true")
-    halved = measuring.train(sys.executable, text, folder / "bfloat16").seconds_per_step
-    return [
-        *rows,
-        (
-            name,
-            "step with use_bfloat16, s",
-            f"{halved:.3g}",
-            "",
-            f"{theirs['step, s'] / halved:.2f}",
-        ),
-    ]
+def _round(name: str, peer: str, steps: int, folder: Path) -> dict[str, tuple[float, float]]:
+    """Ours and the peer's, each taken right after the other."""
+    text = measuring.config_text(name, num_steps=steps)
+    halved = measuring.config_text(name, num_steps=steps, use_bfloat16="true")
+    bfloat16 = measuring.train(sys.executable, halved, folder / "bfloat16")
+    sides = ((sys.executable, folder / "ours"), (peer, folder / "peer"))
+    ours, theirs = (measuring.train(python, text, place) for python, place in sides)
+    run = folder / "ours" / "run"
+    # Both score the same weights, since the time of suppression depends on them.
+    first, second = (_second_evaluation(python, text, run, place) for python, place in sides)
+    save = [event for event in history.read(str(run)) if event["event"] == "save"][-1]
+    result = {
+        "step, s": (ours.seconds_per_step, theirs.seconds_per_step),
+        "launch to first step, s": (ours.steps[1], theirs.steps[1]),
+        "peak memory, GB": (ours.peak_gb, theirs.peak_gb),
+        "repeated evaluation, s": (first, second),
+        f"wait for a {save['bytes'] / 1e6:.0f} MB save, s": (save["paused_seconds"], 0.0),
+    }
+    if any(", in bfloat16" in line for _, line in bfloat16.lines):
+        result["step with use_bfloat16, s"] = (bfloat16.seconds_per_step, theirs.seconds_per_step)
+    return result
+
+
+def _summary(pairs: list[tuple[float, float]]) -> tuple[str, ...]:
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    if not theirs:
+        return f"{ours:.3g}", "", "", ""
+    ratios = [b / a for a, b in pairs]
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    return f"{ours:.3g}", f"{theirs:.3g}", f"{statistics.median(ratios):.2f}", spread
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", help="the TF1 trainer's python")
     parser.add_argument("names", nargs="*", default=NAMES)
-    parser.add_argument("--steps", type=int, default=30)
+    parser.add_argument("--steps", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=3)
     flags = parser.parse_args()
+    peer = shutil.which(flags.peer) or flags.peer
     for name in flags.names:
-        with tempfile.TemporaryDirectory() as folder:
-            rows = _compare(name, shutil.which(flags.peer) or flags.peer, flags.steps, Path(folder))
-        print(console.table(("config", "measure", "ours", "TF1", "TF1 / ours"), rows), flush=True)
+        rounds = []
+        for _ in range(flags.rounds):
+            with tempfile.TemporaryDirectory() as folder:
+                rounds.append(_round(name, peer, flags.steps, Path(folder)))
+        rows = [(name, what, *_summary([one[what] for one in rounds])) for what in rounds[0]]
+        heads = ("config", "measure", "ours", "TF1", "TF1 / ours", "range")
+        print(console.table(heads, rows), flush=True)
 
 
 if __name__ == "__main__":
