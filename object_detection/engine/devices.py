@@ -12,7 +12,10 @@ from object_detection.engine.cluster import Cluster
 from object_detection.errors import InputError
 from object_detection.runtime import tf, tf2
 
-_SLOW_IN_BFLOAT16 = {
+_KEPT_IN_FLOAT32 = {
+    # Losses and box arithmetic need more than two digits.
+    "INFERLIST": "Sub,Mul,RealDiv,Sum,Mean,Square,Log,Softplus,SoftplusGrad,Softmax,LogSoftmax",
+    # These are slower in bfloat16.
     "ALLOWLIST": ",".join(
         f"DepthwiseConv2dNative{end}" for end in ("", "BackpropInput", "BackpropFilter")
     ),
@@ -35,7 +38,7 @@ class Layout:
         if not self.use_gpu:
             config.device_count["CPU"] = len(self.clones)
         if self.bfloat16:
-            for name, ops in _SLOW_IN_BFLOAT16.items():
+            for name, ops in _KEPT_IN_FLOAT32.items():
                 os.environ.setdefault(f"TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_{name}_REMOVE", ops)
             config.graph_options.rewrite_options.auto_mixed_precision_onednn_bfloat16 = "ON"
         return config

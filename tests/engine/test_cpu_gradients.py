@@ -1,0 +1,41 @@
+"""Our gradients of a convolution are TensorFlow's own, also on an SSD's tiniest maps."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from object_detection.engine import cpu_gradients, devices
+from object_detection.runtime import tf
+
+SIDES = (1, 2, 3, 6)
+
+
+def gradients(values, stride, overrides, dtype=tf.float32):
+    with tf.get_default_graph().gradient_override_map(overrides):
+        inputs = [tf.placeholder_with_default(one, one.shape) for one in values]
+        result = tf.nn.conv2d(*(tf.cast(one, dtype) for one in inputs), stride, "SAME")
+    weights = np.random.default_rng(1).normal(size=result.shape).astype(np.float32)
+    return tf.gradients(tf.cast(result, tf.float32), inputs, weights)
+
+
+@pytest.mark.parametrize("bfloat16", [False, True], ids=["float32", "bfloat16"])
+@pytest.mark.parametrize(("size", "stride"), list(itertools.product((1, 3, 5), (1, 2))))
+def test_both_gradients(size, stride, bfloat16):
+    if devices.choose(1, True, None, bfloat16).bfloat16 != bfloat16:
+        pytest.skip("This CPU has no bfloat16.")
+    dtype, tolerance = (tf.bfloat16, 2**-6) if bfloat16 else (tf.float32, 1e-5)
+    random, overrides = np.random.default_rng(0), cpu_gradients.overrides(bfloat16)
+    cases = [
+        [random.normal(size=s).astype(np.float32) for s in ((8, *sides, 16), (size, size, 16, 32))]
+        for sides in itertools.product(SIDES, SIDES)
+    ]
+    with tf.Graph().as_default(), tf.Session() as session:
+        expected = session.run([gradients(case, stride, {}) for case in cases])
+        ours = [gradients(case, stride, overrides, dtype) for case in cases]
+        for _ in range(10):  # A kernel that reads unwritten memory is right while that is fresh.
+            pairs = zip(
+                itertools.chain(*session.run(ours)), itertools.chain(*expected), strict=True
+            )
+            for found, wanted in pairs:
+                np.testing.assert_allclose(found, wanted, atol=tolerance * np.abs(wanted).max())
