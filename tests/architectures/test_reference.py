@@ -12,6 +12,10 @@ import pytest
 from PIL import Image
 
 from object_detection.checkpointing import bundle
+from object_detection.config import loading
+from object_detection.config.pipeline import Source
+from object_detection.evaluation.network import Network
+from object_detection.inputs.example import Example, Objects
 from object_detection.runtime import tf2
 from tests import support
 
@@ -75,6 +79,17 @@ def check_detections(expected, found):
     assert hits >= 9
 
 
+def evaluated(case, image):
+    """What the evaluator finds, which has a graph of its own."""
+    network = Network(loading.load(Source(f"{case}/pipeline.config"), training=True), False, False)
+    network.load(bundle.read("seeded/model.ckpt"), "seeded")
+    one, no = np.ones(1, np.float32), np.zeros(1, bool)
+    objects = Objects(np.float32([[0, 0, 1, 1]]), np.array([1]), one, no, no, no, one)
+    _, found = network.run(Example(image, objects), 0)
+    network.close()
+    return {f"detection_{name}": [value] for name, value in vars(found).items()}
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_case_matches(case, tmp_path, monkeypatch):
     for path in (*case.parent.glob("*.record"), case.parent / "label_map.pbtxt"):
@@ -111,6 +126,7 @@ def test_case_matches(case, tmp_path, monkeypatch):
     check_detections(
         expected["detections"], saved.signatures["serving_default"](inputs=tf2.constant(image))
     )
+    check_detections(expected["detections"], evaluated(case, image[0]))
 
     support.cli("eval", config, "--checkpoint_dir=run", "--eval_dir=eval", "--run_once")
     assert support.events("eval", "eval")[0]["metrics"]["loss"] > 0
