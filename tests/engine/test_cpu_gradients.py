@@ -39,3 +39,23 @@ def test_both_gradients(size, stride, bfloat16):
             )
             for found, wanted in pairs:
                 np.testing.assert_allclose(found, wanted, atol=tolerance * np.abs(wanted).max())
+
+
+@pytest.mark.parametrize(
+    ("kernel", "stride", "padding"),
+    [(1, 1, "SAME"), (1, 2, "SAME"), (3, 1, "SAME"), (3, 1, "VALID"), (3, 2, "SAME")],
+)
+def test_deep_maps_of_unknown_size(kernel, stride, padding):
+    rng, results = np.random.default_rng(0), []
+    image, weights = rng.normal(size=(2, 5, 7, 64)), rng.normal(size=(kernel, kernel, 64, 80))
+    for overrides in ({}, cpu_gradients.overrides(bfloat16=False)):
+        with (
+            tf.Graph().as_default() as graph,
+            graph.gradient_override_map(overrides),
+            tf.Session() as session,
+        ):
+            x, w = tf.placeholder(tf.float32, (2, None, None, 64)), tf.constant(weights, tf.float32)
+            y = tf.nn.conv2d(x, w, stride, padding)
+            results.append(session.run(tf.gradients(tf.nn.l2_loss(y), [x, w]), {x: image}))
+    for theirs, ours in zip(*results, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5 * abs(theirs).max())

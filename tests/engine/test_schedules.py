@@ -1,10 +1,8 @@
-import numpy as np
 import pytest
 from google.protobuf import text_format
 
-from object_detection.engine import cpu_gradients, schedules
+from object_detection.engine import schedules
 from object_detection.protos import optimizer_pb2
-from object_detection.runtime import tf
 
 DECAY = (
     "exponential_decay_learning_rate {{ initial_learning_rate: 1 decay_steps: 10 decay_factor: 0.25"
@@ -38,23 +36,3 @@ COSINE = (
 def test_learning_rates(text, rates):
     config = text_format.Parse(text, optimizer_pb2.LearningRate())
     assert {step: schedules.learning_rate(config, step) for step in rates} == pytest.approx(rates)
-
-
-@pytest.mark.parametrize(
-    ("kernel", "stride", "padding"),
-    [(1, 1, "SAME"), (1, 2, "SAME"), (3, 1, "SAME"), (3, 1, "VALID"), (3, 2, "SAME")],
-)
-def test_cpu_gradients_are_tensorflows(kernel, stride, padding):
-    rng, results = np.random.default_rng(0), []
-    image, weights = rng.normal(size=(2, 5, 7, 64)), rng.normal(size=(kernel, kernel, 64, 80))
-    for overrides in ({}, cpu_gradients.OVERRIDES):
-        with (
-            tf.Graph().as_default() as graph,
-            graph.gradient_override_map(overrides),
-            tf.Session() as session,
-        ):
-            x, w = tf.placeholder(tf.float32, (2, None, None, 64)), tf.constant(weights, tf.float32)
-            y = tf.nn.conv2d(x, w, stride, padding)
-            results.append(session.run(tf.gradients(tf.nn.l2_loss(y), [x, w]), {x: image}))
-    for theirs, ours in zip(*results, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-5 * abs(theirs).max())
