@@ -19,6 +19,9 @@ from object_detection.checkpointing import bundle
 from object_detection.checkpointing import folder as run_folder
 
 NEWEST, MILESTONE = 2, 25
+# A kill follows one of these lines, by up to so many seconds. The first cuts into the tidying of
+# the folder, and the last makes the run advance on a machine of any speed.
+_MOMENTS = [("Resuming|Starting", 0.03), ("global step", 0.4), *3 * [("Saved", 0.4)]]
 _EXPECTED = re.compile(
     r"model\.ckpt-\d+\.(index|meta|data-00000-of-00001)|events\.out\.tfevents\..*|checkpoint"
     r"|pipeline\.config|(ledger|history)\.jsonl|event_files\.json|trainer\.lock"
@@ -52,14 +55,13 @@ def _kill_once(folder: Path, rng: random.Random) -> int:
     ]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr is not None
-        # One kill in five comes while the folder is being put in order.
-        cue, log = "Resuming|Starting" if rng.random() < 0.2 else "global step", ""
+        (cue, longest_delay), log = rng.choice(_MOMENTS), ""
         while not re.search(cue, log):
             line = process.stderr.readline()
             if not line:
                 raise SystemExit(f"The trainer ended by itself:\n{log}")
             log += line
-        time.sleep(rng.uniform(0, 0.4 if cue == "global step" else 0.03))
+        time.sleep(rng.uniform(0, longest_delay))
         process.kill()
         log += process.stderr.read()
     if re.search("WARNING: (?!In the records)", log):
