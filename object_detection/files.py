@@ -86,6 +86,8 @@ def _gfile(function: str, *arguments: object) -> Any:
 
 @contextlib.contextmanager
 def opened(path: str, mode: str = "rb", buffering: int = -1) -> Iterator[IO[bytes]]:
+    if path.startswith("ram://") and "w" in mode:
+        remove(path)  # TensorFlow 2.16 would add to what is there.
     if is_remote(path):
         with tensorflow_io() as gfile, gfile.GFile(path, mode) as file:
             yield file

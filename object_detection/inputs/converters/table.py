@@ -53,7 +53,8 @@ def _below_header(path: str, text: str) -> tuple[list[str], Iterator[tuple[int, 
 
 
 def read(path: str, findings: Findings) -> Labelled:
-    header, rows = _below_header(path, document.read_text(path, MAX_BYTES))
+    text = document.read_text(path, MAX_BYTES).replace("\0", "")  # Python 3.10's csv refuses it.
+    header, rows = _below_header(path, text)
     images: dict[str, Annotation] = {}
     for line, row in rows:
         place, cells = f"{path}:{line}", dict(zip(header, map(str.strip, row), strict=False))
