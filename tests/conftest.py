@@ -3,12 +3,19 @@ import shutil
 import hypothesis
 import pytest
 
+from object_detection import files
 from tests import support
 
 hypothesis.settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=60, database=None
 )
 hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _plenty_of_disk(monkeypatch):
+    """No test may depend on the host's free space. A test of a full disk patches this again."""
+    monkeypatch.setattr(files, "free_bytes", lambda folder: 10**15)
 
 
 @pytest.fixture

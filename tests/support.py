@@ -99,6 +99,11 @@ def cli(*words, code=0):
     return result
 
 
+def warnings(log):
+    """The warnings of a process of its own, but for the one about the host's free disk space."""
+    return [line for line in log.splitlines() if "WARNING" in line and " is free in " not in line]
+
+
 def environment(**extra):
     return {
         k: v for k, v in os.environ.items() if k != "PYTHONPATH" and not k.startswith("TF")

@@ -108,7 +108,8 @@ def test_prune_beside_a_trainer(project, launch):
     listed = list(
         map(int, re.findall(r'paths: "model.ckpt-(\d+)', (project.run / "checkpoint").read_text()))
     )
-    assert listed == project.steps() and listed[0] >= 10 and "WARNING" not in trainer.text
+    assert listed == project.steps() and listed[0] >= 10
+    assert not support.warnings(trainer.text)
 
 
 def test_the_report_is_self_contained_and_names_stay_text(project):
