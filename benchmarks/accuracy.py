@@ -15,31 +15,33 @@ from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 
 from benchmarks import measuring
-from object_detection.config import loading, metric_names, sources
+from object_detection.config import loader, metric_names, sources
 from object_detection.config.pipeline import Pipeline, Source
 from object_detection.errors import Findings
 from object_detection.evaluation import pascal
-from object_detection.evaluation.scene import Found, Scene
-from object_detection.exporting.detecting import Detector
+from object_detection.evaluation.structures import Detections, EvaluatedImage
+from object_detection.exporting.frozen_graph import Runner
 from object_detection.inputs import batches
+from object_detection.inputs.dataset import RecordDataset
 from object_detection.inputs.example import Example
-from object_detection.inputs.reader import Reader
-from object_detection.policy import diagnosis, history
+from object_detection.reports import diagnosis
+from object_detection.runs import history
 
-Finder = Callable[[Example], Found]
+Finder = Callable[[Example], Detections]
 PASCAL = metric_names.SETS[metric_names.PASCAL]
 
 
 def _frozen(export: Path) -> Finder:
-    detector = Detector(str(export / "frozen_inference_graph.pb"))
-    return lambda example: detector.find(Image.fromarray(example.image))
+    path = export / "frozen_inference_graph.pb"
+    runner = Runner(str(path), path.read_bytes())
+    return lambda example: runner.run(Image.fromarray(example.image))
 
 
 def _lite(export: Path, pipeline: Pipeline) -> Finder:
     interpreter = Interpreter(str(export / "model.tflite"))
     interpreter.allocate_tensors()
 
-    def find(example: Example) -> Found:
+    def find(example: Example) -> Detections:
         image = batches.resize(example, pipeline.detector.image_resizer, np.zeros(2)).example.image
         interpreter.set_tensor(interpreter.get_input_details()[0]["index"], image[None] / 127.5 - 1)
         interpreter.invoke()
@@ -47,20 +49,20 @@ def _lite(export: Path, pipeline: Pipeline) -> Finder:
             interpreter.get_tensor(one["index"])[0] for one in interpreter.get_output_details()
         )
         real = slice(int(count))
-        return Found(boxes[real].clip(0, 1), scores[real], classes[real].astype(int) + 1)
+        return Detections(boxes[real].clip(0, 1), scores[real], classes[real].astype(int) + 1)
 
     return find
 
 
-def _gap(first: Found, second: Found) -> float:
+def _gap(first: Detections, second: Detections) -> float:
     """The largest difference in class, score or corner among the ten best."""
     pairs = zip(vars(first).values(), vars(second).values(), strict=True)
     return max(float(np.abs(a[:10] - b[:10]).max()) for a, b in pairs if a is not None)
 
 
 def _score_exports(folder: Path) -> None:
-    pipeline = loading.load(Source(str(folder / "train.config")), training=True)
-    reader = Reader(sources.evaluation_sets(pipeline, Findings())[0])
+    pipeline = loader.load(Source(str(folder / "train.config")), training=True)
+    reader = RecordDataset(sources.evaluation_sets(pipeline, Findings())[0])
     examples = [reader.example(number) for number in range(len(reader))]
     for kind in ("float", "int8"):
         flags = ["--trained_checkpoint_prefix=run", f"--output_directory={kind}"]
@@ -75,10 +77,10 @@ def _score_exports(folder: Path) -> None:
     found = {name: list(map(find, examples)) for name, find in finders.items()}
     for name, detections in found.items():
         scenes = [
-            Scene(example.image.shape[:2], "", example.objects, one, [], [])
+            EvaluatedImage(example.image.shape[:2], "", example.objects, one, [], [])
             for example, one in zip(examples, detections, strict=True)
         ]
-        metrics = pascal.metrics(PASCAL, scenes, reader.data.labels.unique_names)
+        metrics = pascal.metrics(PASCAL, scenes, reader.source.labels.unique_names)
         print(f"{name}: mAP {metrics[PASCAL.summary_tags[0]]:.4f}")
     gap = max(map(_gap, found["frozen graph"], found["float .tflite"]))
     print(f"float .tflite against the frozen graph, each image's ten best: within {gap:.1e}")

@@ -14,8 +14,7 @@ from pathlib import Path
 
 from benchmarks import measuring
 from object_detection import console
-from object_detection.checkpointing import folder as run_folder
-from object_detection.policy import history
+from object_detection.runs import history, layout, state_file
 
 NAMES = ("ssd_mobilenet_v1", "ssd_mobilenet_v2", "faster_rcnn_inception_v2")
 
@@ -24,12 +23,12 @@ def _second_evaluation(python: str, text: str, run: Path, folder: Path) -> float
     """From a new checkpoint's arrival to its mAP, in a process that has evaluated once before."""
     watched, marks = folder / "watched", list[float]()
     watched.mkdir()
-    newest, names = list(run_folder.complete(str(run)).items())[-1]
+    newest, names = list(layout.complete(str(run)).items())[-1]
 
     def deliver(step: int) -> None:
         for name in sorted(names, key=lambda name: name.endswith(".index")):
             (watched / name.replace(f"-{newest}.", f"-{step}.")).hardlink_to(run / name)
-        run_folder.write_state(str(watched), [step])
+        state_file.write(str(watched), [layout.name(step)])
 
     def on_line(when: float, line: str) -> bool:
         if "DetectionBoxes_Precision/mAP:" in line and (not marks or when > marks[-1] + 0.2):

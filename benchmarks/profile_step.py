@@ -12,14 +12,14 @@ import time
 
 from benchmarks import measuring
 from object_detection import console
-from object_detection.config import loading, sources
+from object_detection.config import loader, scripts, sources
 from object_detection.config.pipeline import Source
 from object_detection.engine import devices
 from object_detection.engine.step_graph import StepGraph
 from object_detection.errors import Findings
 from object_detection.inputs.batches import TrainingBatches
-from object_detection.inputs.reader import Reader
-from object_detection.runtime import tf, tf2
+from object_detection.inputs.dataset import RecordDataset
+from object_detection.runtime import tf
 
 STEPS = 8
 
@@ -31,18 +31,25 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=0, help="also list this many single ops")
     flags, findings = parser.parse_args(), Findings()
     text = measuring.config_text(flags.name, use_bfloat16=flags.bfloat16)
-    pipeline = loading.examine(Source(flags.name), findings, training=True, watched=text.encode())
+    pipeline = loader.examine(Source(flags.name), findings, training=True, watched=text.encode())
     data, size = sources.training_set(pipeline, findings), pipeline.message.train_config.batch_size
     assert data is not None
-    tf2.config.experimental.enable_op_determinism()
-    started, source = time.monotonic(), TrainingBatches(pipeline, Reader(data), 0, size)
-    batches = [source.after(step) for step in range(STEPS)]
+    started, source = (
+        time.monotonic(),
+        TrainingBatches(
+            pipeline.detector, pipeline.message.train_config, RecordDataset(data), size
+        ),
+    )
+    batches = [source.after(0, step) for step in range(STEPS)]
     print(f"input: {(time.monotonic() - started) / STEPS:.3f} s a batch")
     started, layout = time.monotonic(), devices.choose(1, True, None, flags.bfloat16)
-    graph = StepGraph(pipeline, layout, size, model_main=False)
-    step = (graph.update(graph.gradients), graph.statistics, graph.losses)
+    graph = StepGraph(
+        pipeline.message.model, pipeline.message.train_config, scripts.LEGACY, pipeline.place
+    ).build(layout, size)
+    with graph.graph.as_default():
+        step = (graph.update(graph.gradients), graph.batch_norm_updates, graph.losses)
     print(f"building {len(graph.graph.get_operations())} ops: {time.monotonic() - started:.2f} s")
-    feeds = [graph.feed(batch) | {graph.rate: 1e-5} for batch in batches]
+    feeds = [graph.feed(batch) | {graph.learning_rate: 1e-5} for batch in batches]
     config, times, trace = layout.session_config(), [], tf.RunMetadata()
     with tf.Session(graph=graph.graph, config=config) as session:
         graph.loader.load(session, graph.completed({}, 0, 0))

@@ -17,15 +17,16 @@ from PIL import Image
 
 from benchmarks import measuring
 from object_detection import console, files, tfrecord
-from object_detection.checkpointing import bundle, records
-from object_detection.checkpointing import folder as run_folder
-from object_detection.checkpointing.keeper import Keeper
-from object_detection.policy.history import History
-from object_detection.policy.ledger import Ledger, LedgerFile
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Retention
+from object_detection.policy.scores import Measurement, Score
+from object_detection.runs import bundle, layout
+from object_detection.runs.checkpoint_manager import CheckpointManager
+from object_detection.runs.event_files import events as event_files
+from object_detection.runs.history import History
+from object_detection.runs.ledger import Ledger, LedgerFile
+from object_detection.runs.run_folder import RunFolder
 from object_detection.runtime import tf
-from object_detection.summaries import events as event_files
 
 SHARED = measuring.CONFIGS.parent
 TRAIN = SHARED / "data" / "bccd" / "train.record"
@@ -104,16 +105,19 @@ def long_run(folder: Path) -> None:
 def ledger(folder: Path) -> None:
     run, rules, count = str(folder), Retention(newest=0), 10_000
     for step in range(count):
-        for suffix in ("index", "meta", run_folder.DATA):
-            files.write(f"{run_folder.prefix(run, step)}.{suffix}", b"x")
+        for suffix in ("index", "meta", layout.DATA):
+            files.write(f"{layout.prefix(run, step)}.{suffix}", b"x")
     checkpoints = {step: Checkpoint(step, 3, step - 1, step) for step in range(count)}
-    scores = {step: {"mAP": step / count, "loss": 1.0} for step in range(0, count, 10)}
-    LedgerFile(run, Ledger(1, rules, checkpoints, dict(scores))).rewrite()
-    keeper = Keeper(run, records.read(run).ledger, History(run), lambda: False)
-    keeper.set_rules(rules)
+    measured = Measurement("mAP", 1, "images")
+    scores = [
+        Score(step, {"mAP": step / count}, measured, "eval_0") for step in range(0, count, 10)
+    ]
+    LedgerFile(run, Ledger(1, rules, checkpoints, scores, measured)).rewrite()
+    manager = CheckpointManager(RunFolder.read(run), History(run), lambda: False)
+    manager.set_rules(rules, measured, count)
     for step in (count, count + 1):  # The first also loads TensorFlow's kernel.
         started = time.monotonic()
-        keeper.save(
+        manager.save(
             Checkpoint(step, 0, step - 1),
             lambda *paths: bundle.write({"a": np.zeros(1)}, *paths),
             0,

@@ -1,3 +1,55 @@
-"""A trainer for object detectors in which pipeline.config decides what is saved and deleted."""
+"""A trainer for object detectors in which pipeline.config decides what is saved and deleted.
 
-__version__ = "0.1.0"
+The names in `__all__` are the Python API, which docs/api.md describes. Each is imported when it is
+first used, so importing this package is quick and does not load TensorFlow.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__version__ = "0.2.0"
+
+if TYPE_CHECKING:
+    from object_detection.api.evaluation import evaluate
+    from object_detection.api.exporting import export
+    from object_detection.api.records import make_records
+    from object_detection.api.run import Run
+    from object_detection.api.training import train
+    from object_detection.engine.hooks.user import Hook, StopTraining
+    from object_detection.errors import InputError, RunError
+    from object_detection.exporting.detector import Detector
+
+_MODULES = {
+    "Detector": "exporting.detector",
+    "Hook": "engine.hooks.user",
+    "InputError": "errors",
+    "Run": "api.run",
+    "RunError": "errors",
+    "StopTraining": "engine.hooks.user",
+    "evaluate": "api.evaluation",
+    "export": "api.exporting",
+    "make_records": "api.records",
+    "train": "api.training",
+}
+__all__ = [
+    "Detector",
+    "Hook",
+    "InputError",
+    "Run",
+    "RunError",
+    "StopTraining",
+    "evaluate",
+    "export",
+    "make_records",
+    "train",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -10,9 +10,10 @@ import shlex
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO, cast
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -22,34 +23,89 @@ _CONTROL_BUT_NEWLINE = {code: text for code, text in _CONTROL_CHARACTERS.items()
 _QUIET_SECONDS = 10
 
 
-class _StandardError(logging.Handler):
+class _StandardError:
+    """Standard error, on which a closed pipe, a lost terminal or a full disk is no failure."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._stream = stream
+        self.encoding = stream.encoding if stream else "utf-8"
+
+    def write(self, text: str) -> None:
+        with contextlib.suppress(OSError, ValueError):
+            if self._stream:
+                self._stream.write(text)
+                self._stream.flush()
+
+    def flush(self) -> None:
+        """Does nothing, because every write is flushed."""
+
+
+class _Handler(logging.Handler):
     """Looks up sys.stderr for each line, because a progress bar replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "" if record.levelno < logging.WARNING else f"{record.levelname}: "
         line = prefix + record.getMessage().translate(_CONTROL_BUT_NEWLINE)
-        # A closed pipe or a full disk behind stderr must not end the training.
-        with contextlib.suppress(OSError, ValueError):
-            sys.stderr.write(line + "\n")
-            sys.stderr.flush()
+        _StandardError(sys.stderr).write(line + "\n")
 
 
 log = logging.getLogger("object_detection")
-log.addHandler(_StandardError())
-log.setLevel(logging.INFO)
-log.propagate = False
+
+
+class _Logging(contextlib.ContextDecorator):
+    """Shows our log on stderr while any call of ours runs, and then leaves logging as it was.
+
+    A handler or a level that the host program has given our logger is respected.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._calls = 0
+        self._undo = contextlib.ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._calls += 1
+            if self._calls > 1:
+                return
+            if log.level == logging.NOTSET:
+                log.setLevel(logging.INFO)
+                self._undo.callback(log.setLevel, logging.NOTSET)
+            if not log.handlers:
+                log.addHandler(handler := _Handler())
+                self._undo.callback(log.removeHandler, handler)
+                self._undo.callback(setattr, log, "propagate", log.propagate)
+                log.propagate = False
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._calls -= 1
+            if not self._calls:
+                self._undo.close()
+
+
+logged = _Logging()
 
 
 def on_terminal() -> bool:
-    return sys.__stderr__ is not None and sys.__stderr__.isatty()
+    try:
+        return sys.__stderr__ is not None and sys.__stderr__.isatty()
+    except ValueError:  # It has been closed.
+        return False
 
 
 def say_at_once(text: str, last: bool = False) -> None:
-    """For signal handlers: takes no lock. `last` also brings back the cursor that a bar hid."""
-    cursor = "\x1b[?25h" * (last and on_terminal() and os.name != "nt")
-    room = "\n" * (on_terminal() and not last)  # A bar of two lines redraws over what is above it.
+    """Takes no lock, for a signal handler. `last` brings back a cursor that a bar hid."""
+    cursor = "\x1b[?25h" if last and on_terminal() and os.name != "nt" else ""
+    room = "\n" if on_terminal() and not last else ""  # A bar of two lines redraws over one above.
     with contextlib.suppress(OSError):
         os.write(2, f"{cursor}\n{text}\n{room}".encode())
+
+
+def listed(parts: Sequence[str], most: int = 20) -> str:
+    """Joins phrases as in "a, b and c"."""
+    parts = [*parts[:most], f"{len(parts) - most} more"] if len(parts) > most else parts
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
 def size(count: float) -> str:
@@ -76,7 +132,7 @@ def score(value: float | None) -> str:
 
 
 def command(*words: str) -> str:
-    """One of our commands, quoted so that it can be pasted into this system's shell."""
+    """Returns one of our commands, quoted so that it can be pasted into this system's shell."""
     installed = shutil.which("object-detection")
     line = ["object-detection"] if installed else [sys.executable, "-m", "object_detection"]
     line += words
@@ -84,7 +140,9 @@ def command(*words: str) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Plain columns. rich takes many seconds for the 10,000 rows that a run can have."""
+    """Lays out plain columns, because rich takes many seconds for the 10,000 rows that a run can
+    have.
+    """
     cells = [[str(cell).translate(_CONTROL_CHARACTERS) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
@@ -99,7 +157,9 @@ def _bars() -> Progress:
         columns.TextColumn("{task.description}", markup=False),
         columns.BarColumn(bar_width=10),
         columns.TextColumn("{task.fields[note]}", markup=False),
-        console=Console(stderr=True, soft_wrap=True),
+        console=Console(
+            file=cast(TextIO, _StandardError(sys.__stderr__)), force_terminal=True, soft_wrap=True
+        ),
         redirect_stdout=False,
         refresh_per_second=4,
         transient=True,
@@ -108,7 +168,7 @@ def _bars() -> Progress:
 
 @contextlib.contextmanager
 def bar() -> Iterator[Callable[[str, float, float | None, str], None]]:
-    """A line at the foot of the terminal. Yields show(label, done, total, note)."""
+    """Keeps a bar at the foot of the terminal, and yields show(label, done, total, note)."""
     bars = _bars()
     task = bars.add_task("", note="", visible=False)
     bars.start()
@@ -127,16 +187,16 @@ def progress(
     label: str, total: float, unit: Callable[[float], str] = "{:.0f}".format
 ) -> Iterator[Callable[[float], None]]:
     """Yields a function that takes the amount done. Off a terminal, logs a line every 10 s."""
-    started = logged = time.monotonic()
+    started = last_line = time.monotonic()
 
     def note(done: float) -> str:
         left = (time.monotonic() - started) * (total - done) / max(done, 1e-9)
         return f"{unit(done)} of {unit(total)}, {duration(left)} left"
 
     def log_line(done: float) -> None:
-        nonlocal logged
-        if time.monotonic() - logged >= _QUIET_SECONDS:
-            logged = time.monotonic()
+        nonlocal last_line
+        if time.monotonic() - last_line >= _QUIET_SECONDS:
+            last_line = time.monotonic()
             log.info(f"{label}: {note(done)}")
 
     if on_terminal():

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from object_detection.console import log
@@ -34,11 +35,20 @@ class Findings:
     def warn(self, place: str, text: str) -> None:
         self.warnings.append(f"{place}: {text}")
 
+    @contextlib.contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Turns an InputError that is raised inside it into one more error."""
+        try:
+            yield
+        except InputError as error:
+            self.errors += str(error).split("\n")
+
     def raise_errors(self) -> None:
         errors = list(dict.fromkeys(self.errors))
         if len(errors) > 1:
             errors = [f"{len(errors)} problems:", *(f"- {error}" for error in errors[:100])]
-            errors += ["Only the first 100 are shown."] * (len(self.errors) > 100)
+            if len(self.errors) > 100:
+                errors.append("Only the first 100 are shown.")
         if errors:
             raise InputError("\n".join(errors))
 
@@ -51,7 +61,7 @@ class Findings:
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or nothing."""
+    """Returns a sentence that offers the nearest choice, or nothing if none is near."""
     by_lower = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(word.lower(), by_lower, n=1)
     return f' Did you mean "{by_lower[nearest[0]]}"?' if nearest else ""

@@ -1,20 +1,51 @@
-"""File operations: the OS for local paths, tf.io.gfile for the rest. Failures are OSError."""
+"""File operations, by the OS for local paths and by tf.io.gfile for the rest.
+
+Every failure is an OSError. No path is ever taken as a pattern, except by `glob`.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import errno
-import glob as local_glob
+import fnmatch
+import itertools
 import os
 import pathlib
 import re
 import shutil
+import stat
+import sys
 import threading
-from collections.abc import Iterator
-from typing import IO, Any
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, Any, TypeVar
 
-PARTIAL = re.compile(r"\..+\.\d+\.partial")
-"""The names that write_atomically uses until a file is whole."""
+from object_detection.errors import InputError
+
+Path = str | os.PathLike[str]
+Result = TypeVar("Result")
+
+SET_ASIDE = "set_aside"
+RETRY_PAUSES = (0.2, 0.5, 1.0, 3.0)
+"""The seconds between attempts at a read that fails, as on a mount that drops for a moment."""
+RENAME_PAUSES = (0.05, 0.2, 0.5, 1.0)
+"""Virus scanners and sync clients hold a new file for a moment, and Windows then refuses."""
+REMOTE_BATCH_SECONDS = 60.0
+
+_NO_SUCH_PATH = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENAMETOOLONG)
+_WINDOWS_DISK_FULL = (39, 112, 1295)  # HANDLE_DISK_FULL, DISK_FULL and DISK_QUOTA_EXCEEDED.
+_DRIVE_FOLDERS = {"MyDrive", "My Drive", "Shareddrives", "Shared drives"}
+
+
+def as_text(path: Path) -> str:
+    """Returns a user's path as a string, and refuses a name that TensorFlow could not take."""
+    text = os.fspath(path)
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        shown = text.encode(errors="backslashreplace").decode()
+        raise InputError(f"{shown}: this name is not UTF-8. Rename the file or folder.") from None
+    return text
 
 
 def is_remote(path: str) -> bool:
@@ -28,17 +59,25 @@ def join(folder: str, *names: str) -> str:
 
 
 def base_name(path: str) -> str:
-    """The last part of a path from any system."""
+    return path.rstrip("/").rpartition("/")[2] if is_remote(path) else pathlib.Path(path).name
+
+
+def foreign_base_name(path: str) -> str:
+    """Returns the last part of a path that may have been written on another system."""
     return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
 
 
 def is_hidden(relative_path: str) -> bool:
-    """Such as the twins that macOS puts in a zip, and Jupyter's checkpoints."""
+    """Says whether a path is hidden, as the twins that macOS puts in a zip are."""
     return any(part.startswith((".", "__MACOSX")) for part in relative_path.split("/"))
 
 
 def parent(path: str) -> str:
     return path.rsplit("/", 1)[0] if is_remote(path) else os.path.dirname(path) or "."
+
+
+def absolute(path: str) -> str:
+    return path.rstrip("/") if is_remote(path) else os.path.abspath(path)
 
 
 def same(first: str, second: str) -> bool:
@@ -48,7 +87,7 @@ def same(first: str, second: str) -> bool:
 
 
 def relative(path: str, folder: str) -> str:
-    """A path to store in `folder`: relative if it is inside, so that the folder can be moved."""
+    """Returns a path to store in `folder`: relative if it is inside, so that the two can move."""
     if is_remote(path) or is_remote(folder):
         return path.removeprefix(folder.rstrip("/") + "/")
     whole, base = pathlib.Path(path).resolve(), pathlib.Path(folder).resolve()
@@ -57,6 +96,30 @@ def relative(path: str, folder: str) -> str:
 
 def reason(error: BaseException) -> str:
     return getattr(error, "strerror", None) or str(error)
+
+
+def is_disk_full(error: OSError) -> bool:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return True
+    if sys.platform == "win32":
+        import ctypes
+
+        # TensorFlow passes on only the text of Windows' error, in the user's language.
+        texts = (ctypes.FormatError(code).strip(". \r\n") for code in _WINDOWS_DISK_FULL)
+        return error.winerror in _WINDOWS_DISK_FULL or any(text in str(error) for text in texts)
+    return False
+
+
+def retrying(
+    action: Callable[[], Result], pauses: Sequence[float], kind: type[OSError] = OSError
+) -> Result:
+    """Calls `action` again after each pause for as long as it raises `kind`."""
+    for pause in pauses:
+        try:
+            return action()
+        except kind:
+            time.sleep(pause)
+    return action()
 
 
 @contextlib.contextmanager
@@ -74,14 +137,8 @@ def tensorflow_io() -> Iterator[Any]:
         }
         text = re.sub(r"\{\{.*?\}\} ?| ?\[Op:.*", "", error.message.strip().split("\n")[0])
         code = codes.get(type(error), errno.EIO)
-        raise OSError(
-            code, os.strerror(code) if text.endswith(os.strerror(code)) else text
-        ) from None
-
-
-def _gfile(function: str, *arguments: object) -> Any:
-    with tensorflow_io() as gfile:
-        return getattr(gfile, function)(*arguments)
+        plain = os.strerror(code)
+        raise OSError(code, plain if text.endswith(plain) else text) from None
 
 
 @contextlib.contextmanager
@@ -96,45 +153,94 @@ def opened(path: str, mode: str = "rb", buffering: int = -1) -> Iterator[IO[byte
             yield file
 
 
+def _mode(path: str) -> int:
+    """Returns 0 if there is no such path. Unlike os.path.exists, it lets a read error through."""
+    try:
+        return os.stat(path).st_mode
+    except ValueError:
+        return 0
+    except OSError as error:
+        if error.errno in _NO_SUCH_PATH:
+            return 0
+        raise
+
+
 def exists(path: str) -> bool:
-    return bool(_gfile("exists", path)) if is_remote(path) else os.path.exists(path)
+    if not is_remote(path):
+        return bool(_mode(path))
+    with tensorflow_io() as gfile:
+        return bool(gfile.exists(path))
 
 
 def is_folder(path: str) -> bool:
-    return bool(_gfile("isdir", path)) if is_remote(path) else os.path.isdir(path)
+    if not is_remote(path):
+        return stat.S_ISDIR(_mode(path))
+    with tensorflow_io() as gfile:
+        return bool(gfile.isdir(path))
+
+
+def is_link(path: str) -> bool:
+    return not is_remote(path) and os.path.islink(path)
 
 
 def is_writable(folder: str) -> bool:
-    """False also for a folder that is marked read-only but that root could write to."""
-    return is_remote(folder) or (os.access(folder, os.W_OK) and os.stat(folder).st_mode & 0o222 > 0)
+    """Says no also for a folder that is marked read-only but that root could write to."""
+    return is_remote(folder) or (os.access(folder, os.W_OK) and _mode(folder) & 0o222 > 0)
 
 
 def size(path: str) -> int:
-    return int(_gfile("stat", path).length) if is_remote(path) else os.path.getsize(path)
+    if not is_remote(path):
+        return os.path.getsize(path)
+    with tensorflow_io() as gfile:
+        return int(gfile.stat(path).length)
+
+
+def modified(path: str) -> float:
+    """Returns when a file was last written, or 0 where the file system cannot be asked."""
+    return 0 if is_remote(path) else os.path.getmtime(path)
 
 
 def names(folder: str) -> list[str]:
-    """What is in a folder; nothing if there is no such folder."""
+    """Returns the names in a folder, or none if there is no such folder."""
     try:
-        if is_remote(folder):
-            return [name.rstrip("/") for name in _gfile("listdir", folder)]
-        return os.listdir(folder)
+        if not is_remote(folder):
+            return os.listdir(folder)
+        with tensorflow_io() as gfile:
+            return [name.rstrip("/") for name in gfile.listdir(folder)]
     except (FileNotFoundError, NotADirectoryError):
         return []
 
 
-def walk(folder: str) -> Iterator[str]:
-    """Every file below a folder, as a relative path with forward slashes."""
-    steps = _gfile("walk", folder) if is_remote(folder) else os.walk(folder)
-    for inner, _, found in steps:
+def walk(folder: str, follow_links: bool = False) -> Iterator[str]:
+    """Yields every file below a folder, as a relative path with forward slashes."""
+    if is_remote(folder):
+        with tensorflow_io() as gfile:
+            steps = iter(list(gfile.walk(folder)))
+    else:
+        steps = os.walk(folder, followlinks=follow_links)
+    seen = set()
+    for inner, folders, found in steps:
+        if follow_links and not is_remote(folder):
+            seen.add(os.path.realpath(inner))  # A link may lead back up.
+            paths = {name: os.path.realpath(os.path.join(inner, name)) for name in folders}
+            folders[:] = sorted(name for name in folders if paths[name] not in seen)
         prefix = inner[len(folder) :].replace(os.sep, "/").strip("/")
         yield from (f"{prefix}/{name}" if prefix else name for name in found)
 
 
 def glob(pattern: str) -> list[str]:
-    if exists(pattern):  # Also a real name with brackets in it.
+    """Returns the paths that match. A real name wins over a pattern, so `run [v2]/*` works."""
+    if exists(pattern):
         return [pattern]
-    return sorted(_gfile("glob", pattern) if is_remote(pattern) else local_glob.glob(pattern))
+    if not re.search(r"[*?[]", pattern):
+        return []
+    folder, name = pattern.rsplit("/", 1) if is_remote(pattern) else os.path.split(pattern)
+    found = []
+    for inner in glob(folder) if folder else [""]:
+        visible = [one for one in names(inner or ".") if one[:1] != "." or name[:1] == "."]
+        literal_brackets = fnmatch.filter(visible, name.replace("[", "[[]"))
+        found += [join(inner, one) for one in literal_brackets or fnmatch.filter(visible, name)]
+    return sorted(found)
 
 
 def free_bytes(folder: str) -> int | None:
@@ -147,10 +253,22 @@ def read(path: str, limit: int = -1) -> bytes:
 
 
 def make_folder(path: str) -> None:
-    if is_remote(path):
-        _gfile("makedirs", path)
-    else:
-        os.makedirs(path, exist_ok=True)
+    if not is_remote(path):
+        return os.makedirs(path, exist_ok=True)
+    with tensorflow_io() as gfile:
+        gfile.makedirs(path)
+
+
+def make_output_folder(folder: str) -> None:
+    """Makes a folder that the user named, and refuses one that cannot be written to."""
+    try:
+        make_folder(folder)
+        if not is_remote(folder) and not os.access(folder, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot be used as a folder to write to: {reason(error)}. Name another."
+        ) from None
 
 
 def write(path: str, data: bytes) -> None:
@@ -162,6 +280,24 @@ def append(path: str, data: bytes) -> None:
     """Holds no handle afterwards, so that the file can be deleted at any time, on Windows too."""
     with opened(path, "ab") as file:
         file.write(data)
+
+
+class AppendSchedule:
+    """Says when to append: at once on a disk, and once a minute on an object store.
+
+    An object store has no append, so TensorFlow uploads the whole file again for each one.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._seconds = REMOTE_BATCH_SECONDS if is_remote(path) else 0.0
+        self._next = 0.0
+
+    def is_due(self) -> bool:
+        """Starts the next wait when it says yes."""
+        if time.monotonic() < self._next:
+            return False
+        self._next = time.monotonic() + self._seconds
+        return True
 
 
 def truncate(path: str, length: int) -> None:
@@ -187,49 +323,101 @@ def sync(path: str) -> None:
 
 
 def replace(source: str, target: str) -> None:
-    if is_remote(source):
-        _gfile("rename", source, target, True)
-    else:
-        os.replace(source, target)
+    if not is_remote(source):
+        return os.replace(source, target)
+    with tensorflow_io() as gfile:
+        gfile.rename(source, target, True)
+
+
+def rename(source: str, target: str) -> None:
+    """Replaces `target`, and waits a moment for a program that holds either file."""
+    retrying(lambda: replace(source, target), RENAME_PAUSES, PermissionError)
+
+
+def set_aside(folder: str, moved: Sequence[str]) -> str:
+    """Moves files to a numbered subfolder where they overwrite nothing, and returns it."""
+    for attempt in itertools.count(1):
+        target = join(folder, SET_ASIDE, str(attempt))
+        if not any(exists(join(target, name)) for name in moved):
+            break
+    for name in moved:
+        make_folder(parent(join(target, name)))
+        rename(join(folder, name), join(target, name))
+    return target
+
+
+def is_named_like_google_drive(path: str) -> bool:
+    parts = () if is_remote(path) else pathlib.Path(os.path.realpath(path)).parts
+    return not _DRIVE_FOLDERS.isdisjoint(parts)
 
 
 def on_google_drive(path: str) -> bool:
-    parts = [] if is_remote(path) else re.split(r"[/\\]", os.path.realpath(path))
-    return not {"MyDrive", "My Drive", "Shareddrives", "Shared drives"}.isdisjoint(parts)
+    """On Linux, as on Colab, Drive is a FUSE mount. Elsewhere only the folder's name tells."""
+    if not is_named_like_google_drive(path):
+        return False
+    if sys.platform != "linux":
+        return True
+    import psutil
+
+    real = pathlib.Path(os.path.realpath(path))
+    mounts = psutil.disk_partitions(all=True)
+    return any(
+        one.fstype.startswith("fuse") and real.is_relative_to(one.mountpoint) for one in mounts
+    )
 
 
 def remove(path: str) -> None:
     """Removes a file if it is there."""
     with contextlib.suppress(FileNotFoundError):
         if is_remote(path):
-            _gfile("remove", path)
-            return
-        if on_google_drive(path):
-            truncate(path, 0)  # Drive moves it to the trash, where it would still use quota.
+            with tensorflow_io() as gfile:
+                return gfile.remove(path)  # type: ignore[no-any-return]
+        facts = os.lstat(path)
+        # Drive moves it to the trash, where it would still use quota. A link shares its content.
+        if stat.S_ISREG(facts.st_mode) and facts.st_nlink <= 1 and on_google_drive(path):
+            truncate(path, 0)
         os.remove(path)
 
 
 def remove_tree(folder: str) -> None:
     """Removes a folder of our own, if it is there."""
-    if exists(folder):
-        _gfile("rmtree", folder) if is_remote(folder) else shutil.rmtree(folder)
+    if not exists(folder):
+        return
+    if not is_remote(folder):
+        return shutil.rmtree(folder)
+    with tensorflow_io() as gfile:
+        gfile.rmtree(folder)
+
+
+def partial_file_of(name: str) -> str | None:
+    """Returns the label of a temporary name that `replacing` made, or None for any other name."""
+    match = re.fullmatch(r"\.(.+)\.\d+\.partial", name)
+    return match[1] if match else None
 
 
 @contextlib.contextmanager
 def replacing(path: str, label: str | None = None) -> Iterator[str]:
-    """Yields a temporary path. What is written there replaces `path` only once it is whole."""
-    temporary = join(parent(path), f".{label or base_name(path)}.{os.getpid()}.partial")
+    """Yields a temporary path. What is written there replaces `path` only once it is whole.
+
+    A symbolic link stays, and the file that it points to is replaced.
+    """
+    if is_link(path):
+        path = os.path.realpath(path)
+    temporary = join(parent(path), f".{(label or base_name(path))[:100]}.{os.getpid()}.partial")
     try:
         yield temporary
         sync(temporary)
-        replace(temporary, path)
+        rename(temporary, path)
     except (Exception, KeyboardInterrupt):
         with contextlib.suppress(OSError):
             remove(temporary)
         raise
+    sync(parent(path))
 
 
 def write_atomically(path: str, data: bytes) -> None:
+    if not is_remote(path) and stat.S_IFMT(_mode(path)) in (stat.S_IFCHR, stat.S_IFIFO):
+        return write(path, data)  # Such as /dev/stdout, which must not be replaced.
     with replacing(path) as temporary:
         write(temporary, data)
 
@@ -254,5 +442,6 @@ def lock(path: str, wait_seconds: float) -> Iterator[None]:
         return
     import filelock
 
-    with filelock.FileLock(path, timeout=wait_seconds, thread_local=False, fallback_to_soft=False):
+    # The file stays, on Windows too, because it marks a folder that a trainer has used.
+    with filelock.FileLock(path, wait_seconds, thread_local=False, preserve_lock_file=True):
         yield

@@ -1,7 +1,6 @@
 """TensorFlow, imported quietly. Every module that needs it takes it from here."""
 
 import contextlib
-import logging
 import os
 import platform
 import sys
@@ -13,7 +12,7 @@ import numpy as np
 
 
 def suits_onednn(simd: Mapping[str, Any]) -> bool:
-    """Takes NumPy's list of this CPU's instruction sets.
+    """Says from NumPy's list of this CPU's instruction sets whether to turn oneDNN on.
 
     With AVX-512, oneDNN's kernels halve a step. Without it, those of TensorFlow 2.22 convolve a
     batch of one image some 200 times slower, and TensorFlow turns them on for many such CPUs.
@@ -29,12 +28,13 @@ if platform.machine() in ("x86_64", "AMD64"):
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-warnings.filterwarnings("ignore", module=r"(tensorflow|tf_slim|google\.protobuf)\b")
 
 
 @contextlib.contextmanager
 def _quick_and_quiet() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.simplefilter("ignore")
         # TensorFlow loads Keras ahead of need if it can, and with it matplotlib and pandas:
         # seconds and memory spent on nothing that we use. tf.keras still loads on first use.
         if "keras" not in sys.modules:
@@ -53,12 +53,26 @@ with _quick_and_quiet():
     import tensorflow.compat.v1 as tf
     from tensorflow.core.framework import variable_pb2
     from tensorflow.core.protobuf import saved_model_pb2
+    from tensorflow.python.eager import context as _context
+    from tensorflow.python.util import deprecation as _deprecation
 
-tf2.get_logger().setLevel(logging.ERROR)
+
+@contextlib.contextmanager
+def eager() -> Iterator[None]:
+    """Runs ops at once on the CPU, also in a program that has turned eager execution off."""
+    with _context.eager_mode(), tf2.device("/cpu:0"):
+        yield
+
+
+@contextlib.contextmanager
+def new_graph() -> Iterator[tf.Graph]:
+    """Builds in a graph of its own, without TensorFlow's warnings that graph mode is old."""
+    with _deprecation.silence(), tf.Graph().as_default() as graph:
+        yield graph
 
 
 def session_config(use_gpu: bool = True) -> tf.ConfigProto:
-    """Settings for every session of ours."""
+    """Returns the settings for every session of ours."""
     config = tf.ConfigProto(allow_soft_placement=True)
     config.gpu_options.allow_growth = True
     if not use_gpu:
@@ -79,4 +93,13 @@ def has_gpu() -> bool:
     return bool(tf2.config.list_physical_devices("GPU"))
 
 
-__all__ = ["has_gpu", "saved_model_pb2", "session_config", "tf", "tf2", "variable_pb2"]
+__all__ = [
+    "eager",
+    "has_gpu",
+    "new_graph",
+    "saved_model_pb2",
+    "session_config",
+    "tf",
+    "tf2",
+    "variable_pb2",
+]

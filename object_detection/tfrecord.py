@@ -24,35 +24,36 @@ class CutOff(Exception):
     """The file ends inside a record."""
 
 
-def _checksum(data: bytes) -> bytes:
+def checksum(data: bytes) -> bytes:
+    """Returns the masked CRC-32C that TensorFlow stores in records and in checkpoints."""
     crc = google_crc32c.value(data)
     return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
 
 def frame(data: bytes) -> bytes:
     length = struct.pack("<Q", len(data))
-    return length + _checksum(length) + data + _checksum(data)
+    return length + checksum(length) + data + checksum(data)
 
 
 def read_length(file: IO[bytes]) -> int | None:
-    """Reads a record's header. None at the end of the file."""
+    """Reads a record's header, and returns None at the end of the file."""
     header = file.read(HEADER_BYTES)
     if not header:
         return None
     if len(header) < HEADER_BYTES:
         raise CutOff
     length = int.from_bytes(header[:8], "little")
-    if _checksum(header[:8]) != header[8:] or length > MAX_RECORD_BYTES:
+    if checksum(header[:8]) != header[8:] or length > MAX_RECORD_BYTES:
         raise Damaged
     return length
 
 
 def read_all(file: IO[bytes]) -> Iterator[bytes]:
-    """The records from the file's position on."""
+    """Yields the records from the file's position on."""
     while (length := read_length(file)) is not None:
-        data, checksum = file.read(length), file.read(4)
-        if len(checksum) < 4:
+        data, stored = file.read(length), file.read(4)
+        if len(stored) < 4:
             raise CutOff
-        if _checksum(data) != checksum:
+        if checksum(data) != stored:
             raise Damaged
         yield data

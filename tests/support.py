@@ -16,8 +16,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from object_detection import tfrecord
-from object_detection.checkpointing import bundle
 from object_detection.cli import main
+from object_detection.runs import bundle
 from object_detection.runtime import tf
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -282,6 +282,12 @@ def weights(folder, step):
 def assert_same_weights(first, second):
     assert first.keys() == second.keys()
     assert not [name for name in first if first[name].tobytes() != second[name].tobytes()]
+
+
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
 
 
 def contents(folder):

@@ -7,9 +7,9 @@ import re
 import pytest
 
 from object_detection.cli.main import COMMANDS
-from object_detection.config import catalog, loading
+from object_detection.config import catalog, loader
 from object_detection.config.pipeline import Source
-from object_detection.exporting import frozen
+from object_detection.exporting import frozen_graph
 from tests import support
 from tests.support import ROOT, SHARED
 from tools import compile_protos, field_reference
@@ -89,7 +89,7 @@ def test_the_docs_name_every_command_model_and_config_and_their_links_lead_somew
     "path", sorted((ROOT / "configs/models").iterdir()), ids=lambda path: path.stem
 )
 def test_a_starting_config_has_the_variables_of_its_zoo_model(path):
-    pipeline = loading.load(Source(str(path)), training=True)
+    pipeline = loader.load(Source(str(path)), training=True)
     zoo = (
         SHARED
         / "user_files/zoo"
@@ -103,6 +103,6 @@ def test_a_starting_config_has_the_variables_of_its_zoo_model(path):
         theirs = {row["name"]: row["shape"] for row in csv.DictReader(rows, delimiter="\t")}
     ours = {
         name: "x".join(map(str, shape))
-        for name, shape in frozen.weight_shapes(pipeline.message.model).items()
+        for name, shape in frozen_graph.weight_shapes(pipeline.message.model).items()
     }
     assert {name: theirs.get(name) for name in ours} == ours

@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from object_detection.checkpointing import bundle
-from object_detection.exporting.detecting import Detector
+from object_detection.exporting.frozen_graph import Runner
+from object_detection.runs import bundle
 from tools import peer
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
@@ -67,7 +67,8 @@ def record(python: str, config: Path, case: Path) -> None:
         "--output_directory=export",
         cwd=case,
     )
-    found = Detector(f"{case}/export/frozen_inference_graph.pb").find(
+    frozen = case / "export/frozen_inference_graph.pb"
+    found = Runner(str(frozen), frozen.read_bytes()).run(
         Image.open(case.parent / "image.png").convert("RGB")
     )
     columns = {"scores": found.scores, "classes": found.classes, "boxes": found.boxes}

@@ -15,8 +15,7 @@ import time
 from pathlib import Path
 
 from benchmarks import measuring
-from object_detection.checkpointing import bundle
-from object_detection.checkpointing import folder as run_folder
+from object_detection.runs import bundle, layout
 
 NEWEST, MILESTONE = 2, 25
 # A kill follows one of these lines, by up to so many seconds. The first cuts into the tidying of
@@ -79,7 +78,7 @@ def main() -> None:
         (folder / "train.config").write_text(_config(0), encoding="utf-8")
         for kill in range(1, kills + 1):
             promised = max(promised, _kill_once(folder, rng))
-            steps = run_folder.complete(run)
+            steps = layout.complete(run)
             last = max(steps, default=-1)
             if last < promised or not _wanted(last) <= steps.keys():
                 raise SystemExit(f"Kill {kill} lost a checkpoint: {list(steps)}")
@@ -92,11 +91,11 @@ def main() -> None:
             path.name for path in Path(run).iterdir() if not _EXPECTED.fullmatch(path.name)
         ]:
             raise SystemExit(f"Left behind: {strays}")
-        if run_folder.listing(run).keys() != _wanted(last):
-            raise SystemExit(f"Kept the wrong steps: {list(run_folder.listing(run))}")
+        if layout.listing(run).keys() != _wanted(last):
+            raise SystemExit(f"Kept the wrong steps: {list(layout.listing(run))}")
         for step in _wanted(last):
             ours, alone = (
-                bundle.read(run_folder.prefix(one, step))
+                bundle.read(layout.prefix(one, step))
                 for one in (run, str(folder / "alone" / "run"))
             )
             if any(ours[key].tobytes() != value.tobytes() for key, value in alone.items()):

@@ -15,9 +15,9 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import measuring
-from object_detection.checkpointing import folder as run_folder
 from object_detection.cli.main import main as command
-from object_detection.exporting.detecting import Detector
+from object_detection.exporting.detector import Detector
+from object_detection.runs import layout
 from tools import peer
 
 _RUN_IN_TF1 = """
@@ -36,7 +36,7 @@ def check(python: str, name: str, folder: Path) -> None:
         )
         if taken != [steps - 1, steps]:
             raise SystemExit(f"{name}: {trainer} did not resume. It took steps {taken}.")
-    prefix = f"--trained_checkpoint_prefix={run_folder.prefix(str(folder / 'run'), 6)}"
+    prefix = f"--trained_checkpoint_prefix={layout.prefix(str(folder / 'run'), 6)}"
     if command(["export", prefix, f"--output_directory={folder / 'ours'}"]):
         raise SystemExit(1)
     peer.run(
@@ -57,7 +57,7 @@ def check(python: str, name: str, folder: Path) -> None:
         capture_output=True,
     )
     ours, theirs = (
-        Detector(str(folder / one / "frozen_inference_graph.pb")).find(image).scores[:10]
+        Detector(str(folder / one / "frozen_inference_graph.pb"))(image, min_score=0).scores[:10]
         for one in ("ours", "theirs")
     )
     for scores in (theirs, np.load(folder / "scores.npy")[:10]):

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from object_detection.architectures.layers import Net
-from object_detection.boxes.suppression import Detections
+from object_detection.architectures.layers import LayerBuilder
+from object_detection.boxes.nms import BatchedDetections
 from object_detection.config.catalog import BACKBONES
 from object_detection.runtime import tf
 
@@ -22,7 +22,7 @@ class Images:
 
 
 @dataclass(frozen=True)
-class Truth:
+class GroundTruth:
     """As in inputs.batches.Batch."""
 
     boxes: tf.Tensor
@@ -31,7 +31,7 @@ class Truth:
     masks: tf.Tensor | None
 
     @property
-    def real(self) -> tf.Tensor:
+    def is_valid(self) -> tf.Tensor:
         return tf.reduce_any(self.classes > 0, axis=2)
 
 
@@ -47,7 +47,7 @@ class Detector(Protocol):
     def losses(self) -> dict[str, Loss]:
         """By TensorBoard tag. Needs the truth."""
 
-    def detections(self) -> Detections:
+    def detections(self) -> BatchedDetections:
         """With boxes as shares of each image without its padding."""
 
 
@@ -57,15 +57,15 @@ def to_unit_range(pixels: tf.Tensor) -> tf.Tensor:
 
 @dataclass(frozen=True)
 class SsdBackbone:
-    feature_maps: Callable[[Net, tf.Tensor], list[tf.Tensor]]
+    feature_maps: Callable[[LayerBuilder, tf.Tensor], list[tf.Tensor]]
     """Its Net has the style of the config's conv_hyperparams."""
     normalize: Callable[[tf.Tensor], tf.Tensor] = to_unit_range
 
 
 @dataclass(frozen=True)
 class TwoStageBackbone:
-    first_stage: Callable[[Net, tf.Tensor], tf.Tensor]
-    second_stage: Callable[[Net, tf.Tensor], tf.Tensor]
+    first_stage: Callable[[LayerBuilder, tf.Tensor], tf.Tensor]
+    second_stage: Callable[[LayerBuilder, tf.Tensor], tf.Tensor]
     normalize: Callable[[tf.Tensor], tf.Tensor] = to_unit_range
 
 

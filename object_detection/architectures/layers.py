@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from object_detection.architectures import winograd
-from object_detection.architectures.style import Penalty, Shape, Style, constant
+from object_detection.architectures.hyperparams import ConvHyperparams, Regularizer, Shape, constant
 from object_detection.architectures.weights import Weights
 from object_detection.runtime import tf
 
@@ -20,7 +20,7 @@ def channels(x: tf.Tensor) -> int:
 
 
 @dataclass(frozen=True)
-class Net:
+class LayerBuilder:
     """A place in a network: a name scope, a style, and what the graph is for."""
 
     weights: Weights
@@ -28,7 +28,7 @@ class Net:
     seeds: tf.Tensor | None = None
     """[B, 2]: whatever is random for an image depends only on its row."""
     scope: str = ""
-    style: Style = field(default_factory=Style)
+    params: ConvHyperparams = field(default_factory=ConvHyperparams)
     explicit_padding: bool = False
     frozen_statistics: bool = False
     updates: list[tf.Operation] = field(default_factory=list)
@@ -39,32 +39,34 @@ class Net:
     winograd_on_crops: bool = False
     """Only on crops: on a whole image, its rounding would part scores that tie on flat areas."""
 
-    def at(self, name: str) -> Net:
-        return self.but(scope=f"{self.scope}{name}/")
+    def scoped(self, name: str) -> LayerBuilder:
+        return self.replace(scope=f"{self.scope}{name}/")
 
-    def but(self, **changes: Any) -> Net:
+    def replace(self, **changes: Any) -> LayerBuilder:
         return dataclasses.replace(self, **changes)
 
-    def styled(self, style: Style | None = None, **changes: Any) -> Net:
-        return self.but(style=dataclasses.replace(style or self.style, **changes))
+    def with_hyperparams(
+        self, params: ConvHyperparams | None = None, **changes: Any
+    ) -> LayerBuilder:
+        return self.replace(params=dataclasses.replace(params or self.params, **changes))
 
-    def plain(self) -> Net:
+    def linear(self) -> LayerBuilder:
         """For output layers: a bias, and nothing after it."""
-        return self.styled(batch_norm=None, activation=None)
+        return self.with_hyperparams(batch_norm=None, activation=None)
 
     def kernel(self, name: str, shape: Shape) -> tf.Tensor:
-        exempt = name == "depthwise_weights" and not self.style.penalize_depthwise
-        penalty = Penalty() if exempt else self.style.penalty
-        return self.weights.get(self.scope + name, shape, self.style.initializer, penalty)
+        exempt = name == "depthwise_weights" and not self.params.regularize_depthwise
+        regularizer = Regularizer() if exempt else self.params.regularizer
+        return self.weights.get(self.scope + name, shape, self.params.initializer, regularizer)
 
     @property
     def uses_batch_statistics(self) -> bool:
-        norm = self.style.batch_norm
+        norm = self.params.batch_norm
         return self.training and not self.frozen_statistics and norm is not None and norm.train
 
     def _norm_weights(self, depth: int, name: str) -> list[tf.Tensor]:
         """Gamma, beta, mean and variance."""
-        norm, scope = self.style.batch_norm, f"{self.scope}{name}/"
+        norm, scope = self.params.batch_norm, f"{self.scope}{name}/"
         assert norm is not None
         get = self.weights.get
         return [
@@ -81,15 +83,15 @@ class Net:
 
         Callers fold the scale into their kernel, which spares two passes over the activations.
         """
-        if self.style.batch_norm is None:
+        if self.params.batch_norm is None:
             return None, self.weights.get(self.scope + "biases", (depth,), constant(bias))
         gamma, beta, mean, variance = self._norm_weights(depth, name)
-        scale = gamma * tf.rsqrt(variance + max(self.style.batch_norm.epsilon, _LEAST_EPSILON))
+        scale = gamma * tf.rsqrt(variance + max(self.params.batch_norm.epsilon, _LEAST_EPSILON))
         return scale, beta - mean * scale
 
     def normalize(self, x: tf.Tensor, name: str = "BatchNorm") -> tf.Tensor:
         """By the batch's statistics."""
-        norm = self.style.batch_norm
+        norm = self.params.batch_norm
         assert norm is not None
         gamma, beta, mean, variance = self._norm_weights(channels(x), name)
         result = tf.raw_ops.FusedBatchNormV3(
@@ -111,7 +113,7 @@ class Net:
             self.in_place_updates.extend(self.updates[-1:] * self.in_place)
         return result.y
 
-    def _slide(
+    def _convolve(
         self, x: tf.Tensor, kernel: tf.Tensor, stride: int, rate: int, padding: str, depthwise: bool
     ) -> tf.Tensor:
         height, width = kernel.shape.as_list()[:2]
@@ -142,41 +144,45 @@ class Net:
         norm_name: str = "BatchNorm",
     ) -> tf.Tensor:
         if self.uses_batch_statistics:
-            x = self.normalize(self._slide(x, kernel, stride, rate, padding, depthwise), norm_name)
+            x = self.normalize(
+                self._convolve(x, kernel, stride, rate, padding, depthwise), norm_name
+            )
         else:
             scale, shift = self.scale_and_shift(
                 int(kernel.shape[2 if depthwise else 3]), bias, norm_name
             )
             if scale is not None:
                 kernel *= scale[:, None] if depthwise else scale
-            x = tf.nn.bias_add(self._slide(x, kernel, stride, rate, padding, depthwise), shift)
-        return self.style.activation(x) if self.style.activation else x
+            x = tf.nn.bias_add(self._convolve(x, kernel, stride, rate, padding, depthwise), shift)
+        return self.params.activation(x) if self.params.activation else x
 
     def conv(
         self, x: tf.Tensor, name: str, depth: int, kernel: Kernel = 1, **options: Any
     ) -> tf.Tensor:
         """`options` are stride, rate, padding, bias (its starting value) and norm_name."""
-        net, size = self.at(name), (kernel, kernel) if isinstance(kernel, int) else kernel
-        return net._layer(x, net.kernel("weights", (*size, channels(x), depth)), **options)
+        builder, size = self.scoped(name), (kernel, kernel) if isinstance(kernel, int) else kernel
+        return builder._layer(x, builder.kernel("weights", (*size, channels(x), depth)), **options)
 
     def depthwise(self, x: tf.Tensor, name: str, kernel: int = 3, stride: int = 1) -> tf.Tensor:
-        net = self.at(name)
-        filters = net.kernel("depthwise_weights", (kernel, kernel, channels(x), 1))
-        return net._layer(x, filters, stride, depthwise=True)
+        builder = self.scoped(name)
+        filters = builder.kernel("depthwise_weights", (kernel, kernel, channels(x), 1))
+        return builder._layer(x, filters, stride, depthwise=True)
 
     def separable(
         self, x: tf.Tensor, name: str, depth: int, kernel: int = 3, stride: int = 1, **options: Any
     ) -> tf.Tensor:
         """A depthwise and a 1 x 1 convolution with nothing between them."""
-        net = self.at(name)
-        filters = net.kernel("depthwise_weights", (kernel, kernel, channels(x), 1))
-        x = net._slide(x, filters, stride, 1, "SAME", depthwise=True)
-        return net._layer(x, net.kernel("pointwise_weights", (1, 1, channels(x), depth)), **options)
+        builder = self.scoped(name)
+        filters = builder.kernel("depthwise_weights", (kernel, kernel, channels(x), 1))
+        x = builder._convolve(x, filters, stride, 1, "SAME", depthwise=True)
+        return builder._layer(
+            x, builder.kernel("pointwise_weights", (1, 1, channels(x), depth)), **options
+        )
 
     def dense(self, x: tf.Tensor, name: str, depth: int) -> tf.Tensor:
-        net = self.at(name)
-        kernel = net.kernel("weights", (channels(x), depth))
-        return net._layer(x[:, None, None], kernel[None, None])[:, 0, 0]
+        builder = self.scoped(name)
+        kernel = builder.kernel("weights", (channels(x), depth))
+        return builder._layer(x[:, None, None], kernel[None, None])[:, 0, 0]
 
     def noise(self, name: str, shape: tf.Tensor) -> tf.Tensor:
         """[B, *shape], uniform from 0 to 1."""

@@ -4,32 +4,32 @@ from __future__ import annotations
 
 import math
 
-from object_detection.architectures import losses, region_heads, style
-from object_detection.architectures.layers import Net, channels
-from object_detection.boxes.matching import Match
+from object_detection.architectures import hyperparams, losses, roi_heads
+from object_detection.architectures.layers import LayerBuilder, channels
+from object_detection.boxes.matcher import Match
 from object_detection.protos import box_predictor_pb2
 from object_detection.runtime import tf
 
 
 def predict(
     config: box_predictor_pb2.MaskRCNNBoxPredictor,
-    net: Net,
+    builder: LayerBuilder,
     features: tf.Tensor,
     classes: tf.Tensor,
     num_classes: int,
 ) -> tf.Tensor:
     """From [B * P, h, w, channels], the logits [B, P, height, width] for each region's class."""
-    net = net.styled(style.of(config.conv_hyperparams))
+    builder = builder.with_hyperparams(hyperparams.of(config.conv_hyperparams))
     size = [config.mask_height, config.mask_width]
     # Between the features' channels and the classes, and nearer the classes.
     between = 2 ** round((2 * math.log2(channels(features)) + 3 * math.log2(num_classes)) / 5)
     names = ["Conv", *(f"Conv_{n}" for n in range(1, config.mask_prediction_num_conv_layers))]
     x = tf.raw_ops.ResizeBilinear(images=features, size=size, align_corners=True)
     for name in names[:-1]:
-        x = net.conv(x, name, config.mask_prediction_conv_depth or between, 3)
+        x = builder.conv(x, name, config.mask_prediction_conv_depth or between, 3)
     masks = 1 if config.masks_are_class_agnostic else num_classes
-    x = tf.transpose(net.plain().conv(x, names[-1], masks, 3), [0, 3, 1, 2])
-    return region_heads.of_class(tf.reshape(x, [-1, int(classes.shape[1]), masks, *size]), classes)
+    x = tf.transpose(builder.linear().conv(x, names[-1], masks, 3), [0, 3, 1, 2])
+    return roi_heads.of_class(tf.reshape(x, [-1, int(classes.shape[1]), masks, *size]), classes)
 
 
 def loss(

@@ -6,23 +6,26 @@ from collections.abc import Sequence
 from typing import Any
 
 from object_detection.architectures.faster_rcnn import FasterRcnn
-from object_detection.architectures.interface import Detector, Images, Loss, Truth
-from object_detection.architectures.layers import Net
+from object_detection.architectures.interface import Detector, GroundTruth, Images, Loss
+from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.ssd import Ssd
+from object_detection.arrays import Array
 from object_detection.config import pipeline
-from object_detection.inputs import resizing
+from object_detection.inputs import resizers
 from object_detection.inputs.batches import Batch
-from object_detection.inputs.example import Array
 from object_detection.protos import model_pb2
 from object_detection.runtime import tf
 
 
 def build(
-    model: model_pb2.DetectionModel, net: Net, images: Images, truth: Truth | None = None
+    model: model_pb2.DetectionModel,
+    builder: LayerBuilder,
+    images: Images,
+    groundtruth: GroundTruth | None = None,
 ) -> Detector:
     if model.HasField("ssd"):
-        return Ssd(model.ssd, net, images, truth)
-    return FasterRcnn(model.faster_rcnn, net, images, truth)
+        return Ssd(model.ssd, builder, images, groundtruth)
+    return FasterRcnn(model.faster_rcnn, builder, images, groundtruth)
 
 
 def combine(clones: Sequence[dict[str, Loss]]) -> dict[str, tf.Tensor]:
@@ -42,7 +45,7 @@ class Inputs:
     def __init__(self, model: model_pb2.DetectionModel, size: int, with_masks: bool) -> None:
         config = pipeline.detector(model)
         shapes: dict[str, tuple[Any, list[int | None]]] = {
-            "images": (tf.float32, list(resizing.static_shape(config.image_resizer))),
+            "images": (tf.float32, list(resizers.static_shape(config.image_resizer))),
             "sizes": (tf.int32, [2]),
             "boxes": (tf.float32, [None, 4]),
             "classes": (tf.float32, [None, config.num_classes]),
@@ -57,7 +60,9 @@ class Inputs:
         self._placeholders = made
         self.size = size
         self.images = Images(made["images"], made["sizes"])
-        self.truth = Truth(made["boxes"], made["classes"], made["weights"], made.get("masks"))
+        self.groundtruth = GroundTruth(
+            made["boxes"], made["classes"], made["weights"], made.get("masks")
+        )
         self.seeds = made["seeds"]
 
     def feed(self, batch: Batch, start: int = 0) -> dict[tf.Tensor, Array]:

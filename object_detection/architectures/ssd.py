@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 
-from object_detection.architectures import interface, losses, ssd_heads, style
-from object_detection.architectures.interface import Images, Loss, Truth
-from object_detection.architectures.layers import Net
-from object_detection.boxes import anchors, geometry, matching, suppression
+from object_detection.architectures import hyperparams, interface, losses, ssd_heads
+from object_detection.architectures.interface import GroundTruth, Images, Loss
+from object_detection.architectures.layers import LayerBuilder
+from object_detection.boxes import anchors, geometry, matcher, nms
 from object_detection.config.metric_names import SSD_LOSSES
 from object_detection.protos import losses_pb2, ssd_pb2
 from object_detection.runtime import tf
@@ -21,49 +21,62 @@ def _pad_to_multiple(x: tf.Tensor, multiple: int) -> tf.Tensor:
 
 
 class Ssd:
-    def __init__(self, config: ssd_pb2.Ssd, net: Net, images: Images, truth: Truth | None) -> None:
-        self._config, self._images, self._truth = config, images, truth
+    def __init__(
+        self,
+        config: ssd_pb2.Ssd,
+        builder: LayerBuilder,
+        images: Images,
+        groundtruth: GroundTruth | None,
+    ) -> None:
+        self._config, self._images, self._groundtruth = config, images, groundtruth
         extractor, coder = config.feature_extractor, config.box_coder.faster_rcnn_box_coder
-        self.code_scales = (coder.y_scale, coder.x_scale, coder.height_scale, coder.width_scale)
+        self.box_coder_scales = (
+            coder.y_scale,
+            coder.x_scale,
+            coder.height_scale,
+            coder.width_scale,
+        )
         backbone: interface.SsdBackbone = interface.backbone(extractor)
-        net = net.but(
+        builder = builder.replace(
             frozen_statistics=config.freeze_batchnorm, in_place=config.inplace_batchnorm_update
         )
         self.normalized = backbone.normalize(images.pixels)
         maps = backbone.feature_maps(
-            net.at("FeatureExtractor")
-            .styled(style.of(extractor.conv_hyperparams))
-            .but(explicit_padding=extractor.use_explicit_padding),
+            builder.scoped("FeatureExtractor")
+            .with_hyperparams(hyperparams.of(extractor.conv_hyperparams))
+            .replace(explicit_padding=extractor.use_explicit_padding),
             _pad_to_multiple(self.normalized, extractor.pad_to_multiple),
         )
         self._size = anchors.size_of(images.pixels)
         grids = anchors.for_ssd(config.anchor_generator, maps, self._size)
         self.anchors = grids.boxes
         columns = config.num_classes + config.add_background_class
-        self.codes, self.logits = ssd_heads.predict(
-            config.box_predictor, net, maps, grids.per_cell, columns
+        self.box_encodings, self.logits = ssd_heads.predict(
+            config.box_predictor, builder, maps, grids.per_cell, columns
         )
-        self._boxes = geometry.decode(self.codes, self.anchors, self.code_scales)
+        self._boxes = geometry.decode(self.box_encodings, self.anchors, self.box_coder_scales)
 
     def losses(self) -> dict[str, Loss]:
-        config, truth, loss = self._config, self._truth, self._config.loss
-        assert truth is not None
-        match = matching.match(
+        config, groundtruth, loss = self._config, self._groundtruth, self._config.loss
+        assert groundtruth is not None
+        match = matcher.match(
             config.matcher.argmax_matcher,
-            truth.boxes,
-            truth.real,
-            truth.weights,
+            groundtruth.boxes,
+            groundtruth.is_valid,
+            groundtruth.weights,
             self.anchors[None],
         )
         box_weights, class_weights = losses.anchor_weights(
-            match, truth.weights, config.negative_class_weight
+            match, groundtruth.weights, config.negative_class_weight
         )
-        targets = losses.class_targets(match, truth.classes, not config.encode_background_as_zeros)
+        targets = losses.class_targets(
+            match, groundtruth.classes, not config.encode_background_as_zeros
+        )
         targets = targets if config.add_background_class else targets[:, :, 1:]
         class_losses = class_weights * losses.classification(
             loss.classification_loss, self.logits, targets
         )
-        box_losses = box_weights * self._box_losses(match.of(truth.boxes))
+        box_losses = box_weights * self._box_losses(match.gather(groundtruth.boxes))
         if loss.HasField("hard_example_miner"):
             box_losses, class_losses = self._hardest(box_losses, class_losses, match)
         count = tf.reduce_sum(box_weights) if config.normalize_loss_by_num_matches else 0.0
@@ -78,11 +91,12 @@ class Ssd:
         if config.HasField("weighted_iou"):
             return 1 - geometry.iou(self._boxes, targets)
         return losses.localization(
-            config, self.codes - geometry.encode(targets, self.anchors, self.code_scales)
+            config,
+            self.box_encodings - geometry.encode(targets, self.anchors, self.box_coder_scales),
         )
 
     def _hardest(
-        self, box_losses: tf.Tensor, class_losses: tf.Tensor, match: matching.Match
+        self, box_losses: tf.Tensor, class_losses: tf.Tensor, match: matcher.Match
     ) -> list[tf.Tensor]:
         loss, miner = self._config.loss, losses_pb2.HardExampleMiner
         hardness = {
@@ -91,7 +105,7 @@ class Ssd:
             miner.BOTH: loss.classification_weight * class_losses
             + loss.localization_weight * box_losses,
         }[loss.hard_example_miner.loss_type]
-        indices, counts = matching.hard_examples(
+        indices, counts = matcher.hard_examples(
             loss.hard_example_miner, hardness, self._boxes, match
         )
         # Suppression skips NaN, which would hide a run that has diverged.
@@ -101,14 +115,14 @@ class Ssd:
 
     def scores(self) -> tf.Tensor:
         """[B, A, C], with the background first if the model has one."""
-        return suppression.scores_of(self.logits, self._config.post_processing)
+        return nms.scores_of(self.logits, self._config.post_processing)
 
-    def detections(self) -> suppression.Detections:
-        limits = geometry.scale_of(self._images.sizes) / geometry.scale_of(self._size)
-        found = suppression.suppress(
+    def detections(self) -> nms.BatchedDetections:
+        clip_window = geometry.scale_of(self._images.sizes) / geometry.scale_of(self._size)
+        detections = nms.non_max_suppression(
             self._config.post_processing.batch_non_max_suppression,
             self._boxes[:, :, None],
             self.scores()[:, :, int(self._config.add_background_class) :],
-            limits,
+            clip_window,
         )
-        return dataclasses.replace(found, boxes=found.boxes / limits[:, None])
+        return dataclasses.replace(detections, boxes=detections.boxes / clip_window[:, None])

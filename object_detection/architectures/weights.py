@@ -13,8 +13,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from object_detection.architectures.style import Initializer, Penalty, Shape
-from object_detection.inputs.example import Array
+from object_detection.architectures.hyperparams import Initializer, Regularizer, Shape
+from object_detection.arrays import Array
 from object_detection.runtime import tf
 
 
@@ -23,21 +23,21 @@ class Variable:
         self, name: str, shape: Shape, device: str = "", dtype: tf.DType = tf.float32
     ) -> None:
         self.name, self.shape, self.device, self.dtype = name, shape, device, dtype
-        with self.home(), tf.name_scope(None), tf.control_dependencies(None):
+        with self.on_device(), tf.name_scope(None), tf.control_dependencies(None):
             self.handle = tf.raw_ops.VarHandleOp(
                 dtype=dtype, shape=shape, shared_name=name, name=name
             )
 
-    def home(self) -> tf.device:
+    def on_device(self) -> tf.device:
         """Places the ops that are made inside it where the variable lives."""
         return tf.device(self.device)
 
     def read(self) -> tf.Tensor:
-        with self.home():
+        with self.on_device():
             return tf.raw_ops.ReadVariableOp(resource=self.handle, dtype=self.dtype)
 
     def assign(self, value: tf.Tensor) -> tf.Operation:
-        with self.home():
+        with self.on_device():
             return tf.raw_ops.AssignVariableOp(resource=self.handle, value=value)
 
 
@@ -59,9 +59,9 @@ class Weight:
     """The one read that a step computes with, and takes gradients for."""
     initializer: Initializer
     trainable: bool
-    penalty: Penalty
+    regularizer: Regularizer
 
-    def fresh(self, seed: int) -> Array:
+    def initial_value(self, seed: int) -> Array:
         """Depends only on the seed and the name."""
         rng = np.random.default_rng((seed % 2**64, zlib.crc32(self.variable.name.encode())))
         return self.initializer(rng, self.variable.shape)
@@ -82,7 +82,7 @@ class Weights:
         name: str,
         shape: Shape,
         initializer: Initializer,
-        penalty: Penalty | None = None,
+        regularizer: Regularizer | None = None,
         trainable: bool = True,
     ) -> tf.Tensor:
         if name not in self.by_name:
@@ -91,7 +91,7 @@ class Weights:
                 variable.read() if self._constants is None else tf.constant(self._constants[name])
             )
             self.by_name[name] = Weight(
-                variable, value, initializer, trainable, penalty or Penalty()
+                variable, value, initializer, trainable, regularizer or Regularizer()
             )
         return self.by_name[name].value
 
@@ -100,15 +100,17 @@ class Weights:
         return {name: weight.variable.shape for name, weight in self.by_name.items()}
 
     def regularization(self) -> tf.Tensor:
-        groups: dict[Penalty, list[tf.Tensor]] = {}
+        groups: dict[Regularizer, list[tf.Tensor]] = {}
         for weight in self.by_name.values():
-            groups.setdefault(weight.penalty, []).append(weight.value)
+            groups.setdefault(weight.regularizer, []).append(weight.value)
         total = tf.constant(0.0)
-        for penalty, values in groups.items():
-            if penalty.l2:
-                total += penalty.l2 * tf.reduce_sum(
+        for regularizer, values in groups.items():
+            if regularizer.l2:
+                total += regularizer.l2 * tf.reduce_sum(
                     tf.stack([tf.nn.l2_loss(one) for one in values])
                 )
-            if penalty.l1:
-                total += penalty.l1 * tf.reduce_sum([tf.reduce_sum(tf.abs(one)) for one in values])
+            if regularizer.l1:
+                total += regularizer.l1 * tf.reduce_sum(
+                    [tf.reduce_sum(tf.abs(one)) for one in values]
+                )
         return total

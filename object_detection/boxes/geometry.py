@@ -26,8 +26,8 @@ def has_area(boxes: tf.Tensor) -> tf.Tensor:
     return tf.reduce_all(high > low, axis=-1)
 
 
-def clip(boxes: tf.Tensor, limits: tf.Tensor) -> tf.Tensor:
-    return tf.maximum(tf.minimum(boxes, limits), 0.0)
+def clip(boxes: tf.Tensor, clip_window: tf.Tensor) -> tf.Tensor:
+    return tf.maximum(tf.minimum(boxes, clip_window), 0.0)
 
 
 def iou(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
@@ -55,8 +55,8 @@ def encode(boxes: tf.Tensor, anchors: tf.Tensor, scales: Sequence[float]) -> tf.
     return tf.concat(parts, axis=-1) * list(scales)
 
 
-def decode(codes: tf.Tensor, anchors: tf.Tensor, scales: Sequence[float]) -> tf.Tensor:
-    shift, log_size = corners(codes / list(scales))
+def decode(box_encodings: tf.Tensor, anchors: tf.Tensor, scales: Sequence[float]) -> tf.Tensor:
+    shift, log_size = corners(box_encodings / list(scales))
     anchor_centre, anchor_size = _centre_and_size(anchors)
     centre, half = shift * anchor_size + anchor_centre, tf.exp(log_size) * anchor_size / 2
     return tf.concat([centre - half, centre + half], axis=-1)

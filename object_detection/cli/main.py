@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import importlib
-import io
-import os
 import sys
 from collections.abc import Sequence
 
 from object_detection import __version__, console, files
+from object_detection.cli import process
 from object_detection.console import log
 from object_detection.errors import InputError, RunError, suggestion
 
@@ -24,35 +23,29 @@ COMMANDS = {
     "prune": "apply the config's rules to all of a run's checkpoints",
     "shrink-events": "make huge TensorBoard event files small",
 }
+_WRONG_PATH = (FileNotFoundError, NotADirectoryError, IsADirectoryError, FileExistsError)
 
 
 def run(command: str, words: Sequence[str]) -> int:
-    """`command` names a module beside this one."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Windows pipes cannot take every name.
-    try:
-        importlib.import_module(f"{__package__}.{command.replace('-', '_')}").main(words)
-        sys.stdout.flush()
-    except RunError as error:
-        (log.info if error.exit_code > 128 else log.error)(str(error))
-        return error.exit_code
-    except BrokenPipeError:  # As after `| head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        log.error(f"{where}{files.reason(error)}. Fix that, and run the same command again.")
-        return (
-            2
-            if isinstance(
-                error, (FileNotFoundError, NotADirectoryError, IsADirectoryError, FileExistsError)
+    """Runs the module beside this one that `command` names, and returns the exit code."""
+    with process.owned(), console.logged:
+        try:
+            module = importlib.import_module(f"{__package__}.{command.replace('-', '_')}")
+            module.main([files.as_text(word) for word in words])
+        except RunError as error:
+            (log.info if error.exit_code > 128 else log.error)(str(error))
+            return error.exit_code
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            log.error(f"{where}{files.reason(error)}. Fix that, and run the same command again.")
+            return 2 if isinstance(error, _WRONG_PATH) else 1
+        except MemoryError:
+            log.error(
+                "Out of memory. Lower batch_size or the images' size, or close other programs."
             )
-            else 1
-        )
-    except MemoryError:
-        log.error("Out of memory. Lower batch_size or the images' size, or close other programs.")
-        return 1
-    except KeyboardInterrupt:
-        return 130
+            return 1
+        except KeyboardInterrupt as interrupt:
+            return 143 if isinstance(interrupt, process.Terminated) else 130
     return 0
 
 
@@ -60,22 +53,12 @@ def main(words: Sequence[str] | None = None) -> int:
     command, *rest = (sys.argv[1:] if words is None else words) or [""]
     if command.replace("_", "-") in COMMANDS:
         return run(command, rest)
-    if command == "--version":
-        print(__version__)
-        return 0
-    listing = console.table(
-        ("Commands:", ""), ((f"  {name}", text) for name, text in COMMANDS.items())
-    )
+    listing = console.table(("Commands:", ""), ((f"  {n}", text) for n, text in COMMANDS.items()))
     usage = f"usage: object-detection COMMAND [--help]\n\n{listing}"
-    if command in ("-h", "--help", "help"):
-        print(usage)
+    if command in ("-h", "--help", "help", "--version"):
+        process.say(__version__ if command == "--version" else usage)
         return 0
-    log.error(
-        (
-            f'There is no command "{command}".{suggestion(command, COMMANDS)}'
-            if command
-            else "Name a command."
-        )
-        + f"\n{usage}"
-    )
+    unknown = f'There is no command "{command}".{suggestion(command, COMMANDS)}'
+    with console.logged:
+        log.error(f"{unknown if command else 'Name a command.'}\n{usage}")
     return InputError.exit_code

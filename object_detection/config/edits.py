@@ -8,59 +8,87 @@ from typing import Any
 from google.protobuf import json_format
 
 from object_detection.config import document
-from object_detection.config.pipeline import FIRST_NEW_FIELD, Message
-from object_detection.protos import train_pb2
+from object_detection.config.pipeline import Message, copy_of
 
-LIVE = (
+LIVE_TRAIN_FIELDS = (
     "num_steps",
+    "max_to_keep",
+    "save_interval_secs",
+    "save_interval_steps",
+    "keep_checkpoint_every_n_steps",
     "keep_checkpoint_every_n_hours",
-    *(
-        field.name
-        for field in train_pb2.TrainConfig.DESCRIPTOR.fields
-        if field.number >= FIRST_NEW_FIELD and field.name != "seed"
-    ),
+    "keep_best",
+    "max_checkpoint_disk_mb",
+    "eval_interval_steps",
+    "eval_interval_secs",
+    "eval_start_delay_secs",
+    "eval_max_time_fraction",
+    "early_stopping",
+    "save_summaries_secs",
+    "save_summaries_steps",
+    "histogram_interval_steps",
+    "save_graph",
+    "max_event_disk_mb",
+    "log_interval_steps",
 )
+
+
+def _live_fields(message: Message) -> Iterator[tuple[str, Any, str]]:
+    """Yields each live field's name for the log, its block, and its name in that block."""
+    for name in LIVE_TRAIN_FIELDS:
+        yield name, message.train_config, name
+    yield "num_examples", message.eval_config, "num_examples"
+    for index, reader in enumerate(message.eval_input_reader):
+        prefix = f"eval_input_reader[{index}]." if index else ""
+        yield f"{prefix}sample_1_of_n_examples", reader, "sample_1_of_n_examples"
+
+
+def _differs(old: Any, new: Any, name: str) -> bool:
+    if getattr(old, name) != getattr(new, name):
+        return True
+    return not document.is_repeated(old, name) and old.HasField(name) != new.HasField(name)
 
 
 def _differences(old: Any, new: Any, prefix: str = "") -> Iterator[str]:
     for field in old.DESCRIPTOR.fields:
         name = field.name
-        before, after = getattr(old, name), getattr(new, name)
-        if document.is_repeated(old, name):
-            if before != after:
-                yield prefix + name
-        elif old.HasField(name) != new.HasField(name):
+        if not _differs(old, new, name):
+            continue
+        is_block = field.message_type and not document.is_repeated(old, name)
+        if is_block and old.HasField(name) and new.HasField(name):
+            yield from _differences(getattr(old, name), getattr(new, name), f"{prefix}{name}.")
+        else:
             yield prefix + name
-        elif before != after:
-            live = prefix == "train_config." and name in LIVE
-            yield from (
-                _differences(before, after, f"{prefix}{name}.")
-                if field.message_type and not live
-                else [prefix + name]
-            )
+
+
+def _fixed_part(message: Message) -> Message:
+    copy = copy_of(message)
+    copy.eval_config.SetInParent()
+    copy.eval_config.ClearField("eval_all_checkpoints")  # It is for eval.py, which shares the file.
+    for _, block, name in _live_fields(copy):
+        block.ClearField(name)
+    return copy
 
 
 def fixed_fields_changed(old: Message, new: Message) -> list[str]:
-    # legacy/eval.py shares the file, and this field is its alone.
-    free = {"eval_config.eval_all_checkpoints", *(f"train_config.{name}" for name in LIVE)}
-    return [key for key in _differences(old, new) if key not in free]
+    """Returns the keys of the changed fields that only a restart can take up."""
+    return list(_differences(_fixed_part(old), _fixed_part(new)))
 
 
-def _plain(config: train_pb2.TrainConfig, name: str) -> Any:
-    value = getattr(config, name)
-    if name == "keep_best":
-        return [json_format.MessageToDict(one, preserving_proto_field_name=True) for one in value]
-    if name == "early_stopping":
-        written = config.HasField("early_stopping")
-        return (
-            json_format.MessageToDict(value, preserving_proto_field_name=True) if written else None
+def _as_json(block: Any, name: str) -> Any:
+    value = getattr(block, name)
+    if block.DESCRIPTOR.fields_by_name[name].message_type:
+        return json_format.MessageToDict(block, preserving_proto_field_name=True).get(
+            name, [] if document.is_repeated(block, name) else None
         )
-    return float(f"{value:.7g}") if name == "keep_checkpoint_every_n_hours" else value
+    return float(f"{value:.7g}") if name == "keep_checkpoint_every_n_hours" else value  # A float32.
 
 
 def live_changes(old: Message, new: Message) -> dict[str, tuple[Any, Any]]:
-    """Each changed field's old and new value, as JSON can hold them."""
-    names = (key.removeprefix("train_config.") for key in _differences(old, new))
+    """Returns each changed live field's old and new value, as JSON can hold them."""
+    pairs = zip(_live_fields(old), _live_fields(new), strict=True)
     return {
-        n: (_plain(old.train_config, n), _plain(new.train_config, n)) for n in names if n in LIVE
+        label: (_as_json(before, name), _as_json(after, name))
+        for (label, before, name), (_, after, _) in pairs
+        if _differs(before, after, name)
     }

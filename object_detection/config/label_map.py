@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from google.protobuf import text_format
+
 from object_detection.config import document
 from object_detection.config.pipeline import to_text
 from object_detection.errors import Findings
@@ -36,6 +38,28 @@ class LabelMap:
         last = {name: number for number, name in self.names.items()}
         shared = {name for number, name in self.names.items() if last[name] != number}
         return {n: f"{name} ({n})" if name in shared else name for n, name in self.names.items()}
+
+
+def moved_classes(old: LabelMap, new: LabelMap) -> list[str]:
+    """Describes each name of the old map that has another id in the new one."""
+    return [
+        f'"{name}" from id {number} to {new.ids[name]}'
+        for name, number in old.ids.items()
+        if new.ids.get(name, number) != number
+    ]
+
+
+def renamed_classes(old: LabelMap, new: LabelMap) -> list[str]:
+    return [
+        f'"{name}" to "{new.names[number]}"'
+        for number, name in old.names.items()
+        if new.names.get(number, name) != name
+    ]
+
+
+def from_text(text: str, path: str) -> LabelMap:
+    """Reads a label map that we stored, which was checked when it was first read."""
+    return LabelMap.of(text_format.Parse(text, StringIntLabelMap()), path)
 
 
 def from_names(names: list[str]) -> LabelMap:

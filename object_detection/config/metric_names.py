@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from object_detection.config.pipeline import Message, Pipeline, predicts_masks
+from object_detection.config.pipeline import Pipeline, predicts_masks
 from object_detection.errors import Findings, suggestion
+from object_detection.protos import eval_pb2
 
 PASCAL = "pascal_voc_detection_metrics"
 COCO = "coco_detection_metrics"
@@ -59,8 +60,9 @@ SETS = {
 }
 
 
-def sets(message: Message, default: str) -> list[MetricSet]:
-    names = message.eval_config.metrics_set or [default]
+def sets(config: eval_pb2.EvalConfig, default: str) -> list[MetricSet]:
+    """Returns the sets to compute. The first one's headline is what `mAP` stands for."""
+    names = config.metrics_set or [default]
     return list(dict.fromkeys(SETS[name] for name in names if name in SETS))
 
 
@@ -80,9 +82,12 @@ def check_rules(
         metrics["early_stopping"] = train.early_stopping.metric
     choices = ["mAP", "loss", TOTAL_LOSS]
     choices += SSD_LOSSES if message.model.HasField("ssd") else PROPOSAL_LOSSES + BOX_LOSSES
-    choices += [MASK_LOSS] * predicts_masks(message.model)
+    if predicts_masks(message.model):
+        choices.append(MASK_LOSS)
     per_class = []
-    for metric_set in dict.fromkeys(one for name in defaults for one in sets(message, name)):
+    for metric_set in dict.fromkeys(
+        one for name in defaults for one in sets(message.eval_config, name)
+    ):
         choices += metric_set.summary_tags
         if not metric_set.coco or message.eval_config.include_metrics_per_category:
             per_class.append(metric_set.class_tag(""))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from object_detection.config.catalog import BACKBONES
-from object_detection.config.pipeline import Pipeline, chosen
+from object_detection.config.pipeline import Pipeline, oneof
 from object_detection.config.unknown_fields import TF2_MODEL
 from object_detection.errors import Findings, suggestion
 from object_detection.protos import faster_rcnn_pb2, ssd_pb2
@@ -24,7 +24,7 @@ def missing(block: Any, *keys: str) -> Problems:
             owner = getattr(owner, step)
         kind = owner.DESCRIPTOR.fields_by_name[name].message_type
         is_choice = kind and kind.oneofs and kind.fields[0].containing_oneof
-        if is_choice and not chosen(getattr(owner, name))[0]:
+        if is_choice and not oneof(getattr(owner, name))[0]:
             options = ", ".join(field.name for field in kind.oneofs[0].fields)
             yield key, f"{name} is missing or empty. Write {name} {{ ... }} with one of: {options}."
         elif not owner.HasField(name):
@@ -32,7 +32,7 @@ def missing(block: Any, *keys: str) -> Problems:
 
 
 def _only(block: Any, name: str, *allowed: str) -> Problems:
-    choice = chosen(getattr(block, name))[0]
+    choice = oneof(getattr(block, name))[0]
     if choice and choice not in allowed:
         yield f"{name}.{choice}", f"{choice} does not fit this model. Use {' or '.join(allowed)}."
 
@@ -44,7 +44,7 @@ def _ssd(ssd: ssd_pb2.Ssd) -> Problems:
     yield from _only(ssd, "anchor_generator", "ssd_anchor_generator", "multiscale_anchor_generator")
     heads = ("convolutional_box_predictor", "weight_shared_convolutional_box_predictor")
     yield from _only(ssd, "box_predictor", *heads)
-    extractor, (head_name, head) = ssd.feature_extractor, chosen(ssd.box_predictor)
+    extractor, (head_name, head) = ssd.feature_extractor, oneof(ssd.box_predictor)
     for name in BACKBONES[extractor.type].refuses:
         if getattr(extractor, name):
             yield f"feature_extractor.{name}", f"{extractor.type} cannot do {name}. Remove it."
@@ -69,7 +69,7 @@ def _ssd(ssd: ssd_pb2.Ssd) -> Problems:
 
 
 def _ssd_anchors(ssd: ssd_pb2.Ssd, maps: int) -> Problems:
-    name, anchors = chosen(ssd.anchor_generator)
+    name, anchors = oneof(ssd.anchor_generator)
     key = f"anchor_generator.{name}"
     if name == "multiscale_anchor_generator":
         layers = anchors.max_level - anchors.min_level + 1
@@ -100,11 +100,11 @@ def _faster_rcnn(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
             "feature_extractor.first_stage_features_stride",
             f"{extractor.type} has no such stride. Use {' or '.join(map(str, strides))}.",
         )
-    if chosen(model.image_resizer)[1] and getattr(
-        chosen(model.image_resizer)[1], "convert_to_grayscale", False
+    if oneof(model.image_resizer)[1] and getattr(
+        oneof(model.image_resizer)[1], "convert_to_grayscale", False
     ):
         yield "image_resizer", "convert_to_grayscale is for ssd. Use the rgb_to_gray augmentation."
-    name, head = chosen(model.second_stage_box_predictor)
+    name, head = oneof(model.second_stage_box_predictor)
     key = f"second_stage_box_predictor.{name}"
     if name == "rfcn_box_predictor":
         if head.crop_height % max(head.num_spatial_bins_height, 1) or head.crop_width % max(
@@ -125,7 +125,7 @@ def _faster_rcnn(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
 
 
 def check_type(pipeline: Pipeline, findings: Findings) -> None:
-    family, detector = chosen(pipeline.message.model)
+    family, detector = oneof(pipeline.message.model)
     if not family:
         return
     name = detector.feature_extractor.type
@@ -147,7 +147,7 @@ def check_type(pipeline: Pipeline, findings: Findings) -> None:
 def check(pipeline: Pipeline, findings: Findings) -> None:
     for key, text in missing(pipeline.message, "model"):
         findings.error(pipeline.place(key), text)
-    family, detector = chosen(pipeline.message.model)
+    family, detector = oneof(pipeline.message.model)
     if not family or detector.feature_extractor.type not in BACKBONES:
         return
     if not detector.feature_extractor.type.startswith(family):
@@ -155,7 +155,7 @@ def check(pipeline: Pipeline, findings: Findings) -> None:
     parts = _ssd(detector) if family == "ssd" else _faster_rcnn(detector)
     for key, text in (*missing(detector, "num_classes", "image_resizer"), *parts):
         findings.error(pipeline.place(f"model.{family}.{key}"), text)
-    grey = getattr(chosen(detector.image_resizer)[1], "convert_to_grayscale", False)
+    grey = getattr(oneof(detector.image_resizer)[1], "convert_to_grayscale", False)
     if grey and family == "ssd" and "resnet" in detector.feature_extractor.type:
         findings.error(
             pipeline.place("model.ssd.image_resizer"),

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf import text_format
+from google.protobuf.message import Message as ProtobufMessage
 
 from object_detection.config import document
 from object_detection.console import counted
-from object_detection.protos import model_pb2, pipeline_pb2
+from object_detection.protos import faster_rcnn_pb2, model_pb2, pipeline_pb2, ssd_pb2
 
 Message = pipeline_pb2.TrainEvalPipelineConfig
-FIRST_NEW_FIELD = 101
+AnyMessage = TypeVar("AnyMessage", bound=ProtobufMessage)
+DetectorConfig = ssd_pb2.Ssd | faster_rcnn_pb2.FasterRcnn
+_FIRST_NEW_FIELD = 101
 """Fields that TF1 does not have are numbered from here."""
 
 
@@ -43,7 +46,7 @@ class Pipeline:
     """What source.watched held."""
 
     @property
-    def detector(self) -> Any:
+    def detector(self) -> DetectorConfig:
         return detector(self.message.model)
 
     @property
@@ -52,15 +55,15 @@ class Pipeline:
         return f"{family(self.message.model)} ({kind}) for {counted(classes, 'class')}"
 
 
-def chosen(message: Any) -> tuple[str, Any]:
+def oneof(message: Any) -> tuple[str, Any]:
     """The name and value of the member that is set in a message's one oneof."""
     name = message.WhichOneof(message.DESCRIPTOR.oneofs[0].name)
     return (name, getattr(message, name)) if name else ("", None)
 
 
-def detector(model: model_pb2.DetectionModel) -> Any:
-    """The Ssd or FasterRcnn message. Both have num_classes, image_resizer, feature_extractor."""
-    return chosen(model)[1]
+def detector(model: model_pb2.DetectionModel) -> DetectorConfig:
+    """Both kinds have num_classes, an image_resizer and a feature_extractor."""
+    return model.ssd if model.HasField("ssd") else model.faster_rcnn
 
 
 def predicts_masks(model: model_pb2.DetectionModel) -> bool:
@@ -79,13 +82,29 @@ def to_text(message: Any) -> str:
     return text_format.MessageToString(message, as_utf8=True)
 
 
-def without_new_fields(message: Message) -> Message:
-    """A copy that TF1's tools can read."""
-    copy = Message()
+def copy_of(message: AnyMessage) -> AnyMessage:
+    copy = type(message)()
     copy.CopyFrom(message)
-    for block in (copy.train_config, copy.eval_config):
+    return copy
+
+
+def blocks(message: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yields a message and every block that is written in it, each with the prefix of its keys."""
+    yield prefix, message
+    for field, value in message.ListFields():
+        if field.message_type and document.is_repeated(message, field.name):
+            for index, child in enumerate(value):
+                yield from blocks(child, f"{prefix}{field.name}[{index}].")
+        elif field.message_type:
+            yield from blocks(value, f"{prefix}{field.name}.")
+
+
+def without_new_fields(message: Message) -> Message:
+    """Returns a copy that TF1's tools can read."""
+    copy = copy_of(message)
+    for _, block in blocks(copy):
         for field, _ in block.ListFields():
-            if field.number >= FIRST_NEW_FIELD:
+            if field.number >= _FIRST_NEW_FIELD:
                 block.ClearField(field.name)
     if copy.model.ssd.feature_extractor.HasField("batch_norm_trainable"):
         copy.model.ssd.feature_extractor.ClearField("batch_norm_trainable")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from object_detection.config.document import is_repeated
-from object_detection.config.pipeline import Pipeline
+from object_detection.config.pipeline import Pipeline, blocks
 from object_detection.errors import Findings
 
 MAX_SIDE = 8192
@@ -128,16 +128,6 @@ _REQUIRED = {
 _RATES = ("learning_rate", "initial_learning_rate", "learning_rate_base", "warmup_learning_rate")
 
 
-def _blocks(message: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    yield prefix, message
-    for field, value in message.ListFields():
-        if field.message_type and is_repeated(message, field.name):
-            for index, child in enumerate(value):
-                yield from _blocks(child, f"{prefix}{field.name}[{index}].")
-        elif field.message_type:
-            yield from _blocks(value, f"{prefix}{field.name}.")
-
-
 def _value_problems(block: Any) -> Iterator[tuple[str, str]]:
     for field, value in block.ListFields():
         if field.message_type:
@@ -178,7 +168,7 @@ def _block_problems(block: Any) -> Iterator[tuple[str, str]]:
 
 def check(pipeline: Pipeline, findings: Findings) -> None:
     understood = not findings.errors
-    for prefix, block in _blocks(pipeline.message):
+    for prefix, block in blocks(pipeline.message):
         problems = list(_value_problems(block))
         if understood and not problems:
             problems = list(_block_problems(block))

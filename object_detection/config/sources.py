@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from object_detection import files
-from object_detection.config import label_map
+from object_detection.config import label_map, metric_names
 from object_detection.config.pipeline import Pipeline, predicts_masks
 from object_detection.errors import Findings, InputError
 from object_detection.protos import input_reader_pb2
@@ -16,7 +16,7 @@ TRAIN = "train_input_reader"
 
 
 @dataclass(frozen=True)
-class DataSet:
+class DataSource:
     """An input reader whose files exist."""
 
     name: str
@@ -105,7 +105,7 @@ def _data_set(
     name: str,
     reader: input_reader_pb2.InputReader,
     findings: Findings,
-) -> DataSet | None:
+) -> DataSource | None:
     patterns = reader.tf_record_input_reader.input_path
     if not patterns:
         findings.error(
@@ -120,14 +120,14 @@ def _data_set(
         paths += _record_paths(pattern, place, findings)
     labels = _labels(pipeline, key, reader.label_map_path, findings)
     masks = (reader.load_instance_masks or key == TRAIN) and predicts_masks(pipeline.message.model)
-    return DataSet(name, reader, paths, labels, masks) if labels and paths else None
+    return DataSource(name, reader, paths, labels, masks) if labels and paths else None
 
 
-def training_set(pipeline: Pipeline, findings: Findings) -> DataSet | None:
+def training_set(pipeline: Pipeline, findings: Findings) -> DataSource | None:
     return _data_set(pipeline, TRAIN, "train", pipeline.message.train_input_reader, findings)
 
 
-def evaluation_sets(pipeline: Pipeline, findings: Findings) -> list[DataSet]:
+def evaluation_sets(pipeline: Pipeline, findings: Findings) -> list[DataSource]:
     found = []
     mask_metric = "coco_mask_metrics" in pipeline.message.eval_config.metrics_set
     readers = pipeline.message.eval_input_reader or [input_reader_pb2.InputReader()]
@@ -142,7 +142,7 @@ def evaluation_sets(pipeline: Pipeline, findings: Findings) -> list[DataSet]:
     return [data for data in found if data]
 
 
-def check_same_classes(train: DataSet, others: list[DataSet], findings: Findings) -> None:
+def check_same_classes(train: DataSource, others: list[DataSource], findings: Findings) -> None:
     for other in others:
         for name, number in other.labels.ids.items():
             if train.labels.ids.get(name, number) != number:
@@ -151,6 +151,18 @@ def check_same_classes(train: DataSet, others: list[DataSet], findings: Findings
                     f'"{name}" has id {number} here but {train.labels.ids[name]} in '
                     f"{train.labels.path}. Use one label map for training and evaluation.",
                 )
+
+
+def checked_evaluation_sets(
+    pipeline: Pipeline, train: DataSource | None, default_metrics: str, findings: Findings
+) -> list[DataSource]:
+    """Returns the evaluation sets of a run, checked against its classes and its rules."""
+    found = evaluation_sets(pipeline, findings)
+    if found and train:
+        check_same_classes(train, found, findings)
+        names = list(found[0].labels.unique_names.values())
+        metric_names.check_rules(pipeline, findings, [default_metrics], names)
+    return found
 
 
 def placeholders(pipeline: Pipeline, findings: Findings) -> None:

@@ -9,14 +9,14 @@ from PIL import ImageColor
 
 from object_detection.config import metric_names
 from object_detection.config.model_checks import Problems, missing
-from object_detection.config.pipeline import Pipeline, chosen, predicts_masks
+from object_detection.config.pipeline import Pipeline, oneof, predicts_masks
 from object_detection.errors import Findings, suggestion
 from object_detection.policy.rules import Rules
 from object_detection.protos import train_pb2
 
 
 def _optimizer(train: train_pb2.TrainConfig) -> Problems:
-    name, optimizer = chosen(train.optimizer)
+    name, optimizer = oneof(train.optimizer)
     yield from missing(train, f"optimizer.{name}.learning_rate" if name else "optimizer")
     if name:
         steps = [entry.step for entry in optimizer.learning_rate.manual_step_learning_rate.schedule]
@@ -45,7 +45,7 @@ def _unwise(train: train_pb2.TrainConfig) -> Problems:
             "no periodic save is left, so a crash would lose the whole run. Set save_interval_secs "
             "or save_interval_steps.",
         )
-    name, optimizer = chosen(train.optimizer)
+    name, optimizer = oneof(train.optimizer)
     if name and optimizer.learning_rate.HasField("cosine_decay_learning_rate"):
         total = optimizer.learning_rate.cosine_decay_learning_rate.total_steps
         if train.num_steps > total:

@@ -98,7 +98,7 @@ def explain(name: str, block: Any, root: Any) -> str:
             f"{name} is another trainer's name. Write {OTHER_TRAINERS_NAMES[name]} in train_config."
         )
     if homes := sorted(_homes(name, root), key=len):
-        where = " or ".join(" > ".join(home) or "the top level" for home in homes[:3])
+        where = " or ".join(" > ".join(on_device) or "the top level" for on_device in homes[:3])
         return (
             f"{name} is in the wrong block. It goes in {where}. Move it, or check the braces above."
         )

@@ -1,4 +1,4 @@
-"""Gradients of convolutions as matrix products, which are faster on a CPU."""
+"""Gradients as matrix products, which on a CPU are faster than TensorFlow's or more repeatable."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from object_detection.runtime import tf
 
 
 def overrides(bfloat16: bool) -> dict[str, str]:
-    """For Graph.gradient_override_map."""
-    return {"Conv2D": "Conv2DInBfloat16" if bfloat16 else "Conv2DInFloat32"}
+    """Returns the argument for Graph.gradient_override_map."""
+    convolution = "Conv2DInBfloat16" if bfloat16 else "Conv2DInFloat32"
+    return {"Conv2D": convolution, "CropAndResize": "CropAndResizeInOrder"}
 
 
 def _rows(x: tf.Tensor) -> tf.Tensor:
@@ -18,7 +19,7 @@ def _rows(x: tf.Tensor) -> tf.Tensor:
 
 
 def _padded(x: tf.Tensor, kernel: tf.Tensor, result: tf.Tensor, strides: list[int]) -> tf.Tensor:
-    """As SAME pads it."""
+    """Pads `x` as SAME padding does."""
     reach = (tf.shape(result)[1:3] - 1) * strides[1:3] + kernel.shape[:2]
     extra = tf.pad(tf.maximum(reach - tf.shape(x)[1:3], 0), [[1, 1]])
     return tf.pad(x, tf.stack([extra // 2, extra - extra // 2], axis=1))
@@ -46,3 +47,48 @@ def _gradient(bfloat16: bool, op: tf.Operation, gradient: tf.Tensor) -> tuple[tf
 for _bfloat16 in (False, True):
     _function = functools.partial(_gradient, _bfloat16)
     tf.RegisterGradient(overrides(_bfloat16)["Conv2D"])(_function)
+
+
+def _taps(
+    low: tf.Tensor, high: tf.Tensor, count: int, side: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns the two pixels that each sample mixes, and their weights. Both are [N, count, 2]."""
+    last = tf.cast(side - 1, tf.float32)
+    if count > 1:
+        step = (high - low) * last / (count - 1)
+        at = (low * last)[:, None] + tf.range(count, dtype=tf.float32) * step[:, None]
+    else:
+        at = (0.5 * (low + high) * last)[:, None]
+    is_inside = (at >= 0) & (at <= last)
+    at = tf.where_v2(is_inside, at, 0.0)
+    floor = tf.floor(at)
+    weights = (
+        tf.stack([1 - (at - floor), at - floor], 2) * tf.cast(is_inside, tf.float32)[:, :, None]
+    )
+    return tf.cast(tf.stack([floor, tf.ceil(at)], 2), tf.int32), weights
+
+
+def _crop_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    """TensorFlow's kernel adds overlapping crops on several threads, in an order that varies."""
+    images, boxes, image_numbers, _ = op.inputs
+    batch, height, width, _ = tf.unstack(tf.shape(images))
+    top, left, bottom, right = tf.unstack(boxes, 4, axis=1)
+    crop_height, crop_width = op.outputs[0].shape[1:3]
+    rows, row_weights = _taps(top, bottom, crop_height, height)
+    columns, column_weights = _taps(left, right, crop_width, width)
+    rows += image_numbers[:, None, None] * height
+    pixels = tf.reshape(rows[:, :, None, :, None] * width + columns[:, None, :, None, :], [-1])
+    weights = tf.reshape(
+        row_weights[:, :, None, :, None] * column_weights[:, None, :, None, :], [-1]
+    )
+    samples = tf.size(pixels) // 4
+    summed = tf.raw_ops.SparseTensorDenseMatMul(
+        a_indices=tf.stack([pixels, tf.range(4 * samples) // 4], 1),
+        a_values=weights,
+        a_shape=tf.cast(tf.stack([batch * height * width, samples]), tf.int64),
+        b=tf.reshape(gradient, [samples, -1]),
+    )
+    return [tf.reshape(summed, tf.shape(images)), None, None, None]
+
+
+tf.RegisterGradient(overrides(False)["CropAndResize"])(_crop_gradient)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from object_detection import files, runtime
 from object_detection.console import counted, log
-from object_detection.engine.cluster import Cluster
+from object_detection.engine.distributed.cluster import Cluster
 from object_detection.errors import InputError
 from object_detection.runtime import tf, tf2
 
@@ -24,11 +24,13 @@ _KEPT_IN_FLOAT32 = {
 
 
 @dataclass(frozen=True)
-class Layout:
+class DeviceLayout:
+    """A layout names the device of each clone, and the devices that hold the variables."""
+
     clones: tuple[str, ...]
     variables: tuple[str, ...]
     host: str
-    """This process's CPU."""
+    """This is this process's CPU."""
     use_gpu: bool
     bfloat16: bool
     description: str
@@ -52,7 +54,9 @@ def _cpu_has_bfloat16() -> bool:
         return False
 
 
-def choose(clones: int, on_cpu: bool, cluster: Cluster | None, bfloat16: bool = False) -> Layout:
+def choose(
+    clones: int, on_cpu: bool, cluster: Cluster | None, bfloat16: bool = False
+) -> DeviceLayout:
     gpus = [] if on_cpu else tf2.config.list_physical_devices("GPU")
     if 0 < len(gpus) < clones:
         raise InputError(
@@ -75,5 +79,8 @@ def choose(clones: int, on_cpu: bool, cluster: Cluster | None, bfloat16: bool = 
             "use_bfloat16 needs Linux and a CPU that has bfloat16, and no GPU. Training in float32."
         )
         bfloat16 = False
-    description += f", in {clones} clones" * (clones > 1) + ", in bfloat16" * bfloat16
-    return Layout(devices, variables, host, bool(gpus), bfloat16, description)
+    if clones > 1:
+        description += f", in {clones} clones"
+    if bfloat16:
+        description += ", in bfloat16"
+    return DeviceLayout(devices, variables, host, bool(gpus), bfloat16, description)

@@ -2,87 +2,99 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from object_detection.architectures.restore import AVERAGE
 from object_detection.architectures.weights import Variable
-from object_detection.checkpointing.bundle import Values
-from object_detection.checkpointing.restoring import AVERAGE
-from object_detection.config.pipeline import chosen
+from object_detection.arrays import Array
+from object_detection.config.pipeline import oneof
 from object_detection.protos import optimizer_pb2
+from object_detection.runs.bundle import Values
 from object_detection.runtime import tf
 
-_BETAS = {"beta1": 0.9, "beta2": 0.999}
-# Each slot's name and first value.
-_SLOTS: dict[str, dict[str, float]] = {
-    "rms_prop_optimizer": {"/RMSProp": 1, "/RMSProp_1": 0},
-    "momentum_optimizer": {"/Momentum": 0},
-    "adam_optimizer": {"/Adam": 0, "/Adam_1": 0},
+
+@dataclass(frozen=True)
+class _Algorithm:
+    """An algorithm is one of TensorFlow's update ops, and what that op takes."""
+
+    operation: Callable[..., tf.Operation]
+    slots: Mapping[str, tuple[str, float]]
+    """This maps each slot argument to the end of its variable's name and its first value."""
+    constants: Callable[[Any], dict[str, float]]
+    """This gives the other arguments, from the optimizer's block in the config."""
+    powers: Mapping[str, str] = field(default_factory=dict)
+    """This maps each variable that is multiplied by a constant at every step to that constant."""
+
+
+_ALGORITHMS = {
+    "rms_prop_optimizer": _Algorithm(
+        tf.raw_ops.ResourceApplyRMSProp,
+        {"ms": ("/RMSProp", 1), "mom": ("/RMSProp_1", 0)},
+        lambda config: {
+            "rho": config.decay,
+            "momentum": config.momentum_optimizer_value,
+            "epsilon": config.epsilon,
+        },
+    ),
+    "momentum_optimizer": _Algorithm(
+        tf.raw_ops.ResourceApplyMomentum,
+        {"accum": ("/Momentum", 0)},
+        lambda config: {"momentum": config.momentum_optimizer_value},
+    ),
+    "adam_optimizer": _Algorithm(
+        tf.raw_ops.ResourceApplyAdam,
+        {"m": ("/Adam", 0), "v": ("/Adam_1", 0)},
+        lambda config: {"beta1": 0.9, "beta2": 0.999, "epsilon": config.epsilon},
+        {"beta1_power": "beta1", "beta2_power": "beta2"},
+    ),
 }
 
 
 class Optimizer:
+    """It owns the slot variables of the weights that are trained, and builds their update."""
+
     def __init__(self, config: optimizer_pb2.Optimizer, trained: Sequence[Variable]) -> None:
-        self._config, self._trained = config, trained
-        self._name, self._options = chosen(config)
+        name, options = oneof(config)
+        self._config, self._trained, self._algorithm = config, trained, _ALGORITHMS[name]
+        self._constants = self._algorithm.constants(options)
         self.slots: dict[str, Variable] = {}
-        self._first_values: dict[str, float | str] = {}
+        self._initial: dict[str, float] = {}
         for variable in trained:
-            for suffix, value in _SLOTS[self._name].items():
-                self._add(variable.name + suffix, variable.shape, variable.device, value)
+            for suffix, value in self._algorithm.slots.values():
+                self._add_slot(variable.name + suffix, variable.shape, variable.device, value)
             if config.use_moving_average:
-                self._add(variable.name + AVERAGE, variable.shape, variable.device, variable.name)
-        if self._name == "adam_optimizer":
-            for beta, value in _BETAS.items():
-                self._add(f"{beta}_power", (), trained[0].device, value)
+                self._add_slot(variable.name + AVERAGE, variable.shape, variable.device, 0)
+        for power, constant in self._algorithm.powers.items():
+            self._add_slot(power, (), trained[0].device, self._constants[constant])
 
-    def _add(self, name: str, shape: tuple[int, ...], device: str, first: float | str) -> None:
-        """`first` is a number, or the name of the weight to start as."""
-        self.slots[name], self._first_values[name] = Variable(name, shape, device), first
+    def _add_slot(self, name: str, shape: tuple[int, ...], device: str, initial: float) -> None:
+        self.slots[name], self._initial[name] = Variable(name, shape, device), initial
 
-    def fresh(self, name: str, weights: Values) -> np.typing.NDArray[np.float32]:
-        first = self._first_values[name]
-        return (
-            weights[first]
-            if isinstance(first, str)
-            else np.full(self.slots[name].shape, first, np.float32)
-        )
+    def initial_value(self, name: str, weights: Values) -> Array:
+        """A moving average starts as its weight."""
+        if name.endswith(AVERAGE):
+            return weights[name.removesuffix(AVERAGE)]
+        return np.full(self.slots[name].shape, self._initial[name], np.float32)
 
-    def _settings(self, rate: tf.Tensor) -> dict[str, tf.Tensor]:
-        options = self._options
-        if self._name == "adam_optimizer":
-            powers = {f"{beta}_power": self.slots[f"{beta}_power"].read() for beta in _BETAS}
-            numbers = {**_BETAS, "epsilon": options.epsilon}
-        elif self._name == "rms_prop_optimizer":
-            powers = {}
-            numbers = {
-                "rho": options.decay,
-                "momentum": options.momentum_optimizer_value,
-                "epsilon": options.epsilon,
-            }
-        else:
-            powers, numbers = {}, {"momentum": options.momentum_optimizer_value}
-        return {
-            "lr": rate,
-            **powers,
-            **{name: tf.constant(value) for name, value in numbers.items()},
+    def apply(self, gradients: Mapping[str, tf.Tensor], learning_rate: tf.Tensor) -> tf.Operation:
+        algorithm, pull = self._algorithm, tf.constant(1 - self._config.moving_average_decay)
+        shared = {name: tf.constant(value) for name, value in self._constants.items()}
+        shared |= {"lr": learning_rate} | {
+            name: self.slots[name].read() for name in algorithm.powers
         }
-
-    def apply(self, gradients: Mapping[str, tf.Tensor], rate: tf.Tensor) -> tf.Operation:
-        settings, pull = self._settings(rate), tf.constant(1 - self._config.moving_average_decay)
-        operation, arguments = {
-            "rms_prop_optimizer": (tf.raw_ops.ResourceApplyRMSProp, ("ms", "mom")),
-            "momentum_optimizer": (tf.raw_ops.ResourceApplyMomentum, ("accum",)),
-            "adam_optimizer": (tf.raw_ops.ResourceApplyAdam, ("m", "v")),
-        }[self._name]
-        done = []
+        updates = []
         for variable in self._trained:
-            handles = (self.slots[variable.name + suffix].handle for suffix in _SLOTS[self._name])
-            slots = dict(zip(arguments, handles, strict=True))
-            with variable.home():
-                update = operation(
-                    var=variable.handle, grad=gradients[variable.name], **slots, **settings
+            slots = {
+                argument: self.slots[variable.name + suffix].handle
+                for argument, (suffix, _) in algorithm.slots.items()
+            }
+            with variable.on_device():
+                update = algorithm.operation(
+                    var=variable.handle, grad=gradients[variable.name], **slots, **shared
                 )
                 if average := self.slots.get(variable.name + AVERAGE):
                     with tf.control_dependencies([update]):
@@ -90,9 +102,7 @@ class Optimizer:
                     update = tf.raw_ops.ResourceApplyGradientDescent(
                         var=average.handle, alpha=pull, delta=gap
                     )
-            done.append(update)
-        for beta in _BETAS if self._name == "adam_optimizer" else ():
-            done.append(
-                self.slots[f"{beta}_power"].assign(settings[f"{beta}_power"] * settings[beta])
-            )
-        return tf.group(done)
+            updates.append(update)
+        for power, constant in algorithm.powers.items():
+            updates.append(self.slots[power].assign(shared[power] * shared[constant]))
+        return tf.group(updates)

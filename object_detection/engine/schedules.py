@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from object_detection.config.pipeline import chosen
+from object_detection.config.pipeline import oneof
 from object_detection.protos import optimizer_pb2 as pb
 
 
@@ -44,7 +44,7 @@ def _cosine(config: pb.CosineDecayLearningRate, step: int) -> float:
 
 
 def learning_rate(config: pb.LearningRate, step: int) -> float:
-    match chosen(config):
+    match oneof(config):
         case "exponential_decay_learning_rate", options:
             return _exponential(options, step)
         case "manual_step_learning_rate", options:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import collections
+import contextvars
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,89 +11,122 @@ import numpy as np
 from pycocotools import coco, cocoeval
 from pycocotools import mask as run_lengths
 
+from object_detection.arrays import Array
 from object_detection.config.metric_names import MetricSet
-from object_detection.evaluation.scene import Scene
-from object_detection.inputs.example import Array
+from object_detection.evaluation.structures import EvaluatedImage
+
+Annotation = dict[str, Any]
+
+_IS_OUR_CALL = contextvars.ContextVar("is_our_call", default=False)
+
+
+def _print_for_others(*words: object, **options: Any) -> None:
+    if not _IS_OUR_CALL.get():
+        print(*words, **options)
+
 
 # pycocotools prints its progress and tables. Redirecting stdout would silence other threads too.
-for _module in (coco, cocoeval):
-    _module.print = lambda *words, **options: None
+coco.print = cocoeval.print = _print_for_others
 
 
 def encode(masks: Iterable[Array]) -> list[Any]:
+    """Returns the run-length encoding of each mask."""
     return [run_lengths.encode(np.asfortranarray(mask)) for mask in masks]
 
 
-def _in_pixels(boxes: Array, size: tuple[int, int]) -> list[list[float]]:
-    """x, y, width, height."""
+def _annotations(
+    image_id: int | str, size: tuple[int, int], boxes: Array, classes: Array, masks: list[Any]
+) -> list[Annotation]:
     top, left, bottom, right = (boxes * np.tile(size, 2)).T
-    return np.stack([left, top, right - left, bottom - top], axis=1).tolist()  # type: ignore[no-any-return]
+    pixels = np.stack([left, top, right - left, bottom - top], axis=1).tolist()
+    return [
+        {"image_id": image_id, "category_id": number, "bbox": box, "area": box[2] * box[3]}
+        | ({"segmentation": masks[row]} if masks else {})
+        for row, (box, number) in enumerate(zip(pixels, classes.tolist(), strict=True))
+    ]
 
 
-def _annotations(image: int | str, scene: Scene, true: bool, masks: bool) -> list[dict[str, Any]]:
-    source = scene.truth if true else scene.found
-    entries = []
-    for row, box in enumerate(_in_pixels(source.boxes, scene.size)):
-        entry: dict[str, Any] = {
-            "image_id": image,
-            "category_id": int(source.classes[row]),
-            "bbox": box,
-        }
-        area = box[2] * box[3]
-        if masks:
-            entry["segmentation"] = (scene.true_masks if true else scene.found_masks)[row]
-            area = area if true else float(run_lengths.area(entry["segmentation"]))
-        if true:
-            entry["iscrowd"] = int(scene.truth.crowd[row])
-            area = float(scene.truth.areas[row]) if scene.truth.areas[row] > 0 else area
-        else:
-            entry["score"] = float(scene.found.scores[row])
-        entries.append(entry | {"area": area})
+def _groundtruth(image_id: int, image: EvaluatedImage, masks: bool) -> list[Annotation]:
+    objects, encoded = image.groundtruth, image.groundtruth_masks if masks else []
+    entries = _annotations(image_id, image.size, objects.boxes, objects.classes, encoded)
+    for entry, crowd, area in zip(entries, objects.crowd, objects.areas.tolist(), strict=True):
+        entry |= {"iscrowd": int(crowd), "area": area if area > 0 else entry["area"]}
     return entries
 
 
-def _data_set(scenes: Sequence[Scene], classes: Iterable[int], true: bool, masks: bool) -> Any:
-    entries = [one for n, scene in enumerate(scenes) for one in _annotations(n, scene, true, masks)]
-    data = coco.COCO()
-    data.dataset = {
-        "images": [
-            {"id": n, "height": s.size[0], "width": s.size[1]} for n, s in enumerate(scenes)
-        ],
-        "categories": [{"id": number} for number in classes],
-        "annotations": [entry | {"id": number} for number, entry in enumerate(entries, 1)],
-    }
-    data.createIndex()
-    return data
+def _detections(image_id: int | str, image: EvaluatedImage, masks: bool) -> list[Annotation]:
+    found, encoded = image.detections, image.detection_masks if masks else []
+    entries = _annotations(image_id, image.size, found.boxes, found.classes, encoded)
+    for entry, score in zip(entries, found.scores.tolist(), strict=True):
+        entry["score"] = score
+        if masks:
+            entry["area"] = float(run_lengths.area(entry["segmentation"]))
+    return entries
 
 
-def metrics(
-    kind: MetricSet, scenes: Sequence[Scene], names: Mapping[int, str], per_class: bool
-) -> dict[str, float]:
-    """As in pycocotools, -1 means that there was nothing to measure."""
-    truth, found = (_data_set(scenes, names, true, kind.masks) for true in (True, False))
-    evaluation = cocoeval.COCOeval(truth, found, "segm" if kind.masks else "bbox")
+def _class_stats(
+    groundtruth: list[Annotation],
+    detections: list[Annotation],
+    images: Sequence[EvaluatedImage],
+    kind: MetricSet,
+) -> Array:
+    """Returns pycocotools' twelve figures for one class."""
+    numbers = sorted({entry["image_id"] for entry in (*groundtruth, *detections)})
+    sets = []
+    for entries in (groundtruth, detections):
+        sets.append(coco.COCO())
+        sets[-1].dataset = {
+            "images": [
+                {"id": n, "height": images[n].size[0], "width": images[n].size[1]} for n in numbers
+            ],
+            "categories": [{"id": groundtruth[0]["category_id"]}],
+            "annotations": [entry | {"id": number} for number, entry in enumerate(entries, 1)],
+        }
+        sets[-1].createIndex()
+    evaluation = cocoeval.COCOeval(*sets, "segm" if kind.masks else "bbox")
     evaluation.evaluate()
     evaluation.accumulate()
     evaluation.summarize()
-    result = dict(zip(kind.summary_tags, map(float, evaluation.stats), strict=True))
-    for index, number in enumerate(evaluation.params.catIds if per_class else ()):
-        # By overlap, recall, class, size (all) and most detections (100).
-        result[kind.class_tag(names[number])] = float(
-            evaluation.eval["precision"][:, :, index, 0, -1].mean()
-        )
+    return np.asarray(evaluation.stats)
+
+
+def metrics(
+    kind: MetricSet, images: Sequence[EvaluatedImage], names: Mapping[int, str], per_class: bool
+) -> dict[str, float]:
+    """Returns the set's figures. As in pycocotools, -1 means that there was nothing to measure.
+
+    Each figure is a mean over the classes that have objects. pycocotools takes 200 kB for each
+    class that it is given, so it gets one at a time.
+    """
+    groundtruth, detections = collections.defaultdict(list), collections.defaultdict(list)
+    for number, image in enumerate(images):
+        for entry in _groundtruth(number, image, kind.masks):
+            groundtruth[entry["category_id"]].append(entry)
+        for entry in _detections(number, image, kind.masks):
+            detections[entry["category_id"]].append(entry)
+    token = _IS_OUR_CALL.set(True)
+    try:
+        present = sorted(groundtruth.keys() & names.keys())
+        stats = {n: _class_stats(groundtruth[n], detections[n], images, kind) for n in present}
+    finally:
+        _IS_OUR_CALL.reset(token)
+    table = np.reshape(list(stats.values()), (-1, len(kind.summary_tags)))
+    means = (column[column > -1].mean() if (column > -1).any() else -1 for column in table.T)
+    result = dict(zip(kind.summary_tags, map(float, means), strict=True))
+    for number, name in names.items() if per_class else ():
+        result[kind.class_tag(name)] = float(stats[number][0]) if number in stats else -1.0
     return result
 
 
-def results(scenes: Sequence[Scene]) -> list[dict[str, Any]]:
-    """Images go by their source_id, or by their number where those are missing or repeat."""
-    ids = [scene.source_id for scene in scenes]
+def results(images: Sequence[EvaluatedImage]) -> list[Annotation]:
+    """Returns COCO's results list. Images go by source_id, or by number if those do not serve."""
+    ids = [image.source_id for image in images]
     if not all(ids) or len(set(ids)) < len(ids):
         ids = list(map(str, range(len(ids))))
     entries = []
-    for name, scene in zip(ids, scenes, strict=True):
-        entries += _annotations(
-            int(name) if name.isdecimal() else name, scene, False, bool(scene.found_masks)
-        )
+    for name, image in zip(ids, images, strict=True):
+        image_id = int(name) if name.isdecimal() else name
+        entries += _detections(image_id, image, bool(image.detection_masks))
     for entry in entries:
         if mask := entry.get("segmentation"):
             entry["segmentation"] = mask | {"counts": mask["counts"].decode()}

@@ -1,4 +1,4 @@
-"""Runs a set of weights over the evaluation images, and turns what it finds into metrics."""
+"""Runs a model over the evaluation images, and turns its detections into metrics."""
 
 from __future__ import annotations
 
@@ -10,166 +10,166 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import Protocol
 
-import numpy as np
 from PIL import Image
 
-from object_detection import console, files
-from object_detection.checkpointing.bundle import Values
+from object_detection import console, files, photos
 from object_detection.config import metric_names
-from object_detection.config.pipeline import Pipeline
+from object_detection.config.pipeline import Message
 from object_detection.console import log
-from object_detection.evaluation import coco, drawing, pascal, pictures
-from object_detection.evaluation.network import Network
-from object_detection.evaluation.scene import Scene
-from object_detection.inputs import batches
-from object_detection.inputs.reader import Reader
-from object_detection.policy import history
+from object_detection.evaluation import coco, drawing, pascal, visualization
+from object_detection.evaluation.evaluation_set import EvaluationSet
+from object_detection.evaluation.structures import Detections, EvaluatedImage, EvaluationResult
+from object_detection.inputs.example import Example
+from object_detection.parallel import prefetch
 from object_detection.policy.rules import Metrics
-from object_detection.summaries import events
+from object_detection.policy.scores import Score
+from object_detection.protos import eval_pb2
+from object_detection.runs import history
+from object_detection.runs.bundle import Values
+from object_detection.runs.event_files import events
 
 _IMAGES_AT_ONCE = 2
 """One is decoded or suppressed while the other is in the convolutions."""
 
 
-@dataclass(frozen=True)
-class Result:
-    reader: Reader
-    step: int
-    metrics: Metrics
-    images: int
-    seconds: float
-    pictures: list[bytes]
-    """Event records."""
+class Predictor(Protocol):
+    """This is a model that can be evaluated."""
 
-    @property
-    def fields(self) -> dict[str, object]:
-        """For the history's eval event."""
-        return {"seconds": self.seconds, "images": self.images, "metrics": self.metrics}
+    def load(self, values: Values, source: str, with_masks: bool) -> None:
+        """Takes up weights, which came from `source`, for images with or without true masks."""
+
+    def run(self, example: Example, number: int) -> tuple[dict[str, float], Detections]:
+        """Returns an image's losses and detections. `number` seeds whatever is sampled."""
+
+    def close(self) -> None:
+        """Frees the model."""
 
 
 class Evaluator:
-    """Builds its graph at the first evaluation, so that training starts sooner."""
+    """It scores a predictor by the metrics sets of eval_config, and draws its pictures."""
 
     def __init__(
-        self, pipeline: Pipeline, readers: Sequence[Reader], default_metrics: str, use_gpu: bool
+        self, predictor: Predictor, config: eval_pb2.EvalConfig, default_metrics: str
     ) -> None:
-        self.readers = readers
-        self._pipeline, self._config = pipeline, pipeline.message.eval_config
-        self._sets = metric_names.sets(pipeline.message, default_metrics)
-        self._use_gpu = use_gpu
-        self._networks: dict[bool, Network] = {}
+        self.predictor, self._config = predictor, config
+        self._metric_sets = metric_names.sets(config, default_metrics)
 
-    def network(self, reader: Reader) -> Network:
-        masks = reader.data.masks
-        if masks not in self._networks:
-            self._networks[masks] = Network(self._pipeline, masks, self._use_gpu)
-        return self._networks[masks]
+    @classmethod
+    def of(cls, message: Message, default_metrics: str, use_gpu: bool) -> Evaluator:
+        from object_detection.evaluation.eval_graph import GraphPredictor
 
-    def _numbers(self, reader: Reader) -> list[int]:
-        """The same images every time."""
-        limit = self._config.num_examples if self._config.HasField("num_examples") else 0
-        if reader.data.reader.shuffle and 0 < limit < len(reader):
-            return sorted(np.random.default_rng(0).permutation(len(reader))[:limit].tolist())
-        return list(range(len(reader))[: limit or None])
+        predictor = GraphPredictor(
+            message.model,
+            message.eval_config.use_moving_averages,
+            message.train_config.add_regularization_loss,
+            use_gpu,
+        )
+        return cls(predictor, message.eval_config, default_metrics)
 
     def evaluate(
-        self, values: Values, step: int, source: str, tick: Callable[[], None] = lambda: None
-    ) -> Iterator[Result]:
-        """One result for each reader. `tick` is called after each image, and may raise to stop."""
-        for reader in self.readers:
+        self,
+        sets: Sequence[EvaluationSet],
+        values: Values,
+        step: int,
+        source: str,
+        tick: Callable[[], None] = lambda: None,
+    ) -> Iterator[EvaluationResult]:
+        """Yields one result for each set. `tick` is called after each image, and may raise."""
+        for one in sets:
             started = time.monotonic()
-            self.network(reader).load(values, source)
-            scenes, losses, drawn = self._look(reader, step, tick)
-            metrics = history.finite(self._metrics(scenes, reader) | losses)
-            metrics |= {
-                "mAP": metrics[self._sets[0].summary_tags[0]],
-                "loss": metrics[metric_names.TOTAL_LOSS],
-            }
-            if metrics["mAP"] == -1:  # pycocotools' way to say that there are no objects.
-                metrics["mAP"] = None
-            self._export(reader, step, scenes, drawn)
-            records = [
-                events.image(step, f"{pictures.TAG}/{number}", pictures.for_tensorboard(image))
-                for number, image in enumerate(drawn)
+            self.predictor.load(values, source, one.dataset.source.masks)
+            images, losses, drawn = self._predict(one, step, tick)
+            metrics = self._metrics(images, one, losses)
+            self._write_files("" if one is sets[0] else f"-{one.name}", step, images, drawn)
+            pictures = [
+                events.image(
+                    step, f"{visualization.TAG}/{n}", visualization.for_tensorboard(picture)
+                )
+                for n, picture in enumerate(drawn)
             ]
-            reader.report(final=True)
-            result = Result(reader, step, metrics, len(scenes), time.monotonic() - started, records)
-            self._log(result)
+            one.dataset.report(final=True)
+            score = Score(step, metrics, one.measurement, f"eval_{one.name}", one.main)
+            result = EvaluationResult(score, time.monotonic() - started, pictures, images)
+            _log(result, len(one.dataset), f" of {one.name}" if len(sets) > 1 else "")
             yield result
 
-    def _look(
-        self, reader: Reader, step: int, tick: Callable[[], None]
-    ) -> tuple[list[Scene], dict[str, float], list[Image.Image]]:
-        numbers, network = self._numbers(reader), self.network(reader)
-        with_masks = any(kind.masks for kind in self._sets)
+    def _evaluated(self, example: Example, detections: Detections) -> EvaluatedImage:
+        groundtruth, size = example.objects, example.image.shape[:2]
+        image = EvaluatedImage(
+            size,
+            example.source_id,
+            dataclasses.replace(groundtruth, masks=None),
+            dataclasses.replace(detections, masks=None),
+        )
+        needs_masks = any(kind.masks for kind in self._metric_sets)
+        if needs_masks and groundtruth.masks is not None and detections.masks is not None:
+            pairs = zip(detections.masks, detections.boxes, strict=True)
+            image.groundtruth_masks.extend(coco.encode(groundtruth.masks))
+            image.detection_masks.extend(coco.encode(drawing.pasted_mask(*p, size) for p in pairs))
+        return image
 
-        def look(index: int) -> tuple[Scene, dict[str, float], Image.Image | None]:
-            example = reader.example(numbers[index])
-            losses, found = network.run(example, numbers[index])
-            size, truth, picture = example.image.shape[:2], example.objects, None
+    def _predict(
+        self, chosen: EvaluationSet, step: int, tick: Callable[[], None]
+    ) -> tuple[list[EvaluatedImage], dict[str, float], list[Image.Image]]:
+        numbers, names = chosen.numbers, chosen.dataset.source.labels.names
+
+        def predict(index: int) -> tuple[EvaluatedImage, dict[str, float], Image.Image | None]:
+            example, picture = chosen.dataset.example(numbers[index]), None
+            losses, detections = self.predictor.run(example, numbers[index] // chosen.sample_1_of)
             if index < self._config.num_visualizations:
-                picture = pictures.side_by_side(
-                    example, found, reader.data.labels.names, self._config
-                )
-            true_masks, found_masks = [], []
-            if with_masks and truth.masks is not None and found.masks is not None:
-                true_masks = coco.encode(truth.masks)
-                pairs = zip(found.masks, found.boxes, strict=True)
-                found_masks = coco.encode(drawing.pasted_mask(*pair, size) for pair in pairs)
-            truth, found = (
-                dataclasses.replace(truth, masks=None),
-                dataclasses.replace(found, masks=None),
-            )
-            return (
-                Scene(size, example.source_id, truth, found, true_masks, found_masks),
-                losses,
-                picture,
-            )
+                picture = visualization.side_by_side(example, detections, names, self._config)
+            return self._evaluated(example, detections), losses, picture
 
-        scenes, drawn = [], []
+        images, drawn = [], []
         means: dict[str, float] = collections.defaultdict(float)
         with (
             console.progress(f"Evaluating step {step}", len(numbers)) as show,
-            contextlib.closing(batches.ahead(look, range(len(numbers)), _IMAGES_AT_ONCE)) as looks,
+            contextlib.closing(prefetch(predict, range(len(numbers)), _IMAGES_AT_ONCE)) as results,
         ):
-            for scene, losses, picture in looks:
-                scenes.append(scene)
-                drawn += [picture] if picture else []
+            for image, losses, picture in results:
+                images.append(image)
+                if picture:
+                    drawn.append(picture)
                 for tag, value in losses.items():
                     means[tag] += value / len(numbers)
-                show(len(scenes))
+                show(len(images))
                 tick()
-        return scenes, means, drawn
+        return images, means, drawn
 
-    def _metrics(self, scenes: list[Scene], reader: Reader) -> dict[str, float]:
-        names, result = reader.data.labels.unique_names, dict[str, float]()
-        for kind in self._sets:
+    def _metrics(
+        self, images: list[EvaluatedImage], chosen: EvaluationSet, losses: dict[str, float]
+    ) -> Metrics:
+        names, found = chosen.dataset.source.labels.unique_names, dict[str, float]()
+        for kind in self._metric_sets:
             if kind.coco:
-                result |= coco.metrics(
-                    kind, scenes, names, self._config.include_metrics_per_category
+                found |= coco.metrics(
+                    kind, images, names, self._config.include_metrics_per_category
                 )
             else:
-                result |= pascal.metrics(kind, scenes, names)
-        return result
+                found |= pascal.metrics(kind, images, names)
+        metrics = history.finite(found | losses)
+        headline = metrics[chosen.measurement.headline]
+        metrics["mAP"] = None if headline == -1 else headline  # pycocotools' word for no objects.
+        if losses:
+            metrics["loss"] = metrics[metric_names.TOTAL_LOSS]
+        return metrics
 
-    def _export(
-        self, reader: Reader, step: int, scenes: list[Scene], drawn: list[Image.Image]
+    def _write_files(
+        self, suffix: str, step: int, images: list[EvaluatedImage], drawn: list[Image.Image]
     ) -> None:
-        config = self._config
-        suffix = "" if reader is self.readers[0] else f"-{reader.data.name}"
-        contents = {}
+        """Writes what export_path and visualization_export_dir ask for."""
+        config, contents = self._config, {}
         if config.export_path:
             path = suffix.join(os.path.splitext(config.export_path))
-            contents[path] = json.dumps(coco.results(scenes)).encode()
-        for number, image in enumerate(drawn if config.visualization_export_dir else ()):
+            contents[path] = json.dumps(coco.results(images)).encode()
+        for number, picture in enumerate(drawn if config.visualization_export_dir else ()):
             name = f"export-image-{number}{suffix}"
             if config.keep_image_id_for_visualization_export:
-                name += "-" + re.sub(r"[^\w.-]", "_", scenes[number].source_id)[-100:]
-            contents[files.join(config.visualization_export_dir, f"{name}.png")] = pictures.encoded(
-                image, "PNG"
-            )
+                name += "-" + re.sub(r"[^\w.-]", "_", images[number].source_id)[-100:]
+            path = files.join(config.visualization_export_dir, f"{name}.png")
+            contents[path] = photos.encoded(picture, "PNG")
         for path, content in contents.items():
             try:
                 files.make_folder(files.parent(path))
@@ -178,16 +178,15 @@ class Evaluator:
                 log.warning(f"{path}: cannot write step {step}'s results: {files.reason(error)}.")
                 return
 
-    def _log(self, result: Result) -> None:
-        shown = {tag: "nan" if v is None else f"{v:f}" for tag, v in result.metrics.items()}
-        which = f" of {result.reader.data.name}" * (len(self.readers) > 1)
-        lines = [
-            f"Evaluated step {result.step} on {result.images} of {result.reader.records}"
-            f" images{which} in {console.duration(result.seconds)}: mAP {shown.pop('mAP')}, loss"
-            f" {shown.pop('loss')}"
-        ]
-        log.info("\n".join(lines + [f"  {tag}: {value}" for tag, value in sorted(shown.items())]))
-
     def close(self) -> None:
-        for network in self._networks.values():
-            network.close()
+        self.predictor.close()
+
+
+def _log(result: EvaluationResult, records: int, which: str) -> None:
+    shown = {tag: "nan" if v is None else f"{v:f}" for tag, v in result.score.metrics.items()}
+    summary = ", ".join(f"{name} {shown.pop(name)}" for name in ("mAP", "loss") if name in shown)
+    first = (
+        f"Evaluated step {result.score.step} on {len(result.images)} of {records} images{which} in "
+        f"{console.duration(result.seconds)}: {summary}"
+    )
+    log.info("\n".join([first, *(f"  {tag}: {value}" for tag, value in sorted(shown.items()))]))

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from object_detection.arrays import Array
 from object_detection.config.metric_names import MetricSet
-from object_detection.evaluation.scene import Scene
-from object_detection.inputs.example import Array
+from object_detection.evaluation.structures import EvaluatedImage
 
 _THRESHOLD = 0.5
 
@@ -24,18 +24,18 @@ def _shared(first: Array, second: Array) -> Array:
     return np.asarray(np.prod((high - low).clip(0), axis=2))
 
 
-def judge(found: Array, truth: Array, difficult: Array, groups: Array) -> Array:
+def judge(detections: Array, groundtruth: Array, difficult: Array, groups: Array) -> Array:
     """For one image and class, with `found` best first: 1 for a hit, 0 for a miss, -1 to ignore."""
-    verdicts = np.zeros(len(found), int)
-    if len(truth):
-        shared = _shared(found, truth)
-        overlaps = shared / (_areas(found)[:, None] + _areas(truth) - shared)
+    verdicts = np.zeros(len(detections), int)
+    if len(groundtruth):
+        shared = _shared(detections, groundtruth)
+        overlaps = shared / (_areas(detections)[:, None] + _areas(groundtruth) - shared)
         taken = set()
         for row, column in enumerate(overlaps.argmax(axis=1)):
             if overlaps[row, column] >= _THRESHOLD:
                 verdicts[row] = -1 if difficult[column] else column not in taken
                 taken.add(column)
-    in_group = (_shared(found, groups) >= _THRESHOLD * _areas(found)[:, None]).any(axis=1)
+    in_group = (_shared(detections, groups) >= _THRESHOLD * _areas(detections)[:, None]).any(axis=1)
     return np.where(in_group & (verdicts == 0), -1, verdicts)
 
 
@@ -49,23 +49,27 @@ def average_precision(scores: Array, hits: Array, objects: int) -> float:
     return float((best_later * hits).sum() / objects)
 
 
-def metrics(kind: MetricSet, scenes: Sequence[Scene], names: Mapping[int, str]) -> dict[str, float]:
+def metrics(
+    kind: MetricSet, images: Sequence[EvaluatedImage], names: Mapping[int, str]
+) -> dict[str, float]:
     rows: dict[int, list[Array]] = collections.defaultdict(list)
     objects: collections.Counter[int] = collections.Counter()
-    for scene in scenes:
-        truth, found = scene.truth, scene.found
-        grouped = truth.group & kind.groups
-        objects.update(truth.classes[~truth.difficult & ~grouped].tolist())
-        for number in np.unique(found.classes).tolist():
-            ours, theirs = found.classes == number, truth.classes == number
+    for image in images:
+        groundtruth, detections = image.groundtruth, image.detections
+        grouped = groundtruth.group & kind.groups
+        objects.update(groundtruth.classes[~groundtruth.difficult & ~grouped].tolist())
+        for number in np.unique(detections.classes).tolist():
+            ours, theirs = detections.classes == number, groundtruth.classes == number
             single = theirs & ~grouped
             verdicts = judge(
-                found.boxes[ours],
-                truth.boxes[single],
-                truth.difficult[single],
-                truth.boxes[theirs & grouped],
+                detections.boxes[ours],
+                groundtruth.boxes[single],
+                groundtruth.difficult[single],
+                groundtruth.boxes[theirs & grouped],
             )
-            rows[number].append(np.stack([found.scores[ours], verdicts], axis=1)[verdicts >= 0])
+            rows[number].append(
+                np.stack([detections.scores[ours], verdicts], axis=1)[verdicts >= 0]
+            )
 
     def precision(numbers: Sequence[int]) -> float:
         table = np.concatenate([np.zeros((0, 2)), *(part for n in numbers for part in rows[n])])

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import collections
 import functools
-import os
-from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
-from object_detection.config.pipeline import Pipeline, chosen
-from object_detection.inputs import colour, resizing, spatial
-from object_detection.inputs.example import Array, Example
-from object_detection.inputs.reader import Reader
-from object_detection.protos import image_resizer_pb2, preprocessor_pb2
-from object_detection.runtime import tf2
+from object_detection.arrays import Array
+from object_detection.config.pipeline import DetectorConfig, oneof
+from object_detection.inputs import colour, resizers, spatial
+from object_detection.inputs.dataset import RecordDataset
+from object_detection.inputs.example import Example
+from object_detection.protos import image_resizer_pb2, preprocessor_pb2, train_pb2
+from object_detection.runtime import eager, tf2
 
-Item = TypeVar("Item")
 _ORDER, _IMAGE = 1, 2  # Keep the random streams apart.
 
 
@@ -55,8 +51,8 @@ def augment(
     example: Example, steps: Iterable[preprocessor_pb2.PreprocessingStep], rng: np.random.Generator
 ) -> Example:
     """Each augmentation is the function of its field's name in colour.py or spatial.py."""
-    with tf2.device("/cpu:0"):
-        for name, config in map(chosen, steps):
+    with eager():
+        for name, config in map(oneof, steps):
             if hasattr(colour, name):
                 example = example.with_image(getattr(colour, name)(example.image, config, rng))
             else:
@@ -65,10 +61,10 @@ def augment(
 
 
 def resize(example: Example, resizer: image_resizer_pb2.ImageResizer, seed: Array) -> Resized:
-    with tf2.device("/cpu:0"):
-        images, size = map(np.asarray, resizing.resize(tf2.constant(example.image[None]), resizer))
+    with eager():
+        images, size = map(np.asarray, resizers.resize(tf2.constant(example.image[None]), resizer))
     masks = example.objects.masks
-    masks = None if masks is None else resizing.resize_masks(masks, size)
+    masks = None if masks is None else resizers.resize_masks(masks, size)
     return Resized(example.with_image(images[0]).with_objects(masks=masks), size, seed)
 
 
@@ -101,53 +97,39 @@ def collate(items: Sequence[Resized], num_classes: int, merge_boxes: bool = Fals
 
 
 class TrainingBatches:
-    """`stream` tells the workers of a cluster apart."""
+    """It makes the batch for any step. `stream` tells the workers of a cluster apart."""
 
     def __init__(
-        self, pipeline: Pipeline, reader: Reader, seed: int, size: int, stream: int = 0
+        self,
+        detector: DetectorConfig,
+        config: train_pb2.TrainConfig,
+        dataset: RecordDataset,
+        size: int,
+        stream: int = 0,
     ) -> None:
-        self._size = size
-        self._detector = pipeline.detector
-        self._config = pipeline.message.train_config
-        self._reader = reader
-        self._key = (seed % 2**64, stream)
+        self._detector, self._config, self.dataset = detector, config, dataset
+        self._size, self._stream = size, stream
         self._order = functools.lru_cache(maxsize=2)(self._shuffled)
 
-    def _shuffled(self, epoch: int) -> Array:
-        return np.random.default_rng((*self._key, _ORDER, epoch)).permutation(len(self._reader))
+    def _generator(self, seed: int, *key: int) -> np.random.Generator:
+        return np.random.default_rng((seed % 2**64, self._stream, *key))
 
-    def augmented(self, position: int) -> tuple[Example, Array]:
-        """The run's image number `position`, and a seed for what the model draws for it."""
-        epoch, number = divmod(position, len(self._reader))
-        if self._reader.data.reader.shuffle:
-            number = int(self._order(epoch)[number])
-        rng = np.random.default_rng((*self._key, _IMAGE, position))
-        seed = rng.integers(2**31, size=2)
-        return augment(
-            self._reader.example(number), self._config.data_augmentation_options, rng
-        ), seed
+    def _shuffled(self, seed: int, epoch: int) -> Array:
+        return self._generator(seed, _ORDER, epoch).permutation(len(self.dataset))
 
-    def after(self, steps_done: int) -> Batch:
+    def augmented(self, seed: int, position: int) -> tuple[Example, Array]:
+        """Returns the run's image number `position`, and a seed for what the model draws for it."""
+        epoch, number = divmod(position, len(self.dataset))
+        if self.dataset.source.reader.shuffle:
+            number = int(self._order(seed, epoch)[number])
+        rng = self._generator(seed, _IMAGE, position)
+        model_seed = rng.integers(2**31, size=2)
+        steps = self._config.data_augmentation_options
+        return augment(self.dataset.example(number), steps, rng), model_seed
+
+    def after(self, seed: int, steps_done: int) -> Batch:
         size, items = self._size, []
         for position in range(steps_done * size, (steps_done + 1) * size):
-            example, seed = self.augmented(position)
-            items.append(resize(example, self._detector.image_resizer, seed))
+            example, model_seed = self.augmented(seed, position)
+            items.append(resize(example, self._detector.image_resizer, model_seed))
         return collate(items, self._detector.num_classes, self._config.merge_multiple_label_boxes)
-
-
-def ahead(
-    make: Callable[[int], Item], numbers: Iterable[int], threads: int = 0
-) -> Generator[Item, None, None]:
-    """make(n) for each number in order, worked out in advance. TensorFlow's ops release the GIL."""
-    threads = threads or min(os.cpu_count() or 1, 8)
-    pool = ThreadPoolExecutor(threads, "input")
-    waiting: collections.deque[Future[Item]] = collections.deque()
-    try:
-        for number in numbers:
-            waiting.append(pool.submit(make, number))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from object_detection.inputs.example import Array
+from object_detection.arrays import Array
 from object_detection.protos import preprocessor_pb2 as pb
 from object_detection.runtime import tf
 

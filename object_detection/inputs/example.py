@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from object_detection.arrays import Array
 
 
 @dataclass(frozen=True)
-class Objects:
+class Instances:
     """The N labelled objects of an image."""
 
     boxes: Array
@@ -32,9 +31,9 @@ class Objects:
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def select(self, which: Array) -> Objects:
+    def select(self, which: Array) -> Instances:
         columns = {name: value for name, value in vars(self).items() if value is not None}
-        return Objects(**{name: value[which] for name, value in columns.items()})
+        return Instances(**{name: value[which] for name, value in columns.items()})
 
     @property
     def has_area(self) -> Array:
@@ -45,7 +44,7 @@ class Objects:
 class Example:
     image: Array
     """[height, width, 3] from 0 to 255: uint8 until an augmentation needs float32."""
-    objects: Objects
+    objects: Instances
     place: str = ""
     """The file, the record and the image's name, for messages."""
     source_id: str = ""
@@ -57,6 +56,6 @@ class Example:
     def with_image(self, image: Array) -> Example:
         return dataclasses.replace(self, image=image)
 
-    def with_objects(self, objects: Objects | None = None, **columns: Any) -> Example:
+    def with_objects(self, objects: Instances | None = None, **columns: Any) -> Example:
         objects = self.objects if objects is None else objects
         return dataclasses.replace(self, objects=dataclasses.replace(objects, **columns))

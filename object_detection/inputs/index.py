@@ -4,7 +4,14 @@ from __future__ import annotations
 
 import array
 import bisect
-from collections.abc import Sequence
+import contextlib
+import hashlib
+import os
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO
 
 from object_detection import console, files, tfrecord
 from object_detection.config import document
@@ -28,43 +35,82 @@ def _not_a_record_file(path: str) -> InputError:
     return InputError(f"{path}: this is not a TFRecord file. {fixes[0]}")
 
 
-def _offsets(path: str, cut_off_is_error: bool) -> array.array[int]:
-    """Reads only the 12-byte headers."""
-    offsets, position, end = array.array("q"), 0, files.size(path)
-    if not end:
+def _scan(
+    path: str, file: IO[bytes], start: int, end: int, cut_off_is_error: bool
+) -> Iterator[tuple[int, int]]:
+    """Yields each record's offset, and a fingerprint made of its length and its checksum."""
+    position, count = start, 0
+    if start == end:
         raise InputError(f"{path}: the file is empty. {_REMAKE}")
-    with files.opened(path, buffering=0) as file:
-        try:
-            while position < end:
-                file.seek(position)
-                following = position + tfrecord.FRAME_BYTES + (tfrecord.read_length(file) or 0)
-                if following > end:
-                    raise tfrecord.CutOff
-                offsets.append(position)
-                position = following
-        except (tfrecord.CutOff, tfrecord.Damaged) as error:
-            damaged = isinstance(error, tfrecord.Damaged)
-            if not offsets and (damaged or end < tfrecord.HEADER_BYTES):
-                raise _not_a_record_file(path) from None
-            cause = "the file is damaged here" if damaged else "the file is cut off here"
-            text = f"{path}, record {len(offsets) + 1}: {cause}. {_REMAKE}"
-            if damaged or cut_off_is_error or not offsets:
-                raise InputError(text) from None
-            console.log.warning(f"{text} Evaluating on the {len(offsets)} records before it.")
-    return offsets
+    file.seek(start)
+    try:
+        while position < end:
+            length = tfrecord.read_length(file) or 0
+            following = position + tfrecord.FRAME_BYTES + length
+            if following > end:
+                raise tfrecord.CutOff
+            file.seek(following - 4)
+            yield position, length << 32 | int.from_bytes(file.read(4), "little")
+            position, count = following, count + 1
+    except (tfrecord.CutOff, tfrecord.Damaged) as error:
+        damaged = isinstance(error, tfrecord.Damaged)
+        if not count and (damaged or end - start < tfrecord.HEADER_BYTES):
+            raise _not_a_record_file(path) from None
+        cause = "the file is damaged here" if damaged else "the file is cut off here"
+        text = f"{path}, record {count + 1}: {cause}. {_REMAKE}"
+        if damaged or cut_off_is_error or not count:
+            raise InputError(text) from None
+        console.log.warning(f"{text} Evaluating on the {count} records before it.")
+
+
+class _LocalCache:
+    """It holds copies of remote files in one temporary file, which vanishes with the process.
+
+    An object store would fetch many megabytes for each record that is read from it.
+    """
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def add(self, path: str) -> tuple[int, int]:
+        """Copies a file, and returns where its content starts and ends."""
+        start, size = self._file.seek(0, os.SEEK_END), files.size(path)
+        if size > (files.free_bytes(tempfile.gettempdir()) or 0):
+            raise InputError(
+                f"{path}: remote records are copied to {tempfile.gettempdir()}, which has no room "
+                f"for {console.size(size)}. Free some, or set TMPDIR to a folder that has."
+            )
+        with (
+            files.opened(path) as source,
+            console.progress(f"Copying {files.base_name(path)}", size, console.size) as show,
+        ):
+            while chunk := source.read(2**24):
+                self._file.write(chunk)
+                show(self._file.tell() - start)
+        return start, self._file.tell()
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[IO[bytes]]:
+        with self._lock:
+            yield self._file
 
 
 class RecordIndex:
+    """It knows where each record of some files is. Building it reads 16 bytes of each."""
+
     def __init__(self, paths: Sequence[str], cut_off_is_error: bool) -> None:
         self._paths = paths
-        self._offsets = array.array("q")
+        self._offsets, self._fingerprints = array.array("q"), array.array("q")
         self._starts: list[int] = []
+        self._cache = _LocalCache() if any(map(files.is_remote, paths)) else None
         errors = []
         with console.progress("Indexing record files", len(paths)) as show:
             for done, path in enumerate(paths, 1):
                 self._starts.append(len(self._offsets))
                 try:
-                    self._offsets += _offsets(path, cut_off_is_error)
+                    self._add(path, cut_off_is_error)
                 except OSError as error:
                     errors.append(f"{path}: cannot be read: {files.reason(error)}. Check the path.")
                 except InputError as error:
@@ -73,8 +119,28 @@ class RecordIndex:
         if errors:
             raise InputError("\n".join(errors))
 
+    def _opened(self, path: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+        if self._cache and files.is_remote(path):
+            return self._cache.opened()
+        return files.opened(path, buffering=tfrecord.FRAME_BYTES)
+
+    def _add(self, path: str, cut_off_is_error: bool) -> None:
+        if self._cache and files.is_remote(path):
+            start, end = self._cache.add(path)
+        else:
+            start, end = 0, files.size(path)
+        with self._opened(path) as file:
+            for offset, fingerprint in _scan(path, file, start, end, cut_off_is_error):
+                self._offsets.append(offset)
+                self._fingerprints.append(fingerprint)
+
     def __len__(self) -> int:
         return len(self._offsets)
+
+    def digest(self, numbers: Iterable[int]) -> str:
+        """Identifies some records by their content, whatever their files and their order."""
+        chosen = array.array("q", sorted(self._fingerprints[number] for number in numbers))
+        return hashlib.sha256(chosen).hexdigest()[:16]
 
     def _file(self, number: int) -> int:
         return bisect.bisect_right(self._starts, number) - 1
@@ -83,11 +149,18 @@ class RecordIndex:
         file = self._file(number)
         return f"{self._paths[file]}, record {number - self._starts[file] + 1}"
 
+    def _read(self, number: int) -> bytes:
+        with self._opened(self._paths[self._file(number)]) as file:
+            file.seek(self._offsets[number])
+            return next(tfrecord.read_all(file))
+
     def read(self, number: int) -> bytes:
         try:
-            with files.opened(self._paths[self._file(number)]) as file:
-                file.seek(self._offsets[number])
-                return next(tfrecord.read_all(file))
+            data = files.retrying(lambda: self._read(number), files.RETRY_PAUSES)
+            stored = int.from_bytes(tfrecord.checksum(data), "little")
+            if len(data) << 32 | stored != self._fingerprints[number]:
+                raise tfrecord.Damaged
+            return data
         except (tfrecord.CutOff, tfrecord.Damaged, StopIteration):
             raise InputError(
                 f"{self.place(number)}: the record is damaged, or the file changed while in use. "

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from object_detection.inputs import resizing
-from object_detection.inputs.example import Array, Example
+from object_detection.arrays import Array
+from object_detection.inputs import resizers
+from object_detection.inputs.example import Example
 from object_detection.protos import preprocessor_pb2 as pb
 from object_detection.runtime import tf2
 
@@ -64,9 +65,9 @@ def random_jitter_boxes(example: Example, config: pb.RandomJitterBoxes, rng: Gen
 
 def _resized(example: Example, size: Any, method: str) -> Example:
     size = np.maximum(size, 1).astype(np.int32)
-    image = np.asarray(resizing.METHODS[method](images=example.image[None], size=size))[0]
+    image = np.asarray(resizers.METHODS[method](images=example.image[None], size=size))[0]
     masks = example.objects.masks
-    masks = None if masks is None else resizing.resize_masks(masks, size)
+    masks = None if masks is None else resizers.resize_masks(masks, size)
     return example.with_image(image).with_objects(masks=masks)
 
 
@@ -78,7 +79,7 @@ def resize_image(example: Example, config: pb.ResizeImage, rng: Generator) -> Ex
 def random_resize_method(
     example: Example, config: pb.RandomResizeMethod, rng: Generator
 ) -> Example:
-    method = str(rng.choice(list(resizing.METHODS)))
+    method = str(rng.choice(list(resizers.METHODS)))
     return _resized(example, (config.target_height, config.target_width), method)
 
 

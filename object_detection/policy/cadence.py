@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from object_detection.policy.rules import Interval, Rules, crosses
 
 RETRY_SECONDS = 30
-"""Training time after which a failed save is tried again, if none is due sooner."""
+"""A failed save is tried again after this much training time, if none is due sooner."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Moment:
 
 
 class Cadence:
+    """The cadence follows a run's steps and training time, and says what is due."""
+
     def __init__(self, rules: Rules, start: Moment, last_evaluation_seconds: float = 0) -> None:
         self.rules = rules
         self.now = self._start = start
@@ -83,7 +85,7 @@ class Cadence:
 
     @property
     def rest(self) -> float:
-        """The training time that must follow the last evaluation."""
+        """This much training time must follow the last evaluation."""
         return self._training_that_pays_for(self._last_evaluation)
 
     def evaluation_due(self) -> bool:
@@ -106,16 +108,16 @@ class Cadence:
 
     @property
     def evaluation_is_held_back(self) -> bool:
-        """Whether the rest is longer than the interval that was asked for."""
+        """This says whether the rest is longer than the interval that was asked for."""
         interval = self.rules.evaluate
-        by_steps = interval.steps * self.seconds_per_step * (not self.rules.eval_steps_exact)
+        by_steps = 0 if self.rules.eval_steps_exact else interval.steps * self.seconds_per_step
         return 0 < interval.seconds < self.rest or 0 < by_steps < self.rest
 
     @property
     def evaluation_dominates(self) -> bool:
-        """Whether exact evaluations cost more time than the training between them."""
-        between = self.rules.evaluate.steps * self.seconds_per_step * self.rules.eval_steps_exact
-        return 0 < between < self._last_evaluation
+        """This says whether exact evaluations cost more time than the training between them."""
+        between = self.rules.evaluate.steps * self.seconds_per_step
+        return self.rules.eval_steps_exact and 0 < between < self._last_evaluation
 
     def _seconds_to_multiple(self, steps: int, not_before: float = 0) -> float:
         if not steps:

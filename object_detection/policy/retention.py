@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import heapq
 import itertools
 import math
@@ -10,56 +11,86 @@ from dataclasses import dataclass, field
 
 from object_detection.policy.rules import Metrics, Retention, crosses
 
-NEWEST = "newest"
-INHERITED = "inherited"
-BEST = "keep_best"
-_MILESTONE = "keep_checkpoint_every_n_"
+
+class KeepReason(enum.Enum):
+    """A reason to keep a checkpoint. The values are the words that users see."""
+
+    NEWEST = "newest"
+    MAX_TO_KEEP = "max_to_keep"
+    EVERY_N_STEPS = "keep_checkpoint_every_n_steps"
+    EVERY_N_HOURS = "keep_checkpoint_every_n_hours"
+    BEST = "keep_best"
+    INHERITED = "inherited"
+    # The rest are the exceptions that `prune` makes.
+    FINE_TUNE_CHECKPOINT = "fine_tune_checkpoint"
+    REQUESTED = "the `checkpoint` file names it"
+    UNSCORED = "it has no score yet"
+    UNKNOWN_AGE = "its training time is unknown (keep_checkpoint_every_n_hours)"
+    UNVERIFIED = "it is damaged, so it does not count as one that is kept"
+
+
+@dataclass(frozen=True)
+class Keep:
+    """One rule's wish to keep a checkpoint. A best also names its metric."""
+
+    reason: KeepReason
+    metric: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.reason.value} {self.metric}".strip()
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """This is what the ledger records about one checkpoint."""
+
     step: int
     bytes: int
     after: int
     """It stands for the steps in (after, step], so a milestone among them is this checkpoint."""
     seconds: float = 0
-    """Training time up to it."""
+    """This is the training time up to it."""
     time: float = 0
-    """When it was saved, in Unix seconds; 0 if unknown."""
+    """It was saved at this Unix time, which is 0 if unknown."""
     inherited: bool = False
+    """The trainer neither counts nor deletes it."""
+    fingerprint: str = ""
+    """This identifies its content. It is empty where it has not been taken."""
 
 
 @dataclass
 class Plan:
-    kept: dict[int, list[str]]
+    """A plan gives each step either the reasons why it is kept or a sentence on why it goes."""
+
+    kept: dict[int, list[Keep]]
     dropped: dict[int, str] = field(default_factory=dict)
     over_budget: bool = False
+
+    def keeps(self, step: int, *reasons: KeepReason) -> bool:
+        """Says whether the step is kept for any of these reasons."""
+        return any(keep.reason in reasons for keep in self.kept.get(step, ()))
 
 
 def _wanted(
     ordered: list[Checkpoint], scores: Mapping[int, Metrics], rules: Retention
-) -> dict[int, list[str]]:
-    reasons: dict[int, list[str]] = {checkpoint.step: [] for checkpoint in ordered}
+) -> dict[int, list[Keep]]:
+    reasons: dict[int, list[Keep]] = {checkpoint.step: [] for checkpoint in ordered}
     for checkpoint in ordered[-1:]:
-        reasons[checkpoint.step].append(NEWEST)
+        reasons[checkpoint.step].append(Keep(KeepReason.NEWEST))
     for checkpoint in ordered[-rules.newest :]:
-        reasons[checkpoint.step].append("max_to_keep")
+        reasons[checkpoint.step].append(Keep(KeepReason.MAX_TO_KEEP))
     seconds_before = 0.0
     for checkpoint in ordered:
         if crosses(rules.every_steps, checkpoint.after, checkpoint.step):
-            reasons[checkpoint.step].append(_MILESTONE + "steps")
+            reasons[checkpoint.step].append(Keep(KeepReason.EVERY_N_STEPS))
         if crosses(rules.every_hours * 3600, seconds_before, checkpoint.seconds):
-            reasons[checkpoint.step].append(_MILESTONE + "hours")
+            reasons[checkpoint.step].append(Keep(KeepReason.EVERY_N_HOURS))
         seconds_before = max(seconds_before, checkpoint.seconds)
     on_disk = {step: scores[step] for step in reasons if step in scores}
     for goal, count in rules.best:
         for step in goal.ranking(on_disk)[:count]:
-            reasons[step].append(f"{BEST} {goal.metric}")
+            reasons[step].append(Keep(KeepReason.BEST, goal.metric))
     return {step: why for step, why in reasons.items() if why}
-
-
-def is_best(reasons: Iterable[str]) -> bool:
-    return any(reason.startswith(BEST) for reason in reasons)
 
 
 def _thin(plan: Plan, sizes: Mapping[int, int], budget: float) -> None:
@@ -70,10 +101,10 @@ def _thin(plan: Plan, sizes: Mapping[int, int], budget: float) -> None:
         return
     before = dict(zip(steps, [-1, *steps], strict=False))
     after = dict(itertools.pairwise(steps))
-    loose = {step for step in steps[:-2] if not is_best(plan.kept[step])}
+    loose = {step for step in steps[:-2] if not plan.keeps(step, KeepReason.BEST)}
 
     def cost(step: int) -> tuple[bool, int, int]:
-        milestone = any(reason.startswith(_MILESTONE) for reason in plan.kept[step])
+        milestone = plan.keeps(step, KeepReason.EVERY_N_STEPS, KeepReason.EVERY_N_HOURS)
         return milestone, after[step] - max(before[step], 0) if step else 0, step
 
     queue = sorted(map(cost, loose))
@@ -106,14 +137,14 @@ def plan(
     result.dropped = {one.step: unwanted for one in own if one.step not in result.kept}
     if rules.budget_bytes:
         _thin(result, {one.step: one.bytes for one in own}, rules.budget_bytes)
-    result.kept |= {one.step: [INHERITED] for one in checkpoints if one.inherited}
+    result.kept |= {one.step: [Keep(KeepReason.INHERITED)] for one in checkpoints if one.inherited}
     return result
 
 
 def tightens(
     old: Retention, new: Retention, checkpoints: Iterable[Checkpoint], scores: Mapping[int, Metrics]
 ) -> bool:
-    """Whether the new rules could delete something that the old ones would have kept."""
+    """Says whether the new rules could delete something that the old ones would have kept."""
     own, counts = _own(checkpoints), dict(new.best)
     return (
         (new.newest or math.inf) < (old.newest or math.inf)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from object_detection import files
-from object_detection.config import loading, pipeline
+from object_detection.config import loader, pipeline
 from object_detection.errors import Findings
 
 
@@ -16,7 +16,7 @@ def get_configs_from_pipeline_file(
 ) -> dict[str, Any]:
     findings = Findings()
     source = pipeline.Source(os.fspath(pipeline_config_path))
-    message = loading.parse(source, findings, override=config_override or "").message
+    message = loader.parse(source, findings, override=config_override or "").message
     findings.report()
     configs = {
         "model": message.model,

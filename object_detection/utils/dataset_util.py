@@ -3,8 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
-from object_detection.runtime import tf
+if TYPE_CHECKING:
+    import tensorflow as tf
+
+
+def _feature(**lists: dict[str, Any]) -> tf.train.Feature:
+    import tensorflow as tf  # Only when it is needed, and as the calling script has set it up.
+
+    return tf.train.Feature(**lists)
 
 
 def int64_feature(value: int) -> tf.train.Feature:
@@ -12,7 +20,7 @@ def int64_feature(value: int) -> tf.train.Feature:
 
 
 def int64_list_feature(value: Iterable[int]) -> tf.train.Feature:
-    return tf.train.Feature(int64_list={"value": value})
+    return _feature(int64_list={"value": value})
 
 
 def bytes_feature(value: bytes) -> tf.train.Feature:
@@ -20,8 +28,8 @@ def bytes_feature(value: bytes) -> tf.train.Feature:
 
 
 def bytes_list_feature(value: Iterable[bytes]) -> tf.train.Feature:
-    return tf.train.Feature(bytes_list={"value": value})
+    return _feature(bytes_list={"value": value})
 
 
 def float_list_feature(value: Iterable[float]) -> tf.train.Feature:
-    return tf.train.Feature(float_list={"value": value})
+    return _feature(float_list={"value": value})

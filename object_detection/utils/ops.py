@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from object_detection.runtime import tf
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import tensorflow as tf
 
 
 def reframe_box_masks_to_image_masks(
@@ -12,7 +15,9 @@ def reframe_box_masks_to_image_masks(
     image_width: int | tf.Tensor,
     resize_method: str = "bilinear",
 ) -> tf.Tensor:
-    """From masks [N, h, w] within normalized boxes [N, 4] to masks over the whole image."""
+    """Turns masks [N, h, w] within normalized boxes [N, 4] into masks over the whole image."""
+    import tensorflow as tf
+
     masks, boxes = tf.convert_to_tensor(box_masks), tf.cast(boxes, tf.float32)
     corner, sides = boxes[:, :2], tf.maximum(boxes[:, 2:] - boxes[:, :2], 1e-4)
     # The whole image, seen from inside each box.

@@ -55,7 +55,7 @@ def visualize_boxes_and_labels_on_image_array(
             text = drawing.caption(name, None if skip_scores else float(scores[row]))
             if track_ids is not None:
                 number = int(track_ids[row])
-                text += f" ID {number}" * (not skip_track_ids)
+                text += "" if skip_track_ids else f" ID {number}"
             colour = drawing.colour_of(0 if agnostic_mode else number)
         box = np.asarray(boxes[row]) / scale
         marks.append(

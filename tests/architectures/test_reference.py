@@ -11,22 +11,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from object_detection.checkpointing import bundle
-from object_detection.config import loading
+from object_detection.config import loader
 from object_detection.config.pipeline import Source
-from object_detection.evaluation.network import Network
-from object_detection.inputs.example import Example, Objects
+from object_detection.evaluation.eval_graph import GraphPredictor
+from object_detection.inputs.example import Example, Instances
+from object_detection.runs import bundle
 from object_detection.runtime import tf2
 from tests import support
 
 REFERENCE = support.SHARED / "reference"
-QUICK = (
-    "ssd_mobilenet_v1",
-    "ssd_mobilenet_v2",
-    "faster_rcnn_inception_v2",
-    "mask_rcnn_inception_v2",
-    "ssd_mobilenet_v1_fpn",
-)
+QUICK = ("ssd_mobilenet_v2", "mask_rcnn_inception_v2")
 # tools/record_case.py makes more cases, in a folder that this variable names.
 FOLDERS = (REFERENCE, *map(Path, filter(None, [os.environ.get("MORE_REFERENCE_CASES")])))
 CASES = [
@@ -37,6 +31,7 @@ CASES = [
     )
     for folder in FOLDERS
     for path in sorted(folder.glob("*/expected.json"))
+    if not path.parent.name.startswith("tf2_")
 ]
 pytestmark = support.needs_shared
 
@@ -81,10 +76,11 @@ def check_detections(expected, found):
 
 def evaluated(case, image):
     """What the evaluator finds, which has a graph of its own."""
-    network = Network(loading.load(Source(f"{case}/pipeline.config"), training=True), False, False)
-    network.load(bundle.read("seeded/model.ckpt"), "seeded")
+    model = loader.load(Source(f"{case}/pipeline.config"), training=True).message.model
+    network = GraphPredictor(model, False, False, False)
+    network.load(bundle.read("seeded/model.ckpt"), "seeded", False)
     one, no = np.ones(1, np.float32), np.zeros(1, bool)
-    objects = Objects(np.float32([[0, 0, 1, 1]]), np.array([1]), one, no, no, no, one)
+    objects = Instances(np.float32([[0, 0, 1, 1]]), np.array([1]), one, no, no, no, one)
     _, found = network.run(Example(image, objects), 0)
     network.close()
     return {f"detection_{name}": [value] for name, value in vars(found).items()}

@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from object_detection.cli import charts, main
+from object_detection.cli import main
+from object_detection.reports import charts
 from tests import support
 from tests.support import cli
 

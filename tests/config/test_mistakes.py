@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from object_detection.config import label_map, loading
+from object_detection.config import label_map, loader
 from object_detection.config.pipeline import Source
 from object_detection.errors import InputError
 from tests import support
@@ -23,9 +23,9 @@ from tests.support import cli
     ],
 )
 def test_a_config_saved_another_way_is_the_same(project, saved):
-    clean = loading.load(Source(str(project.config)), training=True).message
+    clean = loader.load(Source(str(project.config)), training=True).message
     project.config.write_bytes(saved(project.text()).encode())
-    assert loading.load(Source(str(project.config)), training=True).message == clean
+    assert loader.load(Source(str(project.config)), training=True).message == clean
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_our_configs_are_sound(path):
 
 def test_of_two_choices_in_one_block_the_last_counts_as_in_tf1(project, capsys):
     project.configure("data_augmentation_options { random_adjust_hue {} random_vertical_flip {} }")
-    (step,) = loading.load(
+    (step,) = loader.load(
         Source(str(project.config)), training=True
     ).message.train_config.data_augmentation_options
     assert (

@@ -6,7 +6,7 @@ import runpy
 
 import pytest
 
-from object_detection.config import label_map, loading
+from object_detection.config import label_map, loader
 from object_detection.config.pipeline import Source, predicts_masks, to_text
 from object_detection.errors import InputError
 from tests import support
@@ -61,7 +61,7 @@ def test_a_label_map_gives_what_it_holds_or_the_right_refusal(name):
 
 def train_on_cells(path, folder, checkpoint=None, steps=2):
     """With only paths, class count, batch size and step count changed."""
-    pipeline = loading.load(Source(str(path)), training=True)
+    pipeline = loader.load(Source(str(path)), training=True)
     message, data = pipeline.message, SHARED / "data/bccd/train.record"
     if predicts_masks(message.model):
         data = SHARED / "reference/4_images.record"

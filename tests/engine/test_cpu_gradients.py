@@ -59,3 +59,18 @@ def test_deep_maps_of_unknown_size(kernel, stride, padding):
             results.append(session.run(tf.gradients(tf.nn.l2_loss(y), [x, w]), {x: image}))
     for theirs, ours in zip(*results, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5 * abs(theirs).max())
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 5)])
+def test_the_gradient_of_crops_equals_tensorflows(size):
+    rng, results = np.random.default_rng(0), []
+    features, boxes = rng.random((2, 6, 7, 40), np.float32), rng.uniform(-0.2, 1.2, (9, 4))
+    weights = rng.random((9, *size, 40), np.float32)
+    for overrides in ({}, cpu_gradients.overrides(bfloat16=False)):
+        with tf.Graph().as_default() as graph, graph.gradient_override_map(overrides):
+            x = tf.constant(features)
+            crops = tf.image.crop_and_resize(x, np.float32(boxes), np.arange(9) % 2, size)
+            with tf.Session() as session:
+                results.append(session.run(tf.gradients(crops * weights, x)[0]))
+    assert results[0].any()
+    np.testing.assert_allclose(results[1], results[0], atol=1e-5)

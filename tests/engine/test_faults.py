@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from object_detection import files
-from object_detection.checkpointing import background, bundle, keeper
-from object_detection.engine import loop
-from object_detection.evaluation.network import Network
+from object_detection.engine.hooks import checkpoint, stopping
+from object_detection.evaluation.eval_graph import GraphPredictor
+from object_detection.runs import async_saver, bundle
 from tests import support
 
 
@@ -68,16 +68,10 @@ def test_a_second_ctrl_c_and_a_kill_harm_nothing(project, launch):
     )
 
 
-def flip_a_byte(path):
-    data = bytearray(path.read_bytes())
-    data[len(data) // 2] ^= 1
-    path.write_bytes(data)
-
-
 @pytest.mark.parametrize(
     ("suffix", "damage"),
     [
-        ("data-00000-of-00001", flip_a_byte),
+        ("data-00000-of-00001", support.flip_a_byte),
         ("data-00000-of-00001", lambda path: os.truncate(path, 1000)),
         ("data-00000-of-00001", os.remove),
         ("index", lambda path: os.truncate(path, 0)),
@@ -98,7 +92,7 @@ def test_a_damaged_newest_checkpoint_is_set_aside(trained, suffix, damage):
 
 def test_with_no_whole_checkpoint_nothing_is_touched(trained):
     for path in trained.run.glob("*.data-*"):
-        flip_a_byte(path)
+        support.flip_a_byte(path)
     before = support.contents(trained.run)
     assert "none is whole" in more(trained).train(code=2).err
     assert support.contents(trained.run) == before
@@ -141,7 +135,7 @@ def test_editing_the_checkpoint_file_goes_back_and_loses_nothing(trained):
 def failing_writes(monkeypatch):
     """Makes the saves for which fails(step) is true run out of disk half way."""
     write = bundle.write
-    monkeypatch.setattr(background, "LAST_SAVE_PAUSES", (0, 0))
+    monkeypatch.setattr(async_saver, "LAST_SAVE_PAUSES", (0, 0))
 
     def arrange(fails):
         def failing(values, prefix, meta_path):
@@ -190,7 +184,7 @@ def test_a_refused_rename_is_tried_again(project, monkeypatch):
         replace(source, target)
 
     monkeypatch.setattr(files, "replace", held_by_a_scanner)
-    monkeypatch.setattr(keeper, "RENAME_PAUSES", (0, 0))
+    monkeypatch.setattr(files, "RENAME_PAUSES", (0, 0))
     assert (
         "Could not save step 1"
         in project.configure("num_steps: 2 save_interval_steps: 1").train().err
@@ -205,11 +199,11 @@ def test_training_goes_on_while_a_save_is_written(project, monkeypatch):
         assert step_5.wait(60)
         write(values, prefix, meta_path)
 
-    check = loop.divergence.check
+    check = stopping.check_loss
     monkeypatch.setattr(bundle, "write", slow)
     monkeypatch.setattr(
-        loop.divergence,
-        "check",
+        stopping,
+        "check_loss",
         lambda outcome: step_5.set() if outcome.step == 5 else check(outcome),
     )
     project.configure("num_steps: 6").train()
@@ -221,7 +215,9 @@ def test_training_goes_on_while_a_save_is_written(project, monkeypatch):
 def test_a_plan_that_cannot_fit_and_google_drive_are_warned_of(project, monkeypatch):
     monkeypatch.setattr(files, "free_bytes", lambda folder: 1000)
     log = project.train(run=project.folder / "drive" / "MyDrive" / "run").err
-    assert "only 1.0 kB is free" in log and "Google Drive" in log
+    assert "only 1.0 kB is free" in log and "will vanish with the machine" in log
+    monkeypatch.setattr(files, "on_google_drive", lambda path: True)
+    assert "go to the trash" in project.train(run=project.folder / "drive" / "MyDrive" / "run").err
 
 
 @pytest.mark.parametrize("model", [support.SSD, support.FASTER_RCNN], ids=["ssd", "faster_rcnn"])
@@ -273,7 +269,7 @@ def test_a_bad_record_in_mid_run_saves_before_it_stops(project):
 
 
 def test_a_long_evaluation_saves_the_steps_behind_it(project, monkeypatch):
-    monkeypatch.setattr(loop, "LONG_EVALUATION_SECONDS", 0)
+    monkeypatch.setattr(checkpoint, "LONG_EVALUATION_SECONDS", 0)
     project.configure("num_steps: 3 eval_interval_steps: 2").train()
     assert project.steps() == [0, 2, 3]
 
@@ -281,7 +277,7 @@ def test_a_long_evaluation_saves_the_steps_behind_it(project, monkeypatch):
 def test_a_score_that_a_kill_prevented_is_made_up_for(project, monkeypatch):
     project.configure("num_steps: 2 eval_interval_steps: 2")
     with monkeypatch.context() as patch:
-        patch.setattr(Network, "load", lambda *_: 1 / 0)
+        patch.setattr(GraphPredictor, "load", lambda *_: 1 / 0)
         project.train()
     project.edit("num_steps: 2", "num_steps: 3").train()
     assert [event["step"] for event in project.events("eval")] == [2, 3]

@@ -9,7 +9,7 @@ import pandas
 import pytest
 
 from object_detection import files
-from object_detection.checkpointing import bundle
+from object_detection.runs import bundle
 from object_detection.runtime import tf
 from tests import support
 from tests.support import ROOT, cli, script

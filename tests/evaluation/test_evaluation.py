@@ -1,5 +1,7 @@
+import dataclasses
 import json
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -7,8 +9,9 @@ from PIL import Image
 
 from object_detection.config.metric_names import COCO, PASCAL, SETS
 from object_detection.evaluation import coco, drawing, pascal
-from object_detection.evaluation.scene import Found, Scene
-from object_detection.inputs.example import Objects
+from object_detection.evaluation.structures import Detections, EvaluatedImage
+from object_detection.inputs.example import Instances
+from object_detection.runs.event_files import events
 from tests import support
 from tests.support import SHARED, cli
 
@@ -20,19 +23,19 @@ def scene(truth, found, classes=None, found_classes=None, **flags):
         name: np.array(flags.get(name, [0] * len(truth)), bool)
         for name in ("difficult", "crowd", "group")
     }
-    objects = Objects(
+    objects = Instances(
         np.array(truth).reshape(-1, 4),
         np.array(classes or [1] * len(truth)),
         np.ones(len(truth)),
         areas=np.zeros(len(truth)),
         **marks,
     )
-    detections = Found(
+    detections = Detections(
         np.array(found).reshape(-1, 4),
         np.linspace(0.9, 0.5, len(found)),
         np.array(found_classes or [1] * len(found)),
     )
-    return Scene((100, 100), "", objects, detections, [], [])
+    return EvaluatedImage((100, 100), "", objects, detections, [], [])
 
 
 @pytest.mark.parametrize(
@@ -78,11 +81,11 @@ def test_mask_metrics_go_by_the_masks():
     )
     assert whole.sum() == 2500
     for found, value in ((whole, 1), (half, 0)):
-        one = Scene(
+        one = EvaluatedImage(
             **vars(scene([A], [A]))
             | {
-                "true_masks": coco.encode([whole]),
-                "found_masks": coco.encode([found]),
+                "groundtruth_masks": coco.encode([whole]),
+                "detection_masks": coco.encode([found]),
             }
         )
         assert coco.metrics(SETS["coco_mask_metrics"], [one], {1: "a"}, False)[
@@ -199,3 +202,54 @@ def test_a_published_record_file_evaluates(project):
     assert "record 40: the file is cut off" in log, "its author's script never closed it"
     assert project.events("eval")[0]["images"] == 39
     assert "record 40: the file is cut off" in cli("check", project.config, code=2).err
+
+
+def test_scoring_all_after_the_newest_leaves_one_event_file(trained):
+    cli("eval", *trained.eval_flags(), "--run_once")
+    cli("eval", *trained.eval_flags(), "--eval_all_checkpoints")
+    (path,) = (trained.folder / "eval").glob("*tfevents*")
+    assert [e.step for e in events.read(str(path)) if e.summary.value] == [0, 50, 100, 150, 200]
+
+
+def random_images(rng, classes):
+    def boxes(count):
+        corners = rng.uniform(0, 0.5, (count, 2))
+        return np.hstack([corners, corners + rng.uniform(0.05, 0.5, (count, 2))])
+
+    images = []
+    for _ in range(8):
+        true, numbers = boxes(5), rng.integers(1, classes, 5).tolist()
+        found = [*(true + rng.normal(0, 0.01, true.shape)), *boxes(3)]
+        image = scene(true, found, numbers, [*numbers, 1, 2, classes], crowd=[0, 0, 0, 0, 1])
+        image.detections.scores[:] = np.sort(rng.random(8))[::-1]
+        images.append(dataclasses.replace(image, size=(300, 400)))
+    return images
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_coco_class_by_class_equals_pycocotools_on_all_classes(seed, capsys):
+    images, names = random_images(np.random.default_rng(seed), 6), dict.fromkeys(range(1, 7), "")
+    ours = coco.metrics(SETS[COCO], images, names, per_class=False)
+    assert not capsys.readouterr().out
+    truth = coco.coco.COCO()
+    entries = [one for n, image in enumerate(images) for one in coco._groundtruth(n, image, False)]
+    truth.dataset = {
+        "info": {},
+        "images": [{"id": n} for n in range(len(images))],
+        "categories": [{"id": n} for n in names],
+        "annotations": [one | {"id": n} for n, one in enumerate(entries, 1)],
+    }
+    truth.createIndex()
+    whole = coco.cocoeval.COCOeval(truth, truth.loadRes(coco.results(images)), "bbox")
+    whole.evaluate(), whole.accumulate(), whole.summarize()
+    assert list(ours.values()) == pytest.approx(whole.stats) and 0.2 < whole.stats[0] < 0.9
+    assert "Average Precision" in capsys.readouterr().out, "the user's own calls still print"
+
+
+def test_coco_with_20000_classes_takes_little_memory():
+    images = random_images(np.random.default_rng(0), 20_000)
+    tracemalloc.start()
+    metrics = coco.metrics(SETS[COCO], images, {n: str(n) for n in range(1, 20_001)}, True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(metrics) == 20_012 and peak < 50e6

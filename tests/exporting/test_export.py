@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from object_detection import files
-from object_detection.exporting import destination
-from object_detection.inputs import parsing
+from object_detection.exporting import export_folder
+from object_detection.inputs import decoder
 from tests import support
 from tests.support import cli
 
@@ -39,7 +39,7 @@ def test_a_run_folder_exports_its_best_and_detect_uses_it(trained):
     assert "save_interval_steps" not in (folder / "export/pipeline.config").read_text()
     turned = Image.Exif()
     turned[274] = 3
-    Image.fromarray(parsing.decode_image(JPEG, "")).rotate(180).save(
+    Image.fromarray(decoder.decode_image(JPEG, "")).rotate(180).save(
         folder / "a b.png", exif=turned
     )
     (folder / "broken.jpg").write_bytes(b"junk")
@@ -56,7 +56,7 @@ def test_a_run_folder_exports_its_best_and_detect_uses_it(trained):
         ).err
     )
     (image,) = json.loads((folder / "found/detections.json").read_text())["images"]
-    frozen = support.run_frozen(folder / "export", parsing.decode_image(JPEG, "")[None])
+    frozen = support.run_frozen(folder / "export", decoder.decode_image(JPEG, "")[None])
     first = image["detections"][0]
     assert first["name"] == ("square", "disc")[int(frozen["detection_classes"][0, 0]) - 1]
     assert first["box"] == pytest.approx(frozen["detection_boxes"][0, 0], abs=1e-5)
@@ -73,7 +73,7 @@ def test_another_step_prints_the_command_for_the_best(trained):
 
 
 def test_every_input_type_gives_the_same(trained):
-    pixels = parsing.decode_image(JPEG, "")
+    pixels = decoder.decode_image(JPEG, "")
     feeds = {
         "image_tensor": pixels,
         "encoded_image_string_tensor": JPEG,
@@ -114,7 +114,7 @@ def test_input_shape_and_config_override(trained):
 def test_tflite_agrees_with_the_frozen_graph(trained, kind, tolerance):
     runner = pytest.importorskip("ai_edge_litert.interpreter")
     export(trained, f"--tflite={kind}")
-    pixels = parsing.decode_image(JPEG, "")[None]
+    pixels = decoder.decode_image(JPEG, "")[None]
     interpreter = runner.Interpreter(str(trained.folder / "export/model.tflite"))
     interpreter.allocate_tensors()
     interpreter.set_tensor(
@@ -147,13 +147,13 @@ def test_files_that_are_not_ours_are_never_replaced(trained):
 
 
 def stage(folder, names, content):
-    with destination.staging(str(folder)) as staged:
+    with export_folder.staging(str(folder)) as staged:
         for name in names:
             files.write(files.join(staged, name), content)
 
 
 def test_a_cut_at_any_point_leaves_one_whole_export(tmp_path, monkeypatch):
-    old, new = ["a", "b", destination.SAVED_MODEL], ["b", "c", destination.SAVED_MODEL]
+    old, new = ["a", "b", export_folder.SAVED_MODEL], ["b", "c", export_folder.SAVED_MODEL]
     folder, copies, replace = tmp_path / "export", itertools.count(), files.replace
     stage(folder, old, b"old")
     (folder / "notes.txt").write_text("mine")
@@ -167,10 +167,25 @@ def test_a_cut_at_any_point_leaves_one_whole_export(tmp_path, monkeypatch):
         stage(folder, new, b"new")
     seen = []
     for cut in [*tmp_path.glob("cut-*"), folder]:
-        destination.recover(str(cut))
+        export_folder.recover(str(cut))
         found = {
             path.relative_to(cut).as_posix(): data for path, data in support.contents(cut).items()
         }
-        assert found.pop("notes.txt") and found.pop(destination.MANIFEST)
+        assert found.pop("notes.txt") and found.pop(export_folder.MANIFEST)
         seen.append([dict.fromkeys(old, b"old"), dict.fromkeys(new, b"new")].index(found))
     assert seen.count(0) > 5 and seen[-1] == 1
+
+
+def test_one_unreadable_picture_does_not_stop_the_rest(trained, monkeypatch):
+    export(trained)
+    for name in "abc":
+        (trained.folder / f"{name}.jpg").write_bytes(JPEG)
+    read = files.read
+    monkeypatch.setattr(
+        files, "read", lambda p, *rest: read(p + "/x" if p.endswith("b.jpg") else p, *rest)
+    )
+    output = trained.folder / "found"
+    log = support.cli(
+        "detect", trained.folder / "export", trained.folder, "--output_dir", output, code=2
+    ).err
+    assert "b.jpg: cannot be read" in log and len(list(output.glob("*.jpg"))) == 2

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from object_detection.inputs import batches, colour
-from object_detection.inputs.example import Example, Objects
+from object_detection.inputs.example import Example, Instances
 from object_detection.protos.preprocessor_pb2 import PreprocessingStep
 
 NAMES = [field.name for field in PreprocessingStep.DESCRIPTOR.fields]
@@ -28,7 +28,7 @@ def example(top, left, height, width):
     no = np.zeros(1, bool)
     return Example(
         image,
-        Objects(
+        Instances(
             boxes, np.array([1]), np.ones(1), no, no, no, np.zeros(1), image[None, :, :, 0] // 255
         ),
     )

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from object_detection import tfrecord
-from object_detection.config import loading, sources
+from object_detection import photos, tfrecord
+from object_detection.config import loader, sources
 from object_detection.config.pipeline import Source
 from object_detection.errors import Findings
-from object_detection.inputs import batches, parsing, photos
-from object_detection.inputs.reader import Reader
+from object_detection.inputs import batches, decoder
+from object_detection.inputs.dataset import RecordDataset
 from object_detection.protos import image_resizer_pb2
 from tests import support
 from tests.support import cli, features
@@ -16,13 +16,13 @@ from tests.support import cli, features
 def box(*corners):
     return {
         f"object/bbox/{key}": [float(value)]
-        for key, value in zip(parsing.CORNERS, corners, strict=True)
+        for key, value in zip(decoder.CORNERS, corners, strict=True)
     }
 
 
 def opened(project):
-    pipeline = loading.load(Source(str(project.config)), training=True)
-    return pipeline, Reader(sources.training_set(pipeline, Findings()))
+    pipeline = loader.load(Source(str(project.config)), training=True)
+    return pipeline, RecordDataset(sources.training_set(pipeline, Findings()))
 
 
 FAULTS = {
@@ -108,21 +108,22 @@ def test_check_counts_the_classes_and_draws_samples(project):
 
 def test_a_batch_depends_only_on_the_seed_and_the_step(project):
     pipeline, reader = opened(project.configure("data_augmentation_options { ssd_random_crop {} }"))
-    first, second, other = (
-        batches.TrainingBatches(pipeline, reader, seed, 4) for seed in (1, 1, 2)
+    first, second = (
+        batches.TrainingBatches(pipeline.detector, pipeline.message.train_config, reader, 4)
+        for _ in range(2)
     )
-    epoch = [first.after(step) for step in range(6)]
+    epoch = [first.after(1, step) for step in range(6)]
     assert len({place for batch in epoch for place in batch.places}) == 24
     for step in (10**9, 5):
-        assert (first.after(step).images == second.after(step).images).all()
-        assert first.after(step).places != other.after(step).places
-    assert first.after(6).places != epoch[0].places
+        assert (first.after(1, step).images == second.after(1, step).images).all()
+        assert first.after(1, step).places != first.after(2, step).places
+    assert first.after(1, 6).places != epoch[0].places
 
 
 def test_text_wins_over_the_label_and_masks_are_read_in_both_forms(project):
     mask = np.zeros((64, 80), np.uint8)
     mask[5:9, 2:30] = 1
-    labels = opened(project)[1].data.labels
+    labels = opened(project)[1].source.labels
     for stored in (
         [support.encoded(Image.fromarray(mask), "PNG")],
         mask.ravel().astype(float).tolist(),
@@ -130,7 +131,7 @@ def test_text_wins_over_the_label_and_masks_are_read_in_both_forms(project):
         data = support.example_bytes(
             features(1) | {"object/class/label": [1], "object/mask": stored}
         )
-        objects = parsing.parse(data, "here", labels).decode(with_masks=True).objects
+        objects = decoder.parse(data, "here", labels).decode(with_masks=True).objects
         assert objects.classes.tolist() == [2] and (objects.masks[0] == mask).all()
 
 

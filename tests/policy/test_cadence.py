@@ -3,10 +3,10 @@ import random
 import pytest
 from google.protobuf import text_format
 
-from object_detection.policy import diagnosis
 from object_detection.policy.cadence import Cadence, Moment
 from object_detection.policy.rules import Goal, Rules
 from object_detection.protos import train_pb2
+from object_detection.reports import diagnosis
 
 
 def rules(text):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from object_detection.architectures import style
-from object_detection.architectures.layers import Net
+from object_detection.architectures import hyperparams
+from object_detection.architectures.layers import LayerBuilder
 from object_detection.runtime import tf
 
 
@@ -16,14 +16,16 @@ class Conv(NamedTuple):
     depth: int
     stride: int = 1
     padding: str = "SAME"
-    deviation: float = 0
+    stddev: float = 0
     """For a truncated normal start, in place of the style's."""
 
-    def __call__(self, net: Net, x: tf.Tensor, rate: int = 1) -> tf.Tensor:
-        if self.deviation:
-            net = net.styled(initializer=style.truncated_normal(self.deviation))
+    def __call__(self, builder: LayerBuilder, x: tf.Tensor, rate: int = 1) -> tf.Tensor:
+        if self.stddev:
+            builder = builder.with_hyperparams(
+                initializer=hyperparams.truncated_normal(self.stddev)
+            )
         kernel = (int(self.name[-3]), int(self.name[-1]))
-        return net.conv(
+        return builder.conv(
             x,
             f"Conv2d_{self.name}",
             self.depth,
@@ -41,7 +43,7 @@ class Pool(NamedTuple):
     padding: str = "SAME"
     average: bool = False
 
-    def __call__(self, net: Net, x: tf.Tensor, rate: int = 1) -> tf.Tensor:
+    def __call__(self, builder: LayerBuilder, x: tf.Tensor, rate: int = 1) -> tf.Tensor:
         pool = tf.nn.avg_pool2d if self.average else tf.nn.max_pool2d
         return pool(x, 3, self.stride, self.padding)
 
@@ -49,12 +51,16 @@ class Pool(NamedTuple):
 Chain = Sequence[Conv | Pool]
 
 
-def chain(net: Net, x: tf.Tensor, layers: Chain, rate: int = 1) -> tf.Tensor:
+def chain(builder: LayerBuilder, x: tf.Tensor, layers: Chain, rate: int = 1) -> tf.Tensor:
     for layer in layers:
-        x = layer(net, x, rate)
+        x = layer(builder, x, rate)
     return x
 
 
-def mixed(net: Net, x: tf.Tensor, branches: Sequence[Chain], rate: int = 1) -> tf.Tensor:
-    ends = [chain(net.at(f"Branch_{n}"), x, layers, rate) for n, layers in enumerate(branches)]
+def mixed(
+    builder: LayerBuilder, x: tf.Tensor, branches: Sequence[Chain], rate: int = 1
+) -> tf.Tensor:
+    ends = [
+        chain(builder.scoped(f"Branch_{n}"), x, layers, rate) for n, layers in enumerate(branches)
+    ]
     return tf.concat(ends, axis=3)

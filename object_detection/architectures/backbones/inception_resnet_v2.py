@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from object_detection.architectures import style
+from object_detection.architectures import hyperparams
 from object_detection.architectures.backbones.branches import Chain, Conv, Pool, chain, mixed
 from object_detection.architectures.interface import TwoStageBackbone
-from object_detection.architectures.layers import Net, channels
+from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos.faster_rcnn_pb2 import FasterRcnnFeatureExtractor
 from object_detection.runtime import tf
 
-_STYLE = style.Style(batch_norm=style.BatchNorm(decay=0.9997, scale=False))
+_HYPERPARAMS = hyperparams.ConvHyperparams(
+    batch_norm=hyperparams.BatchNorm(decay=0.9997, scale=False)
+)
 _STEM: Chain = [
     Conv("1a_3x3", 32, 2),
     Conv("2a_3x3", 32),
@@ -55,13 +57,15 @@ def _mixed_6a(stride: int) -> list[Chain]:
 
 
 def _residual(
-    net: Net, x: tf.Tensor, branches: list[Chain], scale: float, rate: int = 1
+    builder: LayerBuilder, x: tf.Tensor, branches: list[Chain], scale: float, rate: int = 1
 ) -> tf.Tensor:
-    return x + scale * net.plain().conv(mixed(net, x, branches, rate), "Conv2d_1x1", channels(x))
+    return x + scale * builder.linear().conv(
+        mixed(builder, x, branches, rate), "Conv2d_1x1", channels(x)
+    )
 
 
 def _repeat(
-    net: Net,
+    builder: LayerBuilder,
     x: tf.Tensor,
     name: str,
     times: int,
@@ -70,23 +74,32 @@ def _repeat(
     rate: int = 1,
 ) -> tf.Tensor:
     for number in range(1, times + 1):
-        x = tf.nn.relu(_residual(net.at(f"{name}_{number}"), x, branches, scale, rate))
+        x = tf.nn.relu(_residual(builder.scoped(f"{name}_{number}"), x, branches, scale, rate))
     return x
 
 
 def two_stage(config: FasterRcnnFeatureExtractor) -> TwoStageBackbone:
     rate = 16 // config.first_stage_features_stride
 
-    def first_stage(net: Net, x: tf.Tensor) -> tf.Tensor:
-        net = net.at("InceptionResnetV2").styled(_STYLE)
-        x = mixed(net.at("Mixed_5b"), chain(net, x, _STEM), _MIXED_5B)
-        x = _repeat(net, x, "Repeat/block35", 10, _BLOCK_35, 0.17)
-        x = mixed(net.at("Mixed_6a"), x, _mixed_6a(2 // rate))
-        return _repeat(net, x, "Repeat_1/block17", 20, _BLOCK_17, 0.1, rate)
+    def first_stage(builder: LayerBuilder, x: tf.Tensor) -> tf.Tensor:
+        builder = builder.scoped("InceptionResnetV2").with_hyperparams(_HYPERPARAMS)
+        x = mixed(builder.scoped("Mixed_5b"), chain(builder, x, _STEM), _MIXED_5B)
+        x = _repeat(builder, x, "Repeat/block35", 10, _BLOCK_35, 0.17)
+        x = mixed(builder.scoped("Mixed_6a"), x, _mixed_6a(2 // rate))
+        return _repeat(builder, x, "Repeat_1/block17", 20, _BLOCK_17, 0.1, rate)
 
-    def second_stage(net: Net, x: tf.Tensor) -> tf.Tensor:
-        net = net.at("InceptionResnetV2").styled(_STYLE)
-        x = _repeat(net, mixed(net.at("Mixed_7a"), x, _MIXED_7A), "Repeat/block8", 9, _BLOCK_8, 0.2)
-        return net.conv(_residual(net.at("Block8"), x, _BLOCK_8, 1.0), "Conv2d_7b_1x1", 1536)
+    def second_stage(builder: LayerBuilder, x: tf.Tensor) -> tf.Tensor:
+        builder = builder.scoped("InceptionResnetV2").with_hyperparams(_HYPERPARAMS)
+        x = _repeat(
+            builder,
+            mixed(builder.scoped("Mixed_7a"), x, _MIXED_7A),
+            "Repeat/block8",
+            9,
+            _BLOCK_8,
+            0.2,
+        )
+        return builder.conv(
+            _residual(builder.scoped("Block8"), x, _BLOCK_8, 1.0), "Conv2d_7b_1x1", 1536
+        )
 
     return TwoStageBackbone(first_stage, second_stage)

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from tf_slim.nets.inception_v2 import inception_v2_base
 
-from object_detection.architectures import feature_maps, slim_nets, style
+from object_detection.architectures import hyperparams, necks, slim_nets
 from object_detection.architectures.backbones.branches import Chain, Conv, Pool, mixed
 from object_detection.architectures.interface import SsdBackbone, TwoStageBackbone
-from object_detection.architectures.layers import Net
+from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.faster_rcnn_pb2 import FasterRcnnFeatureExtractor
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
 
-_TWO_STAGE_STYLE = style.Style(batch_norm=style.BatchNorm(decay=0.9997))
+_TWO_STAGE_HYPERPARAMS = hyperparams.ConvHyperparams(batch_norm=hyperparams.BatchNorm(decay=0.9997))
 
 
 def _reduce(depth: int) -> Conv:
-    return Conv("0a_1x1", depth, deviation=0.09)
+    return Conv("0a_1x1", depth, stddev=0.09)
 
 
 def _last_block(narrow: int, pool: Pool) -> list[Chain]:
@@ -24,7 +24,7 @@ def _last_block(narrow: int, pool: Pool) -> list[Chain]:
         [Conv("0a_1x1", 352)],
         [_reduce(192), Conv("0b_3x3", 320)],
         [_reduce(narrow), Conv("0b_3x3", 224), Conv("0c_3x3", 224)],
-        [pool, Conv("0b_1x1", 128, deviation=0.1)],
+        [pool, Conv("0b_1x1", 128, stddev=0.1)],
     ]
 
 
@@ -41,26 +41,30 @@ _SECOND_STAGE: dict[str, list[Chain]] = {
 
 
 def ssd(config: SsdFeatureExtractor) -> SsdBackbone:
-    def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
-        with slim_nets.scope(net):
+    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
+        with slim_nets.scope(builder):
             _, ends = inception_v2_base(
                 x, "Mixed_5c", config.min_depth, config.depth_multiplier, scope="InceptionV2"
             )
-        return feature_maps.shrinking(
-            net.at("InceptionV2"), config, [ends["Mixed_4c"], ends["Mixed_5c"]], "Mixed_5c"
+        return necks.extra_layers(
+            builder.scoped("InceptionV2"), config, [ends["Mixed_4c"], ends["Mixed_5c"]], "Mixed_5c"
         )
 
     return SsdBackbone(maps)
 
 
 def two_stage(config: FasterRcnnFeatureExtractor) -> TwoStageBackbone:
-    def first_stage(net: Net, x: tf.Tensor) -> tf.Tensor:
-        with slim_nets.scope(net.styled(_TWO_STAGE_STYLE)):
+    def first_stage(builder: LayerBuilder, x: tf.Tensor) -> tf.Tensor:
+        with slim_nets.scope(builder.with_hyperparams(_TWO_STAGE_HYPERPARAMS)):
             return inception_v2_base(x, "Mixed_4e", scope="InceptionV2")[0]
 
-    def second_stage(net: Net, x: tf.Tensor) -> tf.Tensor:
+    def second_stage(builder: LayerBuilder, x: tf.Tensor) -> tf.Tensor:
         for name, branches in _SECOND_STAGE.items():
-            x = mixed(net.styled(_TWO_STAGE_STYLE).at(f"InceptionV2/{name}"), x, branches)
+            x = mixed(
+                builder.with_hyperparams(_TWO_STAGE_HYPERPARAMS).scoped(f"InceptionV2/{name}"),
+                x,
+                branches,
+            )
         return x
 
     return TwoStageBackbone(first_stage, second_stage)

@@ -6,13 +6,13 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from object_detection.architectures import feature_maps, style
+from object_detection.architectures import hyperparams, necks
 from object_detection.architectures.backbones import mobilenet_v1
-from object_detection.architectures.layers import Net, channels
+from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
 
-_STYLE = dataclasses.replace(mobilenet_v1.STYLE, penalize_depthwise=False)
+_HYPERPARAMS = dataclasses.replace(mobilenet_v1.HYPERPARAMS, regularize_depthwise=False)
 
 
 class Block(NamedTuple):
@@ -20,7 +20,7 @@ class Block(NamedTuple):
     depth: int
     stride: int = 1
     kernel: int = 3
-    activation: style.Activation = tf.nn.relu6
+    activation: hyperparams.Activation = tf.nn.relu6
     squeeze: bool = False
 
 
@@ -37,33 +37,40 @@ def _multiple_of_8(depth: float, least: int = 8) -> int:
     return rounded + 8 if rounded < 0.9 * depth else rounded
 
 
-def base_net(net: Net, config: SsdFeatureExtractor, decay: float | None = None) -> Net:
+def backbone_builder(
+    builder: LayerBuilder, config: SsdFeatureExtractor, decay: float | None = None
+) -> LayerBuilder:
     """These networks keep a full batch norm whatever the config says; v3 also fixes its decay."""
-    net = feature_maps.base_net(net, config, _STYLE)
+    builder = necks.backbone_builder(builder, config, _HYPERPARAMS)
     norm = dataclasses.replace(
-        net.style.batch_norm or style.BatchNorm(0.999), center=True, scale=True
+        builder.params.batch_norm or hyperparams.BatchNorm(0.999), center=True, scale=True
     )
     if decay:
         norm = dataclasses.replace(norm, decay=decay, epsilon=0.001)
-    return net.styled(batch_norm=norm)
+    return builder.with_hyperparams(batch_norm=norm)
 
 
-def _block(net: Net, x: tf.Tensor, block: Block, depth: int) -> tuple[tf.Tensor, tf.Tensor]:
-    net, expanded = net.styled(activation=block.activation), x
+def _block(
+    builder: LayerBuilder, x: tf.Tensor, block: Block, depth: int
+) -> tuple[tf.Tensor, tf.Tensor]:
+    builder, expanded = builder.with_hyperparams(activation=block.activation), x
     wide = _multiple_of_8(channels(x) * block.expansion)
     if block.expansion > 1 and wide > channels(x):
-        expanded = net.conv(x, "expand", wide)
-    y = net.depthwise(expanded, "depthwise", block.kernel, block.stride)
+        expanded = builder.conv(x, "expand", wide)
+    y = builder.depthwise(expanded, "depthwise", block.kernel, block.stride)
     if block.squeeze:
-        gate, mean = net.at("squeeze_excite").plain(), tf.reduce_mean(y, axis=[1, 2], keepdims=True)
+        gate, mean = (
+            builder.scoped("squeeze_excite").linear(),
+            tf.reduce_mean(y, axis=[1, 2], keepdims=True),
+        )
         narrow = tf.nn.relu(gate.conv(mean, "Conv", _multiple_of_8(channels(y) / 4)))
         y *= hard_sigmoid(gate.conv(narrow, "Conv_1", channels(y)))
-    y = net.styled(activation=None).conv(y, "project", depth)
+    y = builder.with_hyperparams(activation=None).conv(y, "project", depth)
     return y + x if block.stride == 1 and depth == channels(x) else y, expanded
 
 
 def network(
-    net: Net,
+    builder: LayerBuilder,
     config: SsdFeatureExtractor,
     x: tf.Tensor,
     first: int,
@@ -75,11 +82,11 @@ def network(
     def scaled(depth: int) -> int:
         return _multiple_of_8(depth * config.depth_multiplier, config.min_depth)
 
-    x = net.conv(x, "Conv", scaled(first), 3, stride=2)
+    x = builder.conv(x, "Conv", scaled(first), 3, stride=2)
     outputs, expansions = [], []
     for index, block in enumerate(blocks):
         name = f"expanded_conv_{index}" if index else "expanded_conv"
-        x, expanded = _block(net.at(name), x, block, scaled(block.depth))
+        x, expanded = _block(builder.scoped(name), x, block, scaled(block.depth))
         outputs.append(x)
         expansions.append(expanded)
-    return [*outputs, net.conv(x, "Conv_1", scaled(last))], expansions
+    return [*outputs, builder.conv(x, "Conv_1", scaled(last))], expansions

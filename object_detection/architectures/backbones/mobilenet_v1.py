@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from object_detection.architectures import feature_maps, style
+from object_detection.architectures import hyperparams, necks
 from object_detection.architectures.interface import SsdBackbone
-from object_detection.architectures.layers import Net
+from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
 
-STYLE = style.Style(
-    initializer=style.truncated_normal(0.09),
-    penalty=style.Penalty(l2=0.00004),
-    batch_norm=style.BatchNorm(decay=0.9997),
+HYPERPARAMS = hyperparams.ConvHyperparams(
+    initializer=hyperparams.truncated_normal(0.09),
+    regularizer=hyperparams.Regularizer(l2=0.00004),
+    batch_norm=hyperparams.BatchNorm(decay=0.9997),
     activation=tf.nn.relu6,
 )
 _STRIDES = (1, 2, 1, 2, 1, 2, 1, 1, 1, 1, 1, 2, 1)
@@ -22,38 +22,43 @@ _LITE_PYRAMID_DEPTHS = (*_DEPTHS[:-2], 512, 256)
 
 
 def _layers(
-    net: Net, config: SsdFeatureExtractor, x: tf.Tensor, depths: Sequence[int] = _DEPTHS
+    builder: LayerBuilder,
+    config: SsdFeatureExtractor,
+    x: tf.Tensor,
+    depths: Sequence[int] = _DEPTHS,
 ) -> list[tf.Tensor]:
     """The outputs of Conv2d_0 to Conv2d_13."""
-    net = feature_maps.base_net(net, config, STYLE).but(in_place=False)
-    outputs = [net.conv(x, "Conv2d_0", feature_maps.scaled(32, config), 3, stride=2)]
+    builder = necks.backbone_builder(builder, config, HYPERPARAMS).replace(in_place=False)
+    outputs = [builder.conv(x, "Conv2d_0", necks.scaled(32, config), 3, stride=2)]
     for index, (stride, depth) in enumerate(zip(_STRIDES, depths, strict=True), 1):
-        x = net.depthwise(outputs[-1], f"Conv2d_{index}_depthwise", stride=stride)
-        outputs.append(net.conv(x, f"Conv2d_{index}_pointwise", feature_maps.scaled(depth, config)))
+        x = builder.depthwise(outputs[-1], f"Conv2d_{index}_depthwise", stride=stride)
+        outputs.append(builder.conv(x, f"Conv2d_{index}_pointwise", necks.scaled(depth, config)))
     return outputs
 
 
 def ssd(config: SsdFeatureExtractor) -> SsdBackbone:
-    def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
-        net = net.at("MobilenetV1")
-        layers = _layers(net, config, x)
-        return feature_maps.shrinking(net, config, [layers[11], layers[13]], "Conv2d_13_pointwise")
+    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
+        builder = builder.scoped("MobilenetV1")
+        layers = _layers(builder, config, x)
+        return necks.extra_layers(builder, config, [layers[11], layers[13]], "Conv2d_13_pointwise")
 
     return SsdBackbone(maps)
 
 
 def fpn(config: SsdFeatureExtractor) -> SsdBackbone:
-    def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
-        net = net.at("MobilenetV1")
-        layers = _layers(net, config, x, _LITE_PYRAMID_DEPTHS if config.use_depthwise else _DEPTHS)
+    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
+        builder = builder.scoped("MobilenetV1")
+        layers = _layers(
+            builder, config, x, _LITE_PYRAMID_DEPTHS if config.use_depthwise else _DEPTHS
+        )
         stages = [layers[index] for index in (3, 5, 11, 13)]
-        return feature_maps.pyramid(net, config, stages, lambda level: f"Conv2d_{level + 8}")
+        return necks.fpn(builder, config, stages, lambda level: f"Conv2d_{level + 8}")
 
     return SsdBackbone(maps)
 
 
 def ppn(config: SsdFeatureExtractor) -> SsdBackbone:
-    def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
-        return feature_maps.pooling_pyramid(config, _layers(net.at("MobilenetV1"), config, x)[11])
+    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
+        return necks.pooling_pyramid(config, _layers(builder.scoped("MobilenetV1"), config, x)[11])
 
     return SsdBackbone(maps)

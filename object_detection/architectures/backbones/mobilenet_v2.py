@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from object_detection.architectures import feature_maps
+from object_detection.architectures import necks
 from object_detection.architectures.backbones import inverted_residual
 from object_detection.architectures.backbones.inverted_residual import Block
 from object_detection.architectures.interface import SsdBackbone
-from object_detection.architectures.layers import Net
+from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
 
@@ -28,26 +28,28 @@ _BLOCKS = [
 
 
 def _layers(
-    net: Net, config: SsdFeatureExtractor, x: tf.Tensor, last: int = 1280
+    builder: LayerBuilder, config: SsdFeatureExtractor, x: tf.Tensor, last: int = 1280
 ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
-    net = inverted_residual.base_net(net, config).styled(activation=tf.nn.relu6)
-    return inverted_residual.network(net, config, x, 32, _BLOCKS, last)
+    builder = inverted_residual.backbone_builder(builder, config).with_hyperparams(
+        activation=tf.nn.relu6
+    )
+    return inverted_residual.network(builder, config, x, 32, _BLOCKS, last)
 
 
 def ssd(config: SsdFeatureExtractor) -> SsdBackbone:
-    def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
-        net = net.at("MobilenetV2")
-        outputs, expansions = _layers(net, config, x)
-        return feature_maps.shrinking(net, config, [expansions[13], outputs[-1]], "layer_19")
+    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
+        builder = builder.scoped("MobilenetV2")
+        outputs, expansions = _layers(builder, config, x)
+        return necks.extra_layers(builder, config, [expansions[13], outputs[-1]], "layer_19")
 
     return SsdBackbone(maps)
 
 
 def fpn(config: SsdFeatureExtractor) -> SsdBackbone:
-    def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
-        net = net.at("MobilenetV2")
-        outputs, _ = _layers(net, config, x, 256 if config.use_depthwise else 1280)
+    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
+        builder = builder.scoped("MobilenetV2")
+        outputs, _ = _layers(builder, config, x, 256 if config.use_depthwise else 1280)
         stages = [outputs[index] for index in (2, 5, 12, -1)]
-        return feature_maps.pyramid(net, config, stages, lambda level: f"Conv2d_{level + 14}")
+        return necks.fpn(builder, config, stages, lambda level: f"Conv2d_{level + 14}")
 
     return SsdBackbone(maps)

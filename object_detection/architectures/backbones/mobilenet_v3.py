@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from object_detection.architectures import feature_maps
+from object_detection.architectures import necks
 from object_detection.architectures.backbones import inverted_residual
 from object_detection.architectures.backbones.inverted_residual import Block, hard_swish
 from object_detection.architectures.interface import SsdBackbone
-from object_detection.architectures.layers import Net
+from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
 
@@ -39,11 +39,13 @@ _LARGE = [
 def ssd(config: SsdFeatureExtractor, size: str) -> SsdBackbone:
     blocks, last = {"small": (_SMALL, 288), "large": (_LARGE, 480)}[size]
 
-    def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
-        net = net.at("MobilenetV3")
-        base = inverted_residual.base_net(net, config, decay=0.97).styled(activation=hard_swish)
+    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
+        builder = builder.scoped("MobilenetV3")
+        base = inverted_residual.backbone_builder(builder, config, decay=0.97).with_hyperparams(
+            activation=hard_swish
+        )
         outputs, expansions = inverted_residual.network(base, config, x, 16, blocks, last)
         stem = f"layer_{len(blocks) + 2}"
-        return feature_maps.shrinking(net, config, [expansions[-3], outputs[-1]], stem)
+        return necks.extra_layers(builder, config, [expansions[-3], outputs[-1]], stem)
 
     return SsdBackbone(maps)

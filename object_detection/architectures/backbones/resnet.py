@@ -6,37 +6,43 @@ import dataclasses
 
 from tf_slim.nets.resnet_v1 import bottleneck
 
-from object_detection.architectures import feature_maps, slim_nets, style
+from object_detection.architectures import hyperparams, necks, slim_nets
 from object_detection.architectures.interface import SsdBackbone, TwoStageBackbone
-from object_detection.architectures.layers import Net
+from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.faster_rcnn_pb2 import FasterRcnnFeatureExtractor
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
 
 _UNITS = {50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}
 _WIDTHS = (64, 128, 256, 512)
-_STYLE = style.Style(
-    initializer=style.variance_scaling(),
-    penalty=style.Penalty(l2=0.0001),
-    batch_norm=style.BatchNorm(decay=0.997, epsilon=1e-5),
+_HYPERPARAMS = hyperparams.ConvHyperparams(
+    initializer=hyperparams.variance_scaling(),
+    regularizer=hyperparams.Regularizer(l2=0.0001),
+    batch_norm=hyperparams.BatchNorm(decay=0.997, epsilon=1e-5),
 )
-_TWO_STAGE_STYLE = dataclasses.replace(_STYLE, penalty=style.Penalty())
+_TWO_STAGE_HYPERPARAMS = dataclasses.replace(_HYPERPARAMS, regularizer=hyperparams.Regularizer())
 
 
 def _subtract_means(pixels: tf.Tensor) -> tf.Tensor:
     return pixels - [123.68, 116.779, 103.939]
 
 
-def _stem(net: Net, x: tf.Tensor) -> tf.Tensor:
-    x = net.but(explicit_padding=True).conv(x, "conv1", 64, 7, stride=2)
+def _stem(builder: LayerBuilder, x: tf.Tensor) -> tf.Tensor:
+    x = builder.replace(explicit_padding=True).conv(x, "conv1", 64, 7, stride=2)
     return tf.nn.max_pool2d(x, 3, 2, "SAME")
 
 
 def _block(
-    net: Net, x: tf.Tensor, number: int, units: int, width: int, stride: int = 1, rate: int = 1
+    builder: LayerBuilder,
+    x: tf.Tensor,
+    number: int,
+    units: int,
+    width: int,
+    stride: int = 1,
+    rate: int = 1,
 ) -> tf.Tensor:
     """The stride is on the last unit."""
-    with slim_nets.scope(net):
+    with slim_nets.scope(builder):
         for unit in range(1, units + 1):
             scope = f"block{number}/unit_{unit}/bottleneck_v1"
             x = bottleneck(x, 4 * width, width, stride if unit == units else 1, rate, scope=scope)
@@ -44,15 +50,15 @@ def _block(
 
 
 def fpn(config: SsdFeatureExtractor, depth: int) -> SsdBackbone:
-    def maps(net: Net, x: tf.Tensor) -> list[tf.Tensor]:
-        net = net.at(f"resnet_v1_{depth}")
-        base = feature_maps.base_net(net, config, _STYLE).but(in_place=False)
+    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
+        builder = builder.scoped(f"resnet_v1_{depth}")
+        base = necks.backbone_builder(builder, config, _HYPERPARAMS).replace(in_place=False)
         x, stages = _stem(base, x), []
         for number, (units, width) in enumerate(zip(_UNITS[depth], _WIDTHS, strict=True), 1):
             # The pyramid wants each block's output before its stride.
-            stages.append(_block(base, x, number, units, feature_maps.scaled(width, config)))
+            stages.append(_block(base, x, number, units, necks.scaled(width, config)))
             x = tf.nn.max_pool2d(stages[-1], 1, 2, "SAME")
-        return feature_maps.pyramid(net, config, stages, lambda level: f"block{level - 1}")
+        return necks.fpn(builder, config, stages, lambda level: f"block{level - 1}")
 
     return SsdBackbone(maps, _subtract_means)
 
@@ -60,18 +66,22 @@ def fpn(config: SsdFeatureExtractor, depth: int) -> SsdBackbone:
 def two_stage(config: FasterRcnnFeatureExtractor, depth: int) -> TwoStageBackbone:
     units, atrous = _UNITS[depth], config.first_stage_features_stride == 8
 
-    def second_stage(net: Net, x: tf.Tensor) -> tf.Tensor:
+    def second_stage(builder: LayerBuilder, x: tf.Tensor) -> tf.Tensor:
         return _block(
-            net.at(f"resnet_v1_{depth}").styled(_TWO_STAGE_STYLE), x, 4, units[3], _WIDTHS[3]
+            builder.scoped(f"resnet_v1_{depth}").with_hyperparams(_TWO_STAGE_HYPERPARAMS),
+            x,
+            4,
+            units[3],
+            _WIDTHS[3],
         )
 
-    def first_stage(net: Net, x: tf.Tensor) -> tf.Tensor:
-        base = net.at(f"resnet_v1_{depth}").styled(_TWO_STAGE_STYLE)
+    def first_stage(builder: LayerBuilder, x: tf.Tensor) -> tf.Tensor:
+        base = builder.scoped(f"resnet_v1_{depth}").with_hyperparams(_TWO_STAGE_HYPERPARAMS)
         x = _block(base, _stem(base, x), 1, units[0], _WIDTHS[0], stride=2)
         x = _block(base, x, 2, units[1], _WIDTHS[1], stride=1 if atrous else 2)
         x = _block(base, x, 3, units[2], _WIDTHS[2], rate=2 if atrous else 1)
         # TF1's checkpoints have a fourth block here. It never runs, but TF1 needs it to resume.
-        second_stage(net.but(frozen_statistics=True), x)
+        second_stage(builder.replace(frozen_statistics=True), x)
         return x
 
     return TwoStageBackbone(first_stage, second_stage, _subtract_means)

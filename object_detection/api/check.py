@@ -1,0 +1,30 @@
+"""Finds the mistakes in a config and in the files that it names, and says what a run would do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from object_detection.config import loader, sources
+from object_detection.config.pipeline import Source
+from object_detection.engine.job import TrainingJob
+from object_detection.errors import Findings
+from object_detection.policy import descriptions
+
+
+def check(path: str, config_only: bool, pictures: str | None, findings: Findings) -> Iterator[str]:
+    """Yields what there is to say, as it becomes known. The mistakes go to `findings`."""
+    job = TrainingJob(Source(path), "")
+    pipeline = loader.examine(job.source, findings, training=True)
+    if not findings.errors:
+        rules = job.rules(pipeline.message)
+        yield f"The model is {pipeline.summary}."
+        yield from descriptions.describe(rules)
+        if not rules.evaluates:
+            seconds = pipeline.message.eval_config.eval_interval_secs
+            yield f"(model_main.py evaluates all the same, every {seconds} s of training.)"
+    if config_only:
+        sources.placeholders(pipeline, findings)
+    elif pipeline.detector.num_classes > 0:
+        from object_detection.api import check_files
+
+        yield from check_files.check(pipeline, job, findings, pictures)

@@ -1,0 +1,51 @@
+"""Finds the checkpoint that a user means by a path, and the classes that it was trained with."""
+
+from __future__ import annotations
+
+from object_detection import console, files
+from object_detection.config.label_map import LabelMap
+from object_detection.console import log
+from object_detection.errors import InputError
+from object_detection.reports.status import Status
+from object_detection.runs import checkpoint_paths, layout
+from object_detection.runs.run_folder import RunFolder
+
+
+def choose(path: str, flag: str, action: str, scores: str | None = None) -> str:
+    """Returns the prefix of a run folder's best checkpoint, or of the one that `path` names.
+
+    `action` begins the sentence that says which, as in "Exporting".
+    """
+    prefix = checkpoint_paths.resolve(path, flag)
+    step = layout.step_of(prefix)
+    if step is None:
+        if scores:
+            raise InputError(f"--scores chooses among a run's checkpoints, and {path} is no run.")
+        return prefix
+    status = Status(RunFolder.read(files.parent(prefix)), scores)
+    best, metric = status.best_step, status.goal.metric
+    if files.is_folder(path) and status.choice_of_scores():
+        log.info(status.choice_of_scores())
+    if best is None:
+        if files.is_folder(path):
+            is_newest = step == max(status.run.checkpoints)
+            which = "the newest checkpoint" if is_newest else "the one that `checkpoint` names"
+            log.info(f"{action} {which}, step {step}, because none has a score.")
+        return prefix
+    merit = f"{metric} {console.score(status.by_step[best][metric])}"
+    if files.is_folder(path):
+        log.info(f"{action} the best checkpoint, step {best} ({merit}).")
+        return status.run.prefix(best)
+    if best != step:
+        log.info(
+            f"Step {step} is not the best: step {best} is ({merit}). To export that:\n  "
+            + status.run.export_command(best)
+        )
+    return prefix
+
+
+def trained_labels(path: str) -> LabelMap | None:
+    """Returns the label map that is stored with a run, given its folder or a checkpoint in it."""
+    if files.is_folder(path):
+        return RunFolder.read(path).labels
+    return None if layout.step_of(path) is None else RunFolder.read(files.parent(path)).labels

@@ -1,0 +1,142 @@
+"""Scores checkpoints: one for a program, or each as it comes for the `eval` command."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from object_detection import console, files
+from object_detection.api import checkpoints
+from object_detection.config import label_map, loader, scripts, sources
+from object_detection.config.pipeline import Pipeline, Source, to_text
+from object_detection.console import listed, log
+from object_detection.errors import Findings
+from object_detection.runs import checkpoint_paths, layout
+
+if TYPE_CHECKING:
+    from object_detection.evaluation.evaluation_set import EvaluationSet
+    from object_detection.evaluation.evaluator import Evaluator
+
+_FLAG = "--checkpoint_dir"
+
+
+@dataclass(frozen=True)
+class EvaluationJob:
+    """A job names the config, the checkpoints and the folder for results, and holds the flags."""
+
+    source: Source
+    checkpoints: str
+    folder: str = ""
+    script: scripts.Script = scripts.LEGACY
+    once: bool = False
+    everything: bool = False
+    on_training_data: bool = False
+    sample: int = 0
+    timeout: float | None = None
+
+
+@console.logged
+def evaluate(config: files.Path, checkpoint: files.Path) -> dict[str, float]:
+    """Scores a checkpoint, or a run's best, on the config's first evaluation reader.
+
+    It returns the metrics by tag, among them "mAP" and "loss", and stores nothing with the run.
+    """
+    job = EvaluationJob(Source(files.as_text(config)), files.as_text(checkpoint))
+    pipeline, found = _checked(job)
+    prefix = checkpoints.choose(job.checkpoints, "checkpoint", "Evaluating")
+    from object_detection.architectures import restore
+
+    values = restore.read_weights(prefix, "checkpoint")
+    with _opened(job, pipeline, found[:1]) as (evaluator, sets):
+        (result,) = evaluator.evaluate(sets, values, int(values.get("global_step", 0)), prefix)
+    return {
+        tag: math.nan if value is None else value for tag, value in result.score.metrics.items()
+    }
+
+
+def _checked(job: EvaluationJob) -> tuple[Pipeline, list[sources.DataSource]]:
+    pipeline, findings = loader.load(job.source, training=False), Findings()
+    if job.on_training_data and not job.source.blocks:
+        source = sources.training_set(pipeline, findings)
+        found = [dataclasses.replace(source, name="on_train")] if source else []
+    else:
+        found = sources.evaluation_sets(pipeline, findings)
+    trained = checkpoints.trained_labels(job.checkpoints)
+    if found and trained and (moved := label_map.moved_classes(trained, found[0].labels)):
+        findings.error(
+            found[0].labels.path,
+            f"it moves {listed(moved)}, but {trained.path} has learnt the old ids. Restore those.",
+        )
+    findings.report()
+    return pipeline, found
+
+
+@contextlib.contextmanager
+def _opened(
+    job: EvaluationJob, pipeline: Pipeline, found: Sequence[sources.DataSource]
+) -> Iterator[tuple[Evaluator, list[EvaluationSet]]]:
+    from object_detection import runtime
+    from object_detection.evaluation import evaluation_set
+    from object_detection.evaluation.evaluator import Evaluator
+
+    message, metrics = pipeline.message, job.script.metrics_set
+    sets = [
+        evaluation_set.select(
+            dataset,
+            job.sample or dataset.source.reader.sample_1_of_n_examples,
+            message,
+            metrics,
+            main=index == 0 and not job.on_training_data,
+        )
+        for index, dataset in enumerate(evaluation_set.open_datasets(found))
+    ]
+    with contextlib.closing(Evaluator.of(message, metrics, runtime.has_gpu())) as evaluator:
+        yield evaluator, sets
+
+
+def _result_paths(job: EvaluationJob, found: Sequence[sources.DataSource]) -> list[str]:
+    named = [files.join(job.folder, f"eval_{source.name}") for source in found]
+    # A run folder has a history and curves of its own, which these must not mix with.
+    is_run = files.same(job.folder, job.checkpoints) or bool(layout.listing(job.folder))
+    return named if job.script.results_in_subfolders or is_run else [job.folder, *named[1:]]
+
+
+def _wait_for(path: str) -> None:
+    if not (files.exists(path) or files.exists(path + ".index")):
+        log.warning(f"{_FLAG}: {sources.not_found(path)} Waiting for a trainer to make it.")
+        while not files.exists(path):
+            time.sleep(1)
+
+
+def follow(job: EvaluationJob) -> None:
+    """Scores the checkpoints that the job asks for, and stores the scores with their run."""
+    pipeline, found = _checked(job)
+    message = pipeline.message
+    everything = job.everything or message.eval_config.eval_all_checkpoints
+    if job.once or everything:
+        checkpoint_paths.resolve(job.checkpoints, _FLAG)
+    else:
+        _wait_for(job.checkpoints)
+    from object_detection.evaluation import continuous_eval
+    from object_detection.evaluation.eval_graph import GraphPredictor
+
+    paths = _result_paths(job, found)
+    with _opened(job, pipeline, found) as (evaluator, sets):
+        budget, folders = message.train_config.max_event_disk_mb * 1e6 / len(sets), []
+        for path, one in zip(paths, sets, strict=True):
+            files.make_output_folder(path)
+            folders.append(continuous_eval.ResultsFolder(path, one.measurement, budget))
+        log.info(
+            f"Evaluates {pipeline.summary} from {job.checkpoints}. Results go to"
+            f" {', '.join(paths)}."
+        )
+        if message.eval_config.save_graph and isinstance(evaluator.predictor, GraphPredictor):
+            graph = evaluator.predictor.build(found[0].masks).graph.as_graph_def()
+            folders[0].writer.graph("eval.pbtxt", lambda: to_text(graph), graph.SerializeToString)
+        schedule = continuous_eval.Schedule(job.checkpoints, job.once, everything, job.timeout)
+        continuous_eval.ContinuousEvaluation(evaluator, sets, folders, schedule, message).run()

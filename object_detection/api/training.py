@@ -1,0 +1,61 @@
+"""Trains a detector, or resumes a run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from object_detection import console, files
+from object_detection.api.run import Run
+from object_detection.config import loader, sources
+from object_detection.config.pipeline import Source
+from object_detection.engine import signals
+from object_detection.engine.distributed import cluster
+from object_detection.engine.hooks.user import Hook
+from object_detection.engine.job import TrainingJob
+from object_detection.errors import Findings, InputError
+from object_detection.runs import checkpoint_paths, layout
+from object_detection.runs.lock import FolderLock
+
+
+@console.logged
+def train(config: files.Path, train_dir: files.Path, hooks: Sequence[Hook] = ()) -> Run:
+    """Trains as `object-detection train` does, and returns the run when it ends.
+
+    Ctrl-C, or a notebook's stop button, saves the step and then raises KeyboardInterrupt.
+    """
+    job = TrainingJob(Source(files.as_text(config)), files.as_text(train_dir))
+    signals.run_as_guest(lambda request: run_job(job, request, list(hooks)))
+    return Run(job.folder)
+
+
+def find_cluster(flags: cluster.Flags) -> cluster.Cluster | None:
+    return cluster.find(os.environ.get("TF_CONFIG", ""), flags)
+
+
+def run_job(job: TrainingJob, request: signals.StopRequest, hooks: Sequence[Hook] = ()) -> None:
+    """Refuses all that it can before TensorFlow takes seconds to load, and then trains."""
+    if job.cluster and job.cluster.job == "ps":
+        from object_detection.engine.distributed import roles
+
+        return roles.serve_parameters(job.cluster)
+    pipeline, findings = loader.load(job.source, training=True), Findings()
+    config = pipeline.message.train_config
+    job.batch_size(config, pipeline.place("train_config.batch_size"))
+    source = sources.training_set(pipeline, findings)
+    if job.is_chief and job.rules(pipeline.message).evaluates:
+        sources.checked_evaluation_sets(pipeline, source, job.script.metrics_set, findings)
+    if job.is_chief and config.fine_tune_checkpoint and not layout.listing(job.folder):
+        with findings.collecting():
+            place = pipeline.place("train_config.fine_tune_checkpoint")
+            checkpoint_paths.resolve(config.fine_tune_checkpoint, place)
+    findings.report()
+    if files.exists(job.folder) and not files.is_folder(job.folder):
+        raise InputError(f"{job.folder}: this is a file. Name a folder for the run.")
+    assert source is not None
+    with FolderLock(job.folder) as lock:
+        if job.is_chief:  # At once, so that an eval.py that starts with us sees a trainer.
+            lock.acquire_if_used()
+        from object_detection.engine import training
+
+        training.train(pipeline, job, source, lock, request, hooks)

@@ -1,0 +1,106 @@
+"""How a group of layers is initialized, regularized, normalized and activated."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from object_detection.arrays import Array
+from object_detection.config.pipeline import oneof
+from object_detection.protos import hyperparams_pb2 as pb
+from object_detection.runtime import tf
+
+Shape = tuple[int, ...]
+Initializer = Callable[[np.random.Generator, Shape], Array]
+Activation = Callable[[tf.Tensor], tf.Tensor] | None
+
+
+def constant(value: float) -> Initializer:
+    return lambda rng, shape: np.full(shape, value, np.float32)
+
+
+def normal(stddev: float, mean: float = 0) -> Initializer:
+    return lambda rng, shape: rng.standard_normal(shape, np.float32) * stddev + mean
+
+
+def truncated_normal(stddev: float, mean: float = 0) -> Initializer:
+    def draw(rng: np.random.Generator, shape: Shape) -> Array:
+        values = rng.standard_normal(math.prod(shape), np.float32)
+        outside = np.flatnonzero(abs(values) > 2)
+        while outside.size:
+            values[outside] = rng.standard_normal(outside.size, np.float32)
+            outside = outside[abs(values[outside]) > 2]
+        return values.reshape(shape) * stddev + mean
+
+    return draw
+
+
+def variance_scaling(factor: float = 2, mode: str = "FAN_IN", uniform: bool = False) -> Initializer:
+    def draw(rng: np.random.Generator, shape: Shape) -> Array:
+        fan_in, fan_out = math.prod(shape[:-1]), math.prod(shape[:-2]) * shape[-1]
+        fan = {"FAN_IN": fan_in, "FAN_OUT": fan_out, "FAN_AVG": (fan_in + fan_out) / 2}[mode]
+        if uniform:
+            return (rng.random(shape, np.float32) * 2 - 1) * math.sqrt(3 * factor / fan)
+        return truncated_normal(math.sqrt(1.3 * factor / fan))(rng, shape)
+
+    return draw
+
+
+XAVIER = variance_scaling(1, "FAN_AVG", uniform=True)
+
+
+@dataclass(frozen=True)
+class Regularizer:
+    l1: float = 0
+    l2: float = 0
+
+
+@dataclass(frozen=True)
+class BatchNorm:
+    decay: float
+    epsilon: float = 0.001
+    center: bool = True
+    scale: bool = True
+    train: bool = True
+
+
+@dataclass(frozen=True)
+class ConvHyperparams:
+    initializer: Initializer = XAVIER
+    regularizer: Regularizer = Regularizer()
+    regularize_depthwise: bool = True
+    batch_norm: BatchNorm | None = None
+    """Without one, layers have biases."""
+    activation: Activation = tf.nn.relu
+
+
+_ACTIVATIONS = {
+    "NONE": None,
+    "RELU": tf.nn.relu,
+    "RELU_6": tf.nn.relu6,
+    "SWISH": lambda x: x * tf.sigmoid(x),
+}
+
+
+def _initializer(config: pb.Initializer) -> Initializer:
+    name, options = oneof(config)
+    if name == "variance_scaling_initializer":
+        mode = pb.VarianceScalingInitializer.Mode.Name(options.mode)
+        return variance_scaling(options.factor, mode, options.uniform)
+    draw = truncated_normal if name == "truncated_normal_initializer" else normal
+    return draw(options.stddev, options.mean) if name else XAVIER
+
+
+def of(config: pb.Hyperparams) -> ConvHyperparams:
+    name, regularizer = oneof(config.regularizer)
+    norm = config.batch_norm
+    batch_norm = BatchNorm(norm.decay, norm.epsilon, norm.center, norm.scale, norm.train)
+    return ConvHyperparams(
+        initializer=_initializer(config.initializer),
+        regularizer=Regularizer(**{name[:2]: regularizer.weight}) if name else Regularizer(),
+        batch_norm=batch_norm if config.HasField("batch_norm") else None,
+        activation=_ACTIVATIONS[pb.Hyperparams.Activation.Name(config.activation)],
+    )

@@ -1,0 +1,88 @@
+"""The layers that SSDs add to a backbone to get feature maps of several scales."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from object_detection.architectures.hyperparams import ConvHyperparams
+from object_detection.architectures.layers import LayerBuilder
+from object_detection.boxes.anchors import size_of
+from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
+from object_detection.runtime import tf
+
+
+def scaled(depth: float, config: SsdFeatureExtractor) -> int:
+    return max(int(depth * config.depth_multiplier), config.min_depth)
+
+
+def backbone_builder(
+    builder: LayerBuilder, config: SsdFeatureExtractor, own: ConvHyperparams
+) -> LayerBuilder:
+    """A backbone keeps its own style unless the config overrides it."""
+    return (
+        builder
+        if config.override_base_feature_extractor_hyperparams
+        else builder.with_hyperparams(own)
+    )
+
+
+def extra_layers(
+    builder: LayerBuilder,
+    config: SsdFeatureExtractor,
+    maps: Sequence[tf.Tensor],
+    stem: str,
+    depths: Sequence[int] = (512, 256, 256, 128),
+) -> list[tf.Tensor]:
+    """The backbone's maps, and then ever smaller ones. `stem` is the last map's TF1 name."""
+    maps = list(maps[: config.num_layers])
+    for index, depth in zip(range(len(maps), config.num_layers), depths, strict=False):
+        narrow, wide = scaled(depth / 2, config), scaled(depth, config)
+        x = builder.conv(maps[-1], f"{stem}_1_Conv2d_{index}_1x1_{narrow}", narrow)
+        name = f"{stem}_2_Conv2d_{index}_3x3_s2_{wide}"
+        if config.use_depthwise:
+            maps.append(
+                builder.conv(builder.depthwise(x, f"{name}_depthwise", stride=2), name, wide)
+            )
+        else:
+            maps.append(builder.conv(x, name, wide, 3, stride=2))
+    return maps
+
+
+def _upsample(x: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
+    """Nearest neighbour, less the last row or column where `like` has an odd number."""
+    size = size_of(like)
+    x = tf.raw_ops.ResizeNearestNeighbor(images=x, size=2 * size_of(x))
+    return (
+        x
+        if x.shape[1:3] == like.shape[1:3] and x.shape[1:3].is_fully_defined()
+        else x[:, : size[0], : size[1]]
+    )
+
+
+def fpn(
+    builder: LayerBuilder,
+    config: SsdFeatureExtractor,
+    stages: Sequence[tf.Tensor],
+    coarse_name: Callable[[int], str],
+) -> list[tf.Tensor]:
+    """A feature pyramid over the backbone's levels 2 to 5. `coarse_name` names those above."""
+    builder, levels = builder.scoped("fpn"), config.fpn
+    depth = scaled(levels.additional_layer_depth, config)
+    layer = LayerBuilder.separable if config.use_depthwise else LayerBuilder.conv
+    used = stages[levels.min_level - 2 : levels.max_level - 1]
+    top_down = builder.linear().conv(used[-1], f"projection_{len(used)}", depth)
+    maps = [top_down]
+    for number in range(len(used) - 1, 0, -1):
+        lateral = builder.linear().conv(used[number - 1], f"projection_{number}", depth)
+        top_down = lateral + _upsample(top_down, lateral)
+        maps.insert(0, layer(builder, top_down, f"smoothing_{number}", depth, 3))
+    for level in range(6, levels.max_level + 1):
+        maps.append(layer(builder, maps[-1], f"bottom_up_{coarse_name(level)}", depth, 3, stride=2))
+    return maps
+
+
+def pooling_pyramid(config: SsdFeatureExtractor, base: tf.Tensor) -> list[tf.Tensor]:
+    maps = [base]
+    while len(maps) < config.num_layers:
+        maps.append(tf.nn.max_pool2d(maps[-1], 2, 2, "SAME"))
+    return maps

@@ -1,1 +1,0 @@
-"""Writing, restoring and deleting checkpoints."""

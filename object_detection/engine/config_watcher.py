@@ -1,0 +1,146 @@
+"""Watches the config file, and keeps the run folder's copy of it."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import queue
+import threading
+from collections.abc import Iterator
+
+from object_detection import files
+from object_detection.config import document, edits, loader
+from object_detection.config.pipeline import Pipeline
+from object_detection.console import log
+from object_detection.errors import Findings, InputError
+from object_detection.runs import layout
+from object_detection.runs.ledger import Ledger
+
+POLL_SECONDS = 1.0
+
+
+def _fingerprint(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+class _WatchedFile:
+    """It goes by content, so it does not matter how an editor saves."""
+
+    def __init__(self, path: str, settled: bytes | None) -> None:
+        self.path = path
+        self.settled = self._seen = settled
+
+    def read(self) -> bytes | None:
+        try:
+            return files.read(self.path, document.MAX_BYTES + 1)
+        except OSError:  # Between an editor's delete and its rename.
+            return None
+
+    def changed(self) -> bytes | None:
+        """Returns new content, once it has read the same twice."""
+        before, self._seen = self._seen, self.read()
+        if self._seen is None or self._seen != before or self._seen == self.settled:
+            return None
+        self.settled = self._seen
+        return self._seen
+
+
+class ConfigWatcher:
+    """It reads the config once a second on a thread, and queues the edits that may be applied."""
+
+    def __init__(self, pipeline: Pipeline, folder: str, ledger: Ledger) -> None:
+        self.current = self._started_with = pipeline
+        self._folder, self._ledger = folder, ledger
+        self._source = _WatchedFile(pipeline.source.watched, pipeline.watched_bytes)
+        copy = files.join(folder, layout.CONFIG)
+        self._copy = None if files.same(copy, self._source.path) else _WatchedFile(copy, None)
+        self._accepted: queue.SimpleQueue[Pipeline] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+
+    def write_copy(self) -> None:
+        """Copies the current config to the run folder."""
+        try:
+            if self._copy:
+                with self._lock:
+                    self._replace_copy(self._copy)
+        except OSError as error:
+            log.warning(
+                f"{self._folder}: cannot write the copy of the config: {files.reason(error)}."
+            )
+
+    def _replace_copy(self, copy: _WatchedFile) -> None:
+        """A file there that we did not write may be the user's only one, and is set aside."""
+        pipeline = self.current
+        content = pipeline.text.encode() if pipeline.source.blocks else pipeline.watched_bytes
+        there = files.read(copy.path) if files.exists(copy.path) else None
+        if there != content:
+            is_ours = _fingerprint(there or b"") == self._ledger.config
+            if there is not None and (not is_ours or files.is_link(copy.path)):
+                target = files.set_aside(self._folder, [layout.CONFIG])
+                log.warning(
+                    f"{copy.path} differs from {self._source.path}, which is the one that "
+                    f"counts. It is now in {target}."
+                )
+            files.write_atomically(copy.path, content)
+        copy.settled, self._ledger.config = content, _fingerprint(content)
+
+    def reject(self, error: InputError) -> None:
+        cause = " ".join(str(error).split("\n")[:2])
+        log.warning(
+            f"The edit to {self._source.path} is rejected, and training goes on as before. {cause}"
+        )
+
+    def poll(self) -> None:
+        with self._lock:
+            if self._copy and self._copy.changed() is not None:
+                log.warning(
+                    f"{self._copy.path} is only a copy, and editing it changes nothing. Edit "
+                    f"{self._source.path} instead."
+                )
+        if (content := self._source.changed()) is not None:
+            try:
+                self._accepted.put(self._examine(content))
+            except InputError as error:
+                self.reject(error)
+
+    def _examine(self, content: bytes) -> Pipeline:
+        findings = Findings()
+        edited = loader.examine(self._started_with.source, findings, training=True, watched=content)
+        findings.raise_errors()
+        if fixed := edits.fixed_fields_changed(self._started_with.message, edited.message):
+            raise InputError(
+                f"It changes or lacks {', '.join(fixed[:5])}, which only a restart can take up. "
+                "Undo that, or stop the run and start it again."
+            )
+        known = Findings()
+        loader.examine(
+            edited.source, known, training=True, watched=self._started_with.watched_bytes
+        )
+        old = {text.partition(": ")[2] for text in known.warnings}
+        for warning in findings.warnings:
+            if warning.partition(": ")[2] not in old:
+                log.warning(warning)
+        return edited
+
+    def take(self) -> Pipeline | None:
+        """Returns the newest edit that passed the checks, once."""
+        edited = None
+        while not self._accepted.empty():
+            edited = self._accepted.get()
+        return edited
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        ended = threading.Event()
+
+        def watch() -> None:
+            while not ended.wait(POLL_SECONDS):
+                self.poll()
+
+        thread = threading.Thread(target=watch, name="watcher", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            thread.join()

@@ -1,0 +1,114 @@
+"""The hook that evaluates in the training process. Whatever goes wrong in it, training goes on."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from object_detection.console import duration, log
+from object_detection.engine.hooks.base import TrainerHook
+from object_detection.engine.state import StopReason, TrainerState
+from object_detection.errors import RunError
+from object_detection.policy.cadence import Cadence
+
+if TYPE_CHECKING:
+    from object_detection.evaluation.structures import EvaluationResult
+    from object_detection.runs.bundle import Values
+
+_FEWER_IMAGES = "sample_1_of_n_examples in eval_input_reader, or num_examples in eval_config"
+
+
+class _Abandoned(BaseException):
+    """It ends an evaluation from inside, and carries any failure of another hook past it."""
+
+    def __init__(self, cause: Exception | None = None) -> None:
+        self.cause = cause
+
+
+class EvaluationHook(TrainerHook):
+    """It evaluates when that is due and at the last step.
+
+    `evaluate(values, step, tick)` yields a result for each evaluation set, and calls `tick` after
+    each image. `has_score(step, metric)` says whether an earlier process evaluated that step.
+    """
+
+    def __init__(
+        self,
+        evaluate: Callable[[Values, int, Callable[[], None]], Iterator[EvaluationResult]],
+        has_score: Callable[[int, str], bool],
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._evaluate, self._has_score, self._clock = evaluate, has_score, clock
+        self._evaluated_step = -1
+        self._explained_rest = self._warned_of_cost = False
+
+    def before_train(self, state: TrainerState) -> None:
+        """Makes up for a score that a kill between a save and its evaluation prevented."""
+        if self._has_score(state.step, state.rules.retention.goal.metric):
+            self._evaluated_step = state.step
+        if state.cadence.every(state.rules.evaluate.steps):
+            self.after_step(state)
+
+    def after_step(self, state: TrainerState) -> None:
+        if state.cadence.evaluation_due() and not state.cadence.finished and not state.stop_reason:
+            self._run(state)
+
+    def after_train(self, state: TrainerState) -> None:
+        if state.stop_reason is StopReason.NUM_STEPS and state.rules.evaluates:
+            self._run(state)
+
+    def _run(self, state: TrainerState) -> None:
+        if self._evaluated_step == state.step:
+            return
+        started, self._evaluated_step = self._clock(), state.step
+        results = self._results(state, started)
+        seconds = self._clock() - started
+        state.cadence.evaluated(seconds)
+        for result in results:
+            state.hooks.after_evaluation(state, result)
+        if results and not state.cadence.finished:
+            self._explain_cost(state.cadence, seconds)
+
+    def _results(self, state: TrainerState, started: float) -> list[EvaluationResult]:
+        def tick() -> None:
+            try:
+                state.hooks.during_evaluation(state, self._clock() - started)
+            except Exception as error:
+                raise _Abandoned(error) from None
+            if state.stop_reason is StopReason.SIGNAL:
+                raise _Abandoned
+
+        results: list[EvaluationResult] = []
+        values = state.snapshot().result()
+        try:
+            results.extend(self._evaluate(values, state.step, tick))
+        except _Abandoned as abandoned:
+            if abandoned.cause:
+                raise abandoned.cause from None
+        except Exception as error:
+            cause = (
+                str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
+            )
+            log.warning(
+                f"The evaluation of step {state.step} failed, and training goes on. "
+                f"{cause.strip()[:2000]}"
+            )
+        return results
+
+    def _explain_cost(self, cadence: Cadence, seconds: float) -> None:
+        if cadence.evaluation_is_held_back and not self._explained_rest:
+            self._explained_rest = True
+            log.info(
+                f"Evaluation took {duration(seconds)}, so the next waits for "
+                f"{duration(cadence.rest)} of training (eval_max_time_fraction is "
+                f"{cadence.rules.eval_fraction:g}). To evaluate more often, use fewer images: "
+                f"{_FEWER_IMAGES}."
+            )
+        if cadence.evaluation_dominates and not self._warned_of_cost:
+            self._warned_of_cost = True
+            log.warning(
+                f"Evaluating every {cadence.rules.evaluate.steps} steps takes over half of the "
+                "run's time. Raise eval_interval_steps, write eval_max_time_fraction: 0.2, or use "
+                f"fewer images: {_FEWER_IMAGES}."
+            )

@@ -1,0 +1,63 @@
+"""The hook that shows the steps: a bar on a terminal, and TF1's log lines."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator
+
+from object_detection import console
+from object_detection.config.metric_names import TOTAL_LOSS
+from object_detection.console import duration, log
+from object_detection.engine.hooks.base import TrainerHook
+from object_detection.engine.state import StepResult, TrainerState
+
+PERMANENT_LINE_SECONDS = 30
+"""Under a bar, a line is left this often. Colab shows a terminal's last bar and nothing else."""
+
+
+def step_line(result: StepResult, seconds: float) -> str:
+    loss = result.losses[TOTAL_LOSS]
+    return f"global step {result.step}: loss = {loss:.4f} ({seconds:.3f} sec/step)"
+
+
+class ProgressHook(TrainerHook):
+    """It tells the user how far the run is, and what comes next."""
+
+    def __init__(self) -> None:
+        self._show_bar: Callable[[str, float, float | None, str], None] | None = None
+        self._last_line = -math.inf
+
+    @contextlib.contextmanager
+    def running(self, state: TrainerState) -> Iterator[None]:
+        with console.bar() if console.on_terminal() else contextlib.nullcontext() as self._show_bar:
+            yield
+
+    def after_step(self, state: TrainerState) -> None:
+        if not state.result.losses:
+            return
+        cadence, now = state.cadence, state.cadence.now.seconds
+        is_due = cadence.every(state.rules.log_steps)
+        if self._show_bar and state.rules.log_steps == 1:
+            is_due = now - self._last_line >= PERMANENT_LINE_SECONDS or cadence.finished
+        if is_due:
+            self._last_line = now
+            log.info(step_line(state.result, now - cadence.before.seconds))
+        if self._show_bar:
+            last = state.rules.num_steps
+            label = f"step {state.step} of {last}" if last else f"step {state.step}"
+            loss = state.result.losses[TOTAL_LOSS]
+            self._show_bar(f"{label}\nloss {loss:.4f}", state.step, last or None, _note(state))
+
+
+def _note(state: TrainerState) -> str:
+    cadence, rate = state.cadence, state.result.learning_rate
+    pace = [f"{cadence.seconds_per_step:.2f} s/step", f"learning rate {rate:.2g}"]
+    if state.rules.num_steps:
+        pace.append(f"{duration(cadence.seconds_left)} left")
+    waits = {
+        "save": cadence.seconds_to_save(),
+        "evaluation": cadence.seconds_to_evaluation() if state.rules.evaluates else math.inf,
+    }
+    coming = (f"next {what} in {duration(max(t, 0))}" for what, t in waits.items() if t < math.inf)
+    return ", ".join(pace) + "\n" + ", ".join(coming)

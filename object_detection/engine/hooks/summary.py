@@ -1,0 +1,108 @@
+"""The hook that writes what happens in a run to history.jsonl and to the event files."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from object_detection.config.pipeline import to_text
+from object_detection.engine.hooks.base import TrainerHook
+from object_detection.engine.state import StopReason, TrainerState
+from object_detection.policy.cadence import Moment
+from object_detection.runs import history
+from object_detection.runs.event_files import events, manifest
+from object_detection.runs.event_files.writer import EventWriter
+
+if TYPE_CHECKING:
+    from object_detection.evaluation.structures import EvaluationResult
+
+LEARNING_RATE = "LearningRate/LearningRate/learning_rate"
+STEPS_PER_SECOND = "global_step/sec"
+
+
+class SummaryHook(TrainerHook):
+    """It records the start and the stop, scalars, evaluations, histograms and the graph.
+
+    `start` holds the fields of the history's start event.
+    """
+
+    def __init__(
+        self,
+        folder: str,
+        start: Mapping[str, Any],
+        weight_names: Sequence[str],
+        graph_def: Callable[[], Any],
+    ) -> None:
+        self._folder, self._start = folder, start
+        self._weight_names, self._graph_def = weight_names, graph_def
+        self.history = history.History(folder)
+        self.writer = EventWriter(manifest.read(folder, manifest.TRAINER), self._recorded, 0)
+        self._started = self._summarized = Moment(0, 0)
+
+    def _recorded(self, subfolder: str) -> list[history.Event]:
+        standing = history.standing([*history.read(self._folder), *self.history.unwritten])
+        return [e for e in standing if "metrics" in e and e.get("folder", "") == subfolder]
+
+    @contextlib.contextmanager
+    def running(self, state: TrainerState) -> Iterator[None]:
+        self._started = self._summarized = state.cadence.now
+        self.history.add("start", state.step, **self._start, version=history.VERSION)
+        self.writer.resume(-1 if self._start["resumed_from"] is None else state.step)
+        self.after_edit(state)
+        try:
+            yield
+        except BaseException as error:
+            state.stop(
+                StopReason.SIGNAL if isinstance(error, KeyboardInterrupt) else StopReason.ERROR
+            )
+            raise
+        finally:
+            self.history.add(
+                "stop", state.step, reason=(state.stop_reason or StopReason.ERROR).value
+            )
+            self.history.flush()
+            self.writer.flush()
+
+    def after_step(self, state: TrainerState) -> None:
+        cadence = state.cadence
+        is_first = cadence.before == self._started
+        if cadence.summary_due() or (is_first and state.rules.summaries.seconds):
+            self._write_scalars(state)
+            cadence.summarized()
+        if cadence.every(state.rules.histogram_steps):
+            values, step = state.snapshot().result(), state.step
+            records = [
+                events.histogram(step, f"ModelVars/{n}", values[n]) for n in self._weight_names
+            ]
+            self.writer.media("", step, records)
+        self.history.flush_if_due()
+        self.writer.flush_if_due()
+
+    def after_evaluation(self, state: TrainerState, result: EvaluationResult) -> None:
+        score = result.score
+        self.history.add("eval", score.step, **result.event_fields)
+        self.writer.scalars(score.folder, score.step, score.metrics)
+        self.writer.media(score.folder, score.step, result.pictures)
+
+    def after_edit(self, state: TrainerState) -> None:
+        self.writer.set_budget(state.rules.media_bytes)
+        if state.rules.save_graph:
+            graph = self._graph_def
+            self.writer.graph(
+                "graph.pbtxt", lambda: to_text(graph()), lambda: graph().SerializeToString()
+            )
+
+    def after_train(self, state: TrainerState) -> None:
+        if state.rules.summaries.seconds:
+            self._write_scalars(state)
+
+    def _write_scalars(self, state: TrainerState) -> None:
+        result, now, since = state.result, state.cadence.now, self._summarized
+        if now.step > since.step and result.losses:
+            pace = (now.step - since.step) / max(now.seconds - since.seconds, 1e-9)
+            extra = {LEARNING_RATE: result.learning_rate, STEPS_PER_SECOND: pace}
+            metrics = history.finite(result.losses | extra)
+            self.history.add("train", now.step, metrics=metrics)
+            self.writer.scalars("", now.step, metrics)
+        self._summarized = now

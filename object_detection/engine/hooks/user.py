@@ -1,0 +1,71 @@
+"""The hooks that users pass to `od.train`."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from object_detection.engine.hooks.base import TrainerHook
+from object_detection.engine.state import StopReason, TrainerState
+
+if TYPE_CHECKING:
+    from object_detection.evaluation.structures import EvaluationResult
+
+
+class StopTraining(Exception):
+    """A hook raises this to make the run save its step and return."""
+
+
+class Hook:
+    """Subclass this and define any of its methods. They run on the thread that called `train`."""
+
+    def after_step(self, step: int, losses: dict[str, float]) -> None:
+        """Is called after each step, with the losses by their TensorBoard tags."""
+
+    def after_evaluation(self, step: int, metrics: dict[str, float]) -> None:
+        """Is called with the first evaluation reader's metrics, among them "mAP" and "loss"."""
+
+    def after_save(self, step: int, prefix: str) -> None:
+        """Is called once a checkpoint is whole. It is not deleted before this returns."""
+
+
+class UserHooks(TrainerHook):
+    """It calls the user's hooks. Whatever they raise, the run saves before it ends."""
+
+    def __init__(self, hooks: Sequence[Hook]) -> None:
+        self._hooks = hooks
+        self._error: Exception | None = None
+
+    @contextlib.contextmanager
+    def running(self, state: TrainerState) -> Iterator[None]:
+        yield
+        if self._error:
+            raise self._error
+
+    @contextlib.contextmanager
+    def _guarded(self, state: TrainerState) -> Iterator[None]:
+        try:
+            yield
+        except StopTraining:
+            state.stop(StopReason.HOOK)
+        except Exception as error:
+            self._error = self._error or error
+            state.stop(StopReason.ERROR)
+
+    def after_step(self, state: TrainerState) -> None:
+        for hook in self._hooks:
+            with self._guarded(state):
+                hook.after_step(state.step, dict(state.result.losses))
+
+    def after_evaluation(self, state: TrainerState, result: EvaluationResult) -> None:
+        metrics = {tag: math.nan if v is None else v for tag, v in result.score.metrics.items()}
+        for hook in self._hooks if result.score.main else ():
+            with self._guarded(state):
+                hook.after_evaluation(result.score.step, dict(metrics))
+
+    def after_save(self, state: TrainerState, step: int, prefix: str) -> None:
+        for hook in self._hooks:
+            with self._guarded(state):
+                hook.after_save(step, prefix)

@@ -1,0 +1,69 @@
+"""The evaluator and the evaluation sets of a training run, which follow edits to the config."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator
+
+from object_detection.config import sources
+from object_detection.config.pipeline import Pipeline
+from object_detection.engine.job import TrainingJob
+from object_detection.errors import Findings
+from object_detection.evaluation import evaluation_set
+from object_detection.evaluation.evaluation_set import EvaluationSet
+from object_detection.evaluation.evaluator import Evaluator
+from object_detection.evaluation.structures import EvaluationResult
+from object_detection.inputs.dataset import RecordDataset
+from object_detection.policy.scores import Measurement
+from object_detection.runs.bundle import Values
+
+
+class RunEvaluation:
+    """It touches no evaluation input until `prepare` is called."""
+
+    def __init__(self, job: TrainingJob, training: RecordDataset, use_gpu: bool) -> None:
+        self._job, self._training, self._use_gpu = job, training, use_gpu
+        self._evaluator: Evaluator | None = None
+        self._sets: list[EvaluationSet] = []
+        self._warned_of_sharing = False
+
+    def prepare(self, pipeline: Pipeline) -> None:
+        """Checks the config's metrics and takes up its subsets. Raises InputError."""
+        job, message, findings = self._job, pipeline.message, Findings()
+        found = sources.checked_evaluation_sets(
+            pipeline, self._training.source, job.script.metrics_set, findings
+        )
+        findings.raise_errors()
+        datasets = [one.dataset for one in self._sets] or evaluation_set.open_datasets(found)
+        samples = [job.sample_eval or source.reader.sample_1_of_n_examples for source in found]
+        if job.sample_train:
+            source = dataclasses.replace(self._training.source, name=evaluation_set.ON_TRAIN)
+            datasets = [*datasets[: len(found)], self._training.whole(source)]
+            samples.append(job.sample_train)
+        self._sets = [
+            evaluation_set.select(dataset, sample, message, job.script.metrics_set, index == 0)
+            for index, (dataset, sample) in enumerate(zip(datasets, samples, strict=True))
+        ]
+        self._evaluator = self._evaluator or Evaluator.of(
+            message, job.script.metrics_set, self._use_gpu
+        )
+        self._check_sharing()
+
+    def measurement(self) -> Measurement | None:
+        """Returns what the first reader measures, or None for a run that does not evaluate."""
+        return self._sets[0].measurement if self._sets else None
+
+    def evaluate(
+        self, values: Values, step: int, tick: Callable[[], None]
+    ) -> Iterator[EvaluationResult]:
+        assert self._evaluator is not None, "prepare comes first"
+        yield from self._evaluator.evaluate(self._sets, values, step, f"Step {step}", tick)
+        self._check_sharing()
+
+    def _check_sharing(self) -> None:
+        if not self._warned_of_sharing:
+            self._warned_of_sharing = self._sets[0].dataset.warn_if_sharing(self._training)
+
+    def close(self) -> None:
+        if self._evaluator:
+            self._evaluator.close()

@@ -1,0 +1,167 @@
+"""One stay of the trainer in a run folder, from finding where it left off to its last save."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Sequence
+
+from object_detection import files
+from object_detection.architectures import restore
+from object_detection.config.pipeline import Pipeline
+from object_detection.engine import messages
+from object_detection.engine.config_watcher import ConfigWatcher
+from object_detection.engine.hooks.base import TrainerHook
+from object_detection.engine.hooks.checkpoint import CheckpointHook
+from object_detection.engine.hooks.evaluation import EvaluationHook
+from object_detection.engine.hooks.live_edit import LiveEditHook
+from object_detection.engine.hooks.progress import ProgressHook
+from object_detection.engine.hooks.stopping import Diverged, DivergenceHook, SignalHook, StopHook
+from object_detection.engine.hooks.summary import SummaryHook
+from object_detection.engine.hooks.user import Hook, UserHooks
+from object_detection.engine.job import TrainingJob
+from object_detection.engine.run_evaluation import RunEvaluation
+from object_detection.engine.signals import Stopped, StopRequest
+from object_detection.engine.state import StopReason
+from object_detection.engine.train_step import TrainStep
+from object_detection.engine.trainer import Trainer
+from object_detection.errors import InputError, RunError
+from object_detection.evaluation import evaluation_set
+from object_detection.inputs.dataset import RecordDataset
+from object_detection.policy.cadence import Cadence, Moment
+from object_detection.policy.rules import Rules
+from object_detection.runs import layout, resume
+from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoint_manager import CheckpointManager
+from object_detection.runs.lock import FolderLock
+from object_detection.runs.run_folder import RunFolder
+
+
+class TrainingSession:
+    """It opens the run folder, puts a Trainer together, and says how the run ended."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        job: TrainingJob,
+        step: TrainStep,
+        dataset: RecordDataset,
+        evaluation: RunEvaluation,
+    ) -> None:
+        self._pipeline, self._job = pipeline, job
+        self._step, self._dataset, self._evaluation = step, dataset, evaluation
+
+    def run(self, lock: FolderLock, request: StopRequest, user_hooks: Sequence[Hook]) -> None:
+        """Until everything is checked, the folder is only read."""
+        lock.acquire_if_used()
+        point = resume.find(self._job.folder)
+        resume.check_classes(point, self._dataset.source.labels)
+        values = self._known_values(point)
+        lock.acquire()
+        resume.put_in_order(point)
+        run, first_step = point.run, point.step or 0
+        seed = self._open(point)
+        seconds = 0 if point.step is None else run.checkpoints[first_step].seconds
+        rules = self._job.rules(self._pipeline.message, len(self._dataset))
+        cadence = Cadence(rules, Moment(first_step, seconds), run.ledger.evaluated_at)
+        messages.warn_of_storage(run, rules, first_step, self._step.graph.checkpoint_bytes)
+        manager, hooks = self._hooks(point, request, user_hooks)
+        with self._step.connected():
+            self._step.load(self._step.graph.completed(values, first_step, seed), seed)
+            del values
+            reason = self._train(Trainer(self._step, cadence, hooks), run, seed)
+        self._dataset.report(final=True)
+        if not reason.is_finished:
+            text = f"Stopped at step {cadence.now.step}, which is saved."
+            raise Stopped(request.signal, f"{text} The same command goes on from there.")
+        manager.finish(cadence.now.step)
+        self._describe_end(reason, cadence, first_step)
+
+    def _hooks(
+        self, point: resume.ResumePoint, request: StopRequest, user_hooks: Sequence[Hook]
+    ) -> tuple[CheckpointManager, list[TrainerHook]]:
+        run, graph, evaluation = point.run, self._step.graph, self._evaluation
+        start = {
+            "resumed_from": point.step,
+            "seed": run.ledger.seed,
+            "label_map": run.ledger.label_map,
+        }
+        summaries = SummaryHook(
+            run.path, start, list(graph.weights.by_name), graph.graph.as_graph_def
+        )
+        manager = CheckpointManager(run, summaries.history, summaries.writer.drop_media)
+        watcher = ConfigWatcher(self._pipeline, run.path, run.ledger)
+        return manager, [
+            SignalHook(request),  # First, so that a signal waits until the last line is written.
+            DivergenceHook(),  # Before anything could save or show a step that has diverged.
+            ProgressHook(),
+            summaries,  # Before the saves, so that "start" and "stop" enclose them in the history.
+            UserHooks(user_hooks),  # Before the evaluation, which a hook's stop then spares.
+            CheckpointHook(manager, evaluation.measurement),  # A save must not wait for a score.
+            EvaluationHook(evaluation.evaluate, manager.has_score),
+            LiveEditHook(watcher, self._take_up, summaries.history, self._job.overrides),
+            StopHook(manager.stops_early),  # Last, so that it sees this step's score and edits.
+        ]
+
+    def _train(self, trainer: Trainer, run: RunFolder, seed: int) -> StopReason:
+        try:
+            with self._step.reading(seed):
+                return trainer.train()
+        except (Diverged, InputError) as error:
+            kind = InputError if isinstance(error, InputError) else RunError
+            raise kind(f"{error}\n{messages.last_good(run)}") from None
+        finally:
+            self._step.announce_end((trainer.state.stop_reason or StopReason.ERROR).is_finished)
+
+    def _known_values(self, point: resume.ResumePoint) -> Values:
+        graph, config = self._step.graph, self._pipeline.message.train_config
+        if point.step is not None:
+            values, point.values = point.values, {}
+            prefix = point.run.prefix(point.step)
+            return restore.for_resuming(values, graph.weights.shapes, graph.slot_shapes, prefix)
+        if config.fine_tune_checkpoint:
+            place = self._pipeline.place("train_config.fine_tune_checkpoint")
+            return restore.for_fine_tuning(config, graph.weights.shapes, place)
+        if files.exists(point.run.file("model.ckpt.index")):
+            raise InputError(
+                f"{point.run.path} holds a downloaded or exported model.ckpt, which is no run to "
+                "resume. Name it as fine_tune_checkpoint, or train in another folder."
+            )
+        return {}
+
+    def _open(self, point: resume.ResumePoint) -> int:
+        """Notes the seed, the classes and what is inherited in the ledger. Returns the seed."""
+        run, config = point.run, self._pipeline.message.train_config
+        if config.HasField("seed"):
+            run.ledger.seed = config.seed
+        elif run.ledger.seed is None:
+            run.ledger.seed = secrets.randbelow(2**31)
+        messages.describe_start(run, point.step, bool(config.fine_tune_checkpoint))
+        if files.same(files.parent(config.fine_tune_checkpoint), run.path):
+            run.ledger.inherit(layout.step_of(config.fine_tune_checkpoint))
+        resume.take_up_classes(point, self._dataset.source.labels, self._evaluation.measurement())
+        self._recognize_old_scores(run)
+        self._run = run
+        return run.ledger.seed
+
+    def _recognize_old_scores(self, run: RunFolder) -> None:
+        new = self._evaluation.measurement()
+        if new and (old := evaluation_set.version_1_twin(run, new, self._pipeline.message)):
+            run.ledger.aliases.add(old, new)
+
+    def _take_up(self, edited: Pipeline) -> Rules:
+        rules = self._job.rules(edited.message, len(self._dataset))
+        if rules.evaluates:
+            self._evaluation.prepare(edited)
+            self._recognize_old_scores(self._run)
+        self._pipeline = edited
+        return rules
+
+    def _describe_end(self, reason: StopReason, cadence: Cadence, first_step: int) -> None:
+        job, rules, step = self._job, cadence.rules, cadence.now.step
+        limit = (
+            f"num_steps in {job.source.watched}" if job.num_steps is None else "--num_train_steps"
+        )
+        if rules.num_steps != job.rules(self._pipeline.message).num_steps:
+            limit = f"num_epochs in {job.source.watched}"
+        messages.describe_stop(reason, rules, step, step > first_step, job.source.watched, limit)
+        messages.advise_export(RunFolder.read(job.folder), step)

@@ -1,0 +1,100 @@
+"""Takes training steps on one machine."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from object_detection.config.pipeline import oneof
+from object_detection.engine import schedules
+from object_detection.engine.devices import DeviceLayout
+from object_detection.engine.state import StepResult
+from object_detection.engine.step_graph import STEP, StepGraph
+from object_detection.errors import RunError
+from object_detection.inputs.batches import TrainingBatches
+from object_detection.parallel import prefetch
+from object_detection.runs.async_saver import Snapshot
+from object_detection.runs.bundle import Values
+from object_detection.runtime import tf
+
+
+class TrainStep:
+    """It runs the step's graph in a session, and moves the variables in and out of it."""
+
+    def __init__(self, graph: StepGraph, layout: DeviceLayout, batches: TrainingBatches) -> None:
+        self.graph, self.layout, self.batches = graph, layout, batches
+        self.step = 0
+        self._train_op: Any = None
+
+    def _build_train_op(self) -> Any:
+        return self.graph.update(self.graph.gradients), self.graph.batch_norm_updates
+
+    def _new_session(self) -> tf.Session:
+        return tf.Session(graph=self.graph.graph, config=self.layout.session_config())
+
+    @contextlib.contextmanager
+    def connected(self) -> Iterator[None]:
+        if self._train_op is None:
+            with self.graph.graph.as_default(), tf.device(self.layout.host):
+                self._train_op = self._build_train_op()
+        with (
+            contextlib.closing(self._new_session()) as self._session,
+            ThreadPoolExecutor(1, "snapshot") as self._copier,
+        ):
+            yield
+
+    def load(self, values: Values, seed: int) -> None:
+        self.graph.loader.load(self._session, values)
+        self.step = int(values[STEP])
+
+    @contextlib.contextmanager
+    def reading(self, seed: int) -> Iterator[None]:
+        """Prepares the batches from the present step on."""
+        make, threads = functools.partial(self.batches.after, seed), 0 if self.layout.use_gpu else 1
+        with contextlib.closing(prefetch(make, itertools.count(self.step), threads)) as self._next:
+            yield
+
+    def _learning_rate(self, last_step: int) -> float:
+        config = oneof(self.graph.config.optimizer)[1].learning_rate
+        return schedules.learning_rate(config, self.step)
+
+    def _compute(self, last_step: int, feed: dict[tf.Tensor, Any] | None = None) -> StepResult:
+        """Runs the training op on the next batch."""
+        batch, rate = next(self._next), self._learning_rate(last_step)
+        feed = {**self.graph.feed(batch), self.graph.learning_rate: rate, **(feed or {})}
+        try:
+            if self.step == 0 and self.graph.in_place_updates:
+                self._session.run(self.graph.in_place_updates, feed)
+            losses, _ = self._session.run((self.graph.losses, self._train_op), feed)
+        except tf.errors.ResourceExhaustedError:
+            raise RunError(
+                f"Step {self.step + 1} ran out of memory. Lower batch_size or the image_resizer's "
+                "size, close other programs, and run the same command again."
+            ) from None
+        self.batches.dataset.report()
+        return StepResult(
+            self.step + 1, {t: float(v) for t, v in losses.items()}, rate, batch.places
+        )
+
+    def run(self, last_step: int) -> StepResult:
+        result = self._compute(last_step)
+        self.step = result.step
+        return result
+
+    def snapshot(self) -> Snapshot:
+        self._session.run(self.graph.hold)
+        return self._copier.submit(self._copy, self.step)
+
+    def _copy(self, step: int) -> Values:
+        names = (variable.name for variable in self.graph.variables)
+        values = map(np.asarray, self._session.run(self.graph.release))
+        return dict(zip(names, values, strict=True)) | {STEP: np.array(step, np.int64)}
+
+    def announce_end(self, finished: bool) -> None:
+        """Tells the rest of a cluster that this process has stopped. One machine has no rest."""

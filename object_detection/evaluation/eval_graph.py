@@ -1,0 +1,72 @@
+"""The model in a graph of its own, which gives one image's losses and detections."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from object_detection import runtime
+from object_detection.architectures import model, restore
+from object_detection.architectures.layers import LayerBuilder
+from object_detection.architectures.weights import Loader, Weights
+from object_detection.config import pipeline
+from object_detection.config.metric_names import TOTAL_LOSS
+from object_detection.evaluation.structures import Detections
+from object_detection.inputs import batches
+from object_detection.inputs.example import Example
+from object_detection.protos import model_pb2
+from object_detection.runs.bundle import Values
+from object_detection.runtime import tf
+
+
+class GraphPredictor:
+    """It builds its graph when it is first loaded, so that training starts sooner."""
+
+    def __init__(
+        self, config: model_pb2.DetectionModel, averages: bool, regularizes: bool, use_gpu: bool
+    ) -> None:
+        self._config, self._averages = config, averages
+        self._regularizes, self._use_gpu = regularizes, use_gpu
+        self._session: tf.Session | None = None
+        self._with_masks = False
+        self._regularization = 0.0
+
+    def build(self, with_masks: bool) -> tf.Session:
+        if self._session and with_masks == self._with_masks:
+            return self._session
+        self.close()
+        with runtime.new_graph() as graph:
+            self._weights = Weights()
+            self._inputs = inputs = model.Inputs(self._config, 1, with_masks)
+            on_cpu = not (self._use_gpu and runtime.has_gpu())
+            builder = LayerBuilder(self._weights, seeds=inputs.seeds, winograd_on_crops=on_cpu)
+            detector = model.build(self._config, builder, inputs.images, inputs.groundtruth)
+            self._losses = model.combine([detector.losses()])
+            found = detector.detections()
+            self._outputs = [found.is_valid, found.boxes, found.scores, found.classes + 1]
+            self._outputs += [] if found.masks is None else [found.masks]
+            self._penalty = self._weights.regularization()
+            self._loader = Loader([weight.variable for weight in self._weights.by_name.values()])
+        self._with_masks = with_masks
+        self._session = tf.Session(graph=graph, config=runtime.session_config(self._use_gpu))
+        return self._session
+
+    def load(self, values: Values, source: str, with_masks: bool) -> None:
+        session = self.build(with_masks)
+        shapes = self._weights.shapes
+        self._loader.load(session, restore.for_inference(values, shapes, self._averages, source))
+        if self._regularizes:
+            self._regularization = float(session.run(self._penalty))
+
+    def run(self, example: Example, number: int) -> tuple[dict[str, float], Detections]:
+        assert self._session is not None, "load comes first"
+        config = pipeline.detector(self._config)
+        resized = batches.resize(example, config.image_resizer, np.array([number, 0]))
+        feed = self._inputs.feed(batches.collate([resized], config.num_classes))
+        losses, (is_valid, *outputs) = self._session.run((self._losses, self._outputs), feed)
+        losses = {tag: float(value) for tag, value in losses.items()}
+        losses[TOTAL_LOSS] = sum(losses.values()) + self._regularization
+        return losses, Detections(*(one[0][is_valid[0]] for one in outputs))
+
+    def close(self) -> None:
+        if self._session:
+            self._session.close()

@@ -1,0 +1,146 @@
+"""Runs an export, ours or TF1's, on pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from PIL import Image
+
+from object_detection import console, files, photos
+from object_detection.arrays import Array
+from object_detection.config import label_map as label_maps
+from object_detection.config import sources
+from object_detection.errors import InputError
+from object_detection.evaluation import drawing
+from object_detection.exporting import export_folder
+
+Picture = files.Path | Image.Image | Array
+
+
+@dataclass(frozen=True, eq=False)
+class DetectionResult:
+    """These are the N objects that were found in one picture, best first."""
+
+    boxes: Array
+    """It is [N, 4]: xmin, ymin, xmax and ymax in pixels."""
+    scores: Array
+    class_ids: Array
+    names: list[str]
+    masks: Array | None
+    """It is [N, height, width] and boolean, or None for a model without masks."""
+    image: Image.Image = field(repr=False)
+    best_score: float = field(default=0, repr=False)
+    """This is the best score of all, also if it was below the threshold."""
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def draw(self) -> Image.Image:
+        """Returns a copy of the picture with the boxes, names, scores and masks on it."""
+        picture = self.image.copy()
+        shares = (self.boxes / np.tile(picture.size, 2))[:, [1, 0, 3, 2]]
+        marks = [
+            drawing.Mark(
+                shares[row],
+                drawing.colour_of(int(self.class_ids[row])),
+                drawing.caption(self.names[row], self.scores[row]),
+                None if self.masks is None else self.masks[row],
+            )
+            for row in range(len(self))
+        ]
+        drawing.draw(picture, marks)
+        return picture
+
+
+def as_image(picture: Picture) -> Image.Image:
+    """Returns the picture upright and in RGB."""
+    if isinstance(picture, Image.Image):
+        return photos.upright(picture, "the picture")
+    if isinstance(picture, np.ndarray):
+        if (
+            picture.dtype != np.uint8
+            or picture.ndim != 3
+            or picture.shape[2] != 3
+            or not picture.size
+        ):
+            raise InputError(
+                f"The array is {picture.dtype} of shape {list(picture.shape)}. Give RGB pixels as "
+                "uint8 of shape [height, width, 3]."
+            )
+        return Image.fromarray(picture)
+    path = files.as_text(picture)
+    try:
+        return photos.upright(photos.open_image(files.read(path), path), path)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be read: {files.reason(error)}. Check the path."
+        ) from None
+
+
+def _model_file(export: str) -> str:
+    if not files.exists(export):
+        raise InputError(sources.not_found(export))
+    if not files.is_folder(export):
+        return export
+    path = export_folder.locate(export, export_folder.FROZEN)
+    if not files.exists(path):
+        command = console.command(
+            "export", f"--trained_checkpoint_prefix={export}", "--output_directory=export"
+        )
+        raise InputError(
+            f"{export}: there is no {export_folder.FROZEN} here. If this is a run's folder, export "
+            f"it first: {command}"
+        )
+    return path
+
+
+class Detector:
+    """It loads an exported model once, and finds objects in each picture that it is called with."""
+
+    @console.logged
+    def __init__(self, export: files.Path, label_map: files.Path | None = None) -> None:
+        export = files.as_text(export)
+        # An export into the same folder moves the files for a moment.
+        files.retrying(
+            lambda: self._load(export, label_map), files.RENAME_PAUSES, FileNotFoundError
+        )
+
+    def _load(self, export: str, label_map: files.Path | None) -> None:
+        path = _model_file(export)
+        content, folder = (
+            files.read(path),
+            export if files.is_folder(export) else files.parent(path),
+        )
+        names_path = label_map or export_folder.locate(folder, export_folder.LABEL_MAP)
+        self._names: Mapping[int, str] = {}
+        if label_map or files.exists(files.as_text(names_path)):
+            self._names = label_maps.load(files.as_text(names_path)).names
+        else:
+            console.log.warning(
+                "This export has no label map, so classes are shown by id. Name one with"
+                " --label_map."
+            )
+        from object_detection.exporting import frozen_graph
+
+        self._runner = frozen_graph.Runner(path, content)
+
+    def __call__(self, image: Picture, min_score: float = 0.5) -> DetectionResult:
+        picture = as_image(image)
+        found = self._runner.run(picture)
+        rows, size = np.flatnonzero(found.scores >= min_score), (picture.height, picture.width)
+        masks = None
+        if found.masks is not None:
+            masks = np.zeros((len(rows), *size), bool)
+            for mask, row in zip(masks, rows, strict=True):
+                mask[:] = drawing.pasted_mask(found.masks[row], found.boxes[row], size)
+        return DetectionResult(
+            boxes=found.boxes[rows][:, [1, 0, 3, 2]] * np.tile(picture.size, 2),
+            scores=found.scores[rows],
+            class_ids=found.classes[rows],
+            names=[self._names.get(n, str(n)) for n in found.classes[rows].tolist()],
+            masks=masks,
+            image=picture,
+            best_score=float(found.scores.max(initial=0)),
+        )

@@ -1,0 +1,93 @@
+"""A data set's examples by number, with a tally of what had to be mended."""
+
+from __future__ import annotations
+
+import time
+
+import google_crc32c
+import numpy as np
+
+from object_detection.config.sources import DataSource
+from object_detection.console import counted, log
+from object_detection.inputs import decoder
+from object_detection.inputs.example import Example
+from object_detection.inputs.index import RecordIndex
+
+PREVIEW_RECORDS = 1000
+PREVIEW_SECONDS = 1.0
+
+
+class RecordDataset:
+    """It reads and checks the examples of one input reader, in any order."""
+
+    def __init__(
+        self,
+        source: DataSource,
+        sample_1_of: int = 0,
+        for_evaluation: bool = False,
+        index: RecordIndex | None = None,
+    ) -> None:
+        """Evaluation takes a file that lacks its end, as a well-known tutorial's test set does."""
+        self.source = source
+        self.index = index or RecordIndex(source.paths, cut_off_is_error=not for_evaluation)
+        stride = sample_1_of or source.reader.sample_1_of_n_examples
+        self._numbers = range(0, len(self.index), stride)
+        self._fingerprints = np.zeros(len(self), np.uint64)
+        self._mended: dict[int, tuple[int, int, str]] = {}
+        self._reported = index is not None
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def whole(self, source: DataSource) -> RecordDataset:
+        """Returns all records of the same files, and leaves the warnings to this dataset."""
+        return RecordDataset(source, 1, index=self.index)
+
+    def record(self, number: int) -> decoder.Record:
+        position = self._numbers[number]
+        record = decoder.parse(
+            self.index.read(position), self.index.place(position), self.source.labels
+        )
+        self._fingerprints[number] = len(record.encoded) << 32 | google_crc32c.value(record.encoded)
+        dropped = int((~record.objects.has_area).sum())
+        if record.clipped or dropped:
+            self._mended[number] = (record.clipped, dropped, record.place)
+        return record
+
+    def example(self, number: int) -> Example:
+        return self.record(number).decode(self.source.masks)
+
+    def preview(self) -> None:
+        """Checks a moment's worth of records, so that a fault in all of them shows at once."""
+        deadline = time.monotonic() + PREVIEW_SECONDS
+        self.example(0)
+        for number in range(min(len(self), PREVIEW_RECORDS)):
+            self.record(number)
+            if time.monotonic() > deadline:
+                break
+        self.report()
+
+    def report(self, final: bool = False) -> None:
+        """Warns once of mended boxes: when every record has been seen, or else at the end."""
+        if self._reported or not (final or self._fingerprints.all()):
+            return
+        self._reported = True
+        if mended := [entry for _, entry in sorted(self._mended.copy().items())]:
+            clipped, dropped = sum(one[0] for one in mended), sum(one[1] for one in mended)
+            parts = []
+            if clipped:
+                parts.append(f"clipped {counted(clipped, 'box')} that stuck out of the image")
+            if dropped:
+                parts.append(f"dropped {counted(dropped, 'box')} with no area")
+            log.warning(f"In the records, {' and '.join(parts)}. The first is in {mended[0][2]}.")
+
+    def warn_if_sharing(self, training: RecordDataset) -> bool:
+        """Warns of images that are in both sets, among the records that have been read so far."""
+        seen = self._fingerprints[self._fingerprints > 0]
+        if shared := int(np.isin(seen, training._fingerprints).sum()):
+            log.warning(
+                f"Training and evaluation share {counted(shared, 'image')} (of {len(self)} in "
+                f"{self.source.paths[0]}), so the scores will look better than they are. Evaluate "
+                "on images that training never sees."
+            )
+        return bool(shared)

@@ -1,0 +1,82 @@
+"""The image resizers. They run eagerly on training images and as a graph in an export."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from object_detection.arrays import Array
+from object_detection.config.pipeline import oneof
+from object_detection.protos import image_resizer_pb2 as pb
+from object_detection.runtime import tf
+
+# The raw ops default to TF1's sampling, without half-pixel centres, and take uint8 as it is.
+METHODS = {
+    "BILINEAR": tf.raw_ops.ResizeBilinear,
+    "NEAREST_NEIGHBOR": tf.raw_ops.ResizeNearestNeighbor,
+    "BICUBIC": tf.raw_ops.ResizeBicubic,
+    "AREA": tf.raw_ops.ResizeArea,
+}
+
+
+def static_shape(resizer: pb.ImageResizer) -> tuple[int | None, int | None, int]:
+    """Height, width and channels of the result, as far as they are the same for every image."""
+    name, config = oneof(resizer)
+    channels = 1 if getattr(config, "convert_to_grayscale", False) else 3
+    if name == "fixed_shape_resizer":
+        return config.height, config.width, channels
+    if name == "keep_aspect_ratio_resizer" and config.pad_to_max_dimension:
+        return config.max_dimension, config.max_dimension, channels
+    return None, None, channels
+
+
+def _scaled_size(images: tf.Tensor, resizer: pb.ImageResizer) -> tf.Tensor | None:
+    name, config = oneof(resizer)
+    if name == "fixed_shape_resizer":
+        return tf.constant([config.height, config.width])
+    size = tf.cast(tf.shape(images)[1:3], tf.float32)
+    short, long = tf.reduce_min(size), tf.reduce_max(size)
+    if name == "keep_aspect_ratio_resizer":
+        scale = tf.minimum(config.min_dimension / short, config.max_dimension / long)
+    elif name != "conditional_shape_resizer":
+        return None
+    elif config.condition == pb.ConditionalShapeResizer.SMALLER:
+        scale = tf.maximum(config.size_threshold / short, 1)
+    else:
+        scale = tf.minimum(config.size_threshold / long, 1)
+    return tf.maximum(tf.cast(tf.round(size * scale), tf.int32), 1)
+
+
+def pad_to(images: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """With zeros, below and to the right."""
+    extra = size - tf.shape(images)[1:3]
+    return tf.pad(images, [[0, 0], [0, extra[0]], [0, extra[1]], [0, 0]])
+
+
+def resize(images: tf.Tensor, resizer: pb.ImageResizer) -> tuple[tf.Tensor, tf.Tensor]:
+    """[B, H, W, 3] to float32. Also gives the height and width of the part that is not padding."""
+    name, config = oneof(resizer)
+    size = _scaled_size(images, resizer)
+    if size is None:
+        size = tf.shape(images)[1:3]
+    else:
+        images = METHODS[pb.ResizeType.Name(config.resize_method)](images=images, size=size)
+    images = tf.cast(images, tf.float32)
+    if name == "keep_aspect_ratio_resizer" and config.pad_to_max_dimension:
+        colour = list(config.per_channel_pad_value) or [0.0]
+        images = pad_to(images - colour, [config.max_dimension] * 2) + colour
+    elif name == "pad_to_multiple_resizer":
+        images = pad_to(images, size + -size % config.multiple)
+    shape = static_shape(resizer)
+    if shape[2] == 1:
+        images = tf.image.rgb_to_grayscale(images)
+    images.set_shape([None, *shape])
+    return images, size
+
+
+def resize_masks(masks: Array, size: Array) -> Array:
+    """Nearest neighbour, sampled as TF1 does."""
+    rows, columns = (
+        np.minimum(np.arange(new, dtype=np.float32) * np.float32(old / new), old - 1).astype(int)
+        for old, new in zip(masks.shape[1:], size, strict=True)
+    )
+    return masks[:, rows][:, :, columns]

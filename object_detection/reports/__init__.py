@@ -1,0 +1,1 @@
+"""What `status` and `report` say about a run."""

@@ -1,0 +1,107 @@
+"""One self-contained page with a run's curves, scores and pictures."""
+
+from __future__ import annotations
+
+import base64
+import math
+import re
+from collections.abc import Mapping
+
+import jinja2
+
+from object_detection import console, files
+from object_detection.config.metric_names import TOTAL_LOSS
+from object_detection.policy.rules import Metrics
+from object_detection.reports import charts, diagnosis
+from object_detection.reports.status import Status
+from object_detection.runs import history
+from object_detection.runs.event_files import reader
+
+_SAMPLES = 4
+_ENDINGS = {
+    "num_steps": "finished at step {}",
+    "early_stopping": "stopped early at step {}, because it no longer improved",
+    "hook": "was stopped by a hook at step {}",
+    "signal": "was stopped at step {}",
+    "error": "ended with an error at step {}",
+}
+
+
+def _data_url(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _points(metrics: Mapping[int, Metrics], tag: str) -> dict[int, float]:
+    values = {step: one.get(tag) for step, one in metrics.items()}
+    return {step: v for step, v in values.items() if v is not None and math.isfinite(v)}
+
+
+def _class_scores(metrics: Metrics) -> list[tuple[str, str]]:
+    matches = (re.fullmatch(r"(.*?_PerformanceByCategory/.*?/)(.*)", tag) for tag in metrics)
+    by_class = [match for match in matches if match]
+    values = {match[2]: metrics[match[0]] for match in by_class if match[1] == by_class[0][1]}
+    return [
+        (name, "no objects" if v in (None, -1) else console.score(v)) for name, v in values.items()
+    ]
+
+
+def _samples(status: Status, step: int | None) -> tuple[int, list[bytes]]:
+    scores = (one for one in reversed(status.run.scores()) if one.step == step)
+    wanted = status.scores.measurement if status.scores else None
+    inner = next((one.folder for one in scores if one.measurement == wanted), None)
+    if inner is None or files.is_remote(inner):  # A report must not reach the network.
+        return 0, []
+    is_outside = files.absolute(inner).replace("\\", "/") == inner
+    shown, pictures = reader.pictures(inner if is_outside else status.run.file(inner), step)
+    return shown, pictures[:_SAMPLES]
+
+
+def _state(status: Status, events: list[history.Event]) -> str:
+    ends = [event for event in events if event["event"] in ("start", "stop")]
+    newest = (
+        f"Its newest checkpoint is step {status.checkpoints[-1].step}."
+        if status.checkpoints
+        else ""
+    )
+    if status.run.has_trainer():
+        return f"The run is training. {newest}"
+    if ends and ends[-1].get("reason") in _ENDINGS:
+        return f"The run {_ENDINGS[ends[-1]['reason']].format(ends[-1]['step'])}."
+    return f"The run is not training. {newest}"
+
+
+def _charts(status: Status, training: dict[int, float]) -> dict[str, str]:
+    kept = [one.step for one in status.checkpoints]
+    plots = {
+        "Loss": {"training": training, "evaluation": _points(status.by_step, "loss")},
+        "mAP": {"evaluation": _points(status.by_step, "mAP")},
+    }
+    plots["mAP"] |= {one.name: _points(one.by_step, "mAP") for one in status.other_scores}
+    return {
+        title: _data_url(charts.svg(charts.curves(title, lines, kept, status.best_step)), "svg+xml")
+        for title, lines in plots.items()
+    }
+
+
+def page(status: Status) -> str:
+    run, events = status.run, list(status.run.events())
+    steps = {e["step"]: e["metrics"] for e in history.standing(events) if e["event"] == "train"}
+    training = _points(steps, TOTAL_LOSS) or reader.curve(run.path, (TOTAL_LOSS, "loss"))
+    shown = max(status.by_step, default=None) if status.best_step is None else status.best_step
+    samples_step, samples = _samples(status, shown)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(size=console.size, duration=console.duration, data_url=_data_url)
+    return environment.get_template("report.html").render(
+        name=files.base_name(files.absolute(run.path)),
+        status=status,
+        state=_state(status, events),
+        verdict=diagnosis.overfitting(status.goal, status.by_step, training),
+        charts=_charts(status, training),
+        shown=shown,
+        class_scores=_class_scores({} if shown is None else status.by_step[shown]),
+        time_spent=diagnosis.time_spent(events),
+        samples_step=samples_step,
+        samples=samples,
+    )

@@ -1,0 +1,110 @@
+"""A run's checkpoints with their scores and the reasons for keeping them, and its other files."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+from object_detection import console
+from object_detection.policy.retention import KeepReason
+from object_detection.policy.rules import Metrics
+from object_detection.reports import inventory
+from object_detection.runs.run_folder import RunFolder
+
+JSON_VERSION = 1
+
+
+@dataclass(frozen=True)
+class CheckpointInfo:
+    """This describes one checkpoint of a run."""
+
+    step: int
+    bytes: int
+    scores: Metrics
+    """These are its metrics under the measurement that chooses the best, if it has any."""
+    kept_because: list[str]
+    """It is empty for a checkpoint that the trainer is about to delete."""
+
+
+class Status:
+    """It gathers what `status` and `report` show. `scores` names the score set that chooses."""
+
+    def __init__(self, run: RunFolder, scores: str | None = None) -> None:
+        self.run, self.goal = run, run.goal
+        self.scores, self.other_scores = run.score_sets(scores)
+        self.best_step = run.best_step(self.scores)
+        self.by_step = self.scores.by_step if self.scores else {}
+        self._is_named = scores is not None
+
+    @functools.cached_property
+    def checkpoints(self) -> list[CheckpointInfo]:
+        kept = self.run.plan().kept
+        return [
+            CheckpointInfo(
+                step, one.bytes, self.by_step.get(step, {}), list(map(str, kept.get(step, [])))
+            )
+            for step, one in self.run.checkpoints.items()
+        ]
+
+    @functools.cached_property
+    def other_files(self) -> list[inventory.Entry]:
+        return inventory.other_files(self.run)
+
+    @property
+    def has_inherited(self) -> bool:
+        return any(KeepReason.INHERITED.value in one.kept_because for one in self.checkpoints)
+
+    def table(self) -> tuple[list[str], list[list[object]]]:
+        """Returns the header and the rows of the table of checkpoints."""
+        metric = self.goal.metric
+        columns = {tag: (self.by_step, tag) for tag in (metric, "mAP", "loss")}
+        columns |= {f"{one.name} {metric}": (one.by_step, metric) for one in self.other_scores}
+        rows: list[list[object]] = [
+            [
+                one.step,
+                console.size(one.bytes),
+                *(
+                    console.score(found.get(one.step, {}).get(tag))
+                    for found, tag in columns.values()
+                ),
+                "best" if one.step == self.best_step else "",
+                ", ".join(one.kept_because) or "nothing: the trainer will delete it",
+            ]
+            for one in self.checkpoints
+        ]
+        return ["step", "size", *columns, "", "kept because"], rows
+
+    def choice_of_scores(self) -> str:
+        """Says which scores choose the best, where there is more than one kind."""
+        if not self.other_scores:
+            return ""
+        others = console.listed([one.name for one in self.other_scores])
+        hint = f"{others} measured something else; --scores NAME chooses by one of those."
+        if self.scores is None:
+            return f"The scores of {hint}"
+        why = (
+            ""
+            if self._is_named or self.run.has_evaluated
+            else ", which scored the most checkpoints"
+        )
+        return f"The best is chosen by {self.scores.name}{why}. The scores of {hint}"
+
+    def advice(self) -> tuple[str, str]:
+        """Returns a sentence, and the command that it leads to."""
+        if self.best_step is None:
+            sentence = f"No checkpoint has a score for {self.goal.metric}. To find the best:"
+            return sentence, self.run.scoring_command()
+        sentence = f"The best by {self.goal.metric} is step {self.best_step}. To export it:"
+        return sentence, self.run.export_command(self.best_step)
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "version": JSON_VERSION,
+            "metric": self.goal.metric,
+            "checkpoints": self.checkpoints,
+            "best_step": self.best_step,
+            "other_files": self.other_files,
+            "training": self.run.has_trainer(),
+            "scores": self.scores.name if self.scores else None,
+            "other_scores": {one.name: one.by_step for one in self.other_scores},
+        }

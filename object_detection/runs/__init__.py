@@ -1,0 +1,1 @@
+"""The run folder: its checkpoints, ledger, history, scores and event files."""

@@ -1,0 +1,295 @@
+"""Carries out a trainer's saves and deletions so that a cut at any point loses nothing.
+
+A save goes: record the intent, write under a temporary name, sync, rename with the index last,
+sync the folder, record, and only then delete. resume.py adopts or clears what an intent left.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import threading
+from collections.abc import Callable, Iterator
+
+from object_detection import console, files
+from object_detection.console import log
+from object_detection.errors import InputError
+from object_detection.policy import retention, scores
+from object_detection.policy.retention import Checkpoint, KeepReason
+from object_detection.policy.rules import Goal, Retention, Stopping
+from object_detection.policy.scores import Measurement, Score
+from object_detection.runs import layout, state_file
+from object_detection.runs.history import History
+from object_detection.runs.ledger import LedgerFile
+from object_detection.runs.run_folder import RunFolder
+
+Write = Callable[[str, str], None]
+"""It writes a checkpoint's index and data under a prefix, and its .meta content to a path."""
+
+
+def clear_unfinished_save(folder: str, step: int) -> None:
+    """Removes what a save of ours left behind without completing."""
+    stem = layout.temporary_name(step) + "."
+    temporary = [file for file in files.names(folder) if file.startswith(stem)]
+    layout.delete(folder, [*layout.our_files(step), *temporary])
+
+
+class CheckpointManager:
+    """It alone writes a run's ledger. The saving thread and the training thread both call it."""
+
+    def __init__(self, run: RunFolder, history: History, drop_media: Callable[[], bool]) -> None:
+        self.run = run
+        self.folder = run.path
+        self._ledger = run.ledger
+        self._file = LedgerFile(run.path, run.ledger)
+        self._history = history
+        self._drop_media = drop_media
+        self._lock = threading.RLock()
+        self._warned_of_budget = False
+        self._last_attempt: str | None = None
+
+    @contextlib.contextmanager
+    def _or_warn(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            log.warning(
+                f"{self.folder}: could not {action}: {files.reason(error)}. Will try again."
+            )
+
+    def _record(self, **change: object) -> None:
+        with self._lock, self._or_warn("update the ledger"):
+            self._file.record(**change)
+
+    def _write_state_file(self) -> None:
+        names = list(map(layout.name, sorted(self.run.checkpoints.keys() - self._ledger.deleting)))
+        with self._or_warn("update the `checkpoint` file"):
+            self._answer_edit()
+            self._last_attempt = names[-1] if names else None
+            state_file.write(self.folder, names)
+            if names and self._ledger.listed != names[-1]:
+                self._record(listed=names[-1])
+
+    def _answer_edit(self) -> None:
+        """An edit to the `checkpoint` file cannot be obeyed now, but its step is kept for later."""
+        try:
+            state = state_file.read(self.folder)
+            if state is None or state.current in (self._ledger.listed, self._last_attempt):
+                return
+            if (step := layout.step_of(state.current)) is not None:
+                self._record(inherited=step)
+        except InputError:
+            pass
+        log.warning(
+            f"The edit to {self.run.file(layout.STATE)} is undone, because the run cannot go back "
+            "while it trains. Stop the trainer first, and then edit it again."
+        )
+
+    def set_rules(
+        self, rules: Retention, measurement: Measurement | None, step: int, announce: bool = True
+    ) -> None:
+        """Takes up rules and a measurement, which apply only to checkpoints saved from now on."""
+        with self._lock:
+            ledger, old = self._ledger, self._ledger.retention
+            by_step = scores.by_step(self.run.scores(), self.run.trainer_measurement)
+            tighter = old and retention.tightens(old, rules, ledger.checkpoints.values(), by_step)
+            if tighter:
+                ledger.inherit_all()
+            if measurement:
+                self._set_measurement(measurement, rules, step, self.run.best_steps(by_step))
+            ledger.retention = rules
+            with self._or_warn("update the ledger"):
+                self._file.rewrite()
+            self._write_state_file()
+            inherited = [one.bytes for one in ledger.checkpoints.values() if one.inherited]
+        if inherited and (announce or tighter):
+            log.info(
+                ("The rules now keep less than before. " if tighter else "")
+                + f"{console.counted(len(inherited), 'inherited checkpoint')} "
+                f"({console.size(sum(inherited))}) will be neither counted nor deleted. To apply "
+                f"the rules to them too: {console.command('prune', self.folder, '--apply')}"
+            )
+
+    def _set_measurement(
+        self, new: Measurement, rules: Retention, step: int, bests: list[int]
+    ) -> None:
+        ledger, old = self._ledger, self.run.trainer_measurement
+        ledger.measurement = new
+        goals = [goal for goal, _ in rules.best] or [Goal()]
+        changed = (
+            {what for goal in goals for what in old.differences(new, goal.metric)} if old else ()
+        )
+        if not changed:
+            return
+        ledger.measured_since = step
+        for best in bests:
+            ledger.inherit(best)
+        if self.run.has_evaluated:
+            kept = f" (step {console.listed(list(map(str, bests)))})" if bests else ""
+            log.info(
+                f"The evaluation now differs in its {console.listed(sorted(changed))}, so new "
+                f"scores are not compared with earlier ones: earlier bests{kept} become inherited, "
+                "which means that they are not deleted, and patience starts afresh."
+            )
+
+    def save(self, checkpoint: Checkpoint, write: Write, paused_seconds: float) -> None:
+        """Raises OSError if it fails, with the earlier checkpoints as they were."""
+        try:
+            saved = self._write(checkpoint, write)
+        except OSError as error:
+            if not files.is_disk_full(error):
+                raise
+            saved = self._write_after_making_room(checkpoint, write, error)
+        self._history.add(
+            "save",
+            saved.step,
+            bytes=saved.bytes,
+            paused_seconds=paused_seconds,
+            checkpoint=saved.fingerprint,
+        )
+        log.info(f"Saved {self.run.prefix(saved.step)} ({console.size(saved.bytes)}).")
+        self.sweep()
+
+    def _write_after_making_room(
+        self, checkpoint: Checkpoint, write: Write, error: OSError
+    ) -> Checkpoint:
+        if self._drop_media():
+            log.warning("The disk is full. Dropped the run's images and histograms to make room.")
+            with contextlib.suppress(OSError):
+                return self._write(checkpoint, write)
+        if not self._evict_early(checkpoint):
+            raise error
+        return self._write(checkpoint, write)
+
+    def _write(self, checkpoint: Checkpoint, write: Write) -> Checkpoint:
+        step = checkpoint.step
+        temporary, final = self.run.file(layout.temporary_name(step)), self.run.prefix(step)
+        moves = {
+            f"{temporary}.{layout.DATA}": f"{final}.{layout.DATA}",
+            f"{temporary}.graph": f"{final}.meta",
+            f"{temporary}.index": f"{final}.index",
+        }
+        files.make_folder(self.folder)
+        self._make_way(step)
+        try:
+            with self._lock:
+                self._file.record(saving=checkpoint)
+            write(temporary, f"{temporary}.graph")
+            size = sum(map(files.size, moves))
+            for path in moves:
+                files.sync(path)
+            for source, target in moves.items():
+                files.rename(source, target)
+            files.sync(self.folder)
+            saved = dataclasses.replace(
+                checkpoint, bytes=size, fingerprint=layout.fingerprint(final)
+            )
+        except OSError:
+            with contextlib.suppress(OSError):
+                clear_unfinished_save(self.folder, step)
+                with self._lock:
+                    self._file.record(saving=None)
+            raise
+        with self._lock:
+            self._record(saved=saved)
+            self._write_state_file()
+        return saved
+
+    def _make_way(self, step: int) -> None:
+        """Sets aside files that have the new checkpoint's names and that we did not write."""
+        if self._ledger.saving and self._ledger.saving.step == step:
+            return
+        if names := [one for one in layout.our_files(step) if files.exists(self.run.file(one))]:
+            target = files.set_aside(self.folder, names)
+            log.warning(
+                f"Files of another {layout.name(step)} were in the way, and are in {target}."
+            )
+
+    def _evict_early(self, coming: Checkpoint) -> bool:
+        """Deletes what the coming save would evict, but never the newest or a best."""
+        with self._lock:
+            self._forget_missing()
+            if not self.run.checkpoints:
+                return False
+            newest, now = self.run.checkpoints[max(self.run.checkpoints)], self.run.plan()
+            later = self.run.plan(None, dataclasses.replace(coming, bytes=newest.bytes))
+            doomed = {
+                step: f"the disk is full, and it would soon be {why}"
+                for step, why in later.dropped.items()
+                if step < newest.step and not now.keeps(step, KeepReason.BEST)
+            }
+            self._delete(doomed)
+        return bool(doomed)
+
+    def _forget_missing(self) -> None:
+        """Users and `prune` may delete checkpoints at any time."""
+        on_disk = layout.complete(self.folder)
+        if missing := sorted(self.run.checkpoints.keys() - on_disk.keys() - self._ledger.deleting):
+            self._record(gone=missing)
+            self._write_state_file()
+
+    def sweep(self) -> None:
+        """Deletes the checkpoints of ours that no rule wants."""
+        with self._lock, self._or_warn("delete old checkpoints"):
+            self._forget_missing()
+            plan = self.run.plan()
+            if plan.over_budget and not self._warned_of_budget:
+                log.warning(
+                    "The two newest checkpoints and the best alone exceed max_checkpoint_disk_mb. "
+                    "They are kept all the same."
+                )
+            self._warned_of_budget = plan.over_budget
+            self._delete(plan.dropped)
+
+    def _delete(self, reasons: dict[int, str]) -> None:
+        for step in reasons:
+            if not self.run.is_as_recorded(self.run.checkpoints[step]):
+                self._record(inherited=step)
+        reasons = {s: why for s, why in reasons.items() if not self.run.checkpoints[s].inherited}
+        if reasons:
+            self._record(deleting=list(reasons))
+            self._write_state_file()
+        for step, why in reasons.items():
+            self._history.add("delete", step, reason=why)
+            log.info(f"Deleting {layout.name(step)}: {why}.")
+        gone = []
+        for step in sorted(self._ledger.deleting):
+            # Windows refuses while another program reads it.
+            with self._or_warn(f"delete {layout.name(step)}"):
+                layout.delete(self.folder, layout.our_files(step))
+                gone.append(step)
+        if gone:
+            self._record(gone=gone)
+
+    def add_score(self, score: Score, seconds: float, stopping: Stopping | None) -> bool:
+        """Records an evaluation of the weights in memory, and says whether they rank as a best."""
+        with self._lock:
+            if saved := self.run.checkpoints.get(score.step):
+                with contextlib.suppress(OSError):
+                    tie = saved.fingerprint or self.run.fingerprint(score.step)
+                    score = dataclasses.replace(score, checkpoint=tie)
+            self._record(scored=score, seconds=seconds, stopping=stopping)
+            try:
+                self._forget_missing()
+                plan = self.run.plan(None, Checkpoint(score.step, 0, score.step))
+            except OSError:  # It cannot be ranked now, so it is saved to be safe.
+                return True
+            return plan.keeps(score.step, KeepReason.BEST)
+
+    def has_score(self, step: int, metric: str) -> bool:
+        """Says whether the trainer has scored this step under its present measurement."""
+        with self._lock:
+            own = (self._ledger.aliases.applied(one) for one in self._ledger.scores if one.main)
+            return metric in scores.by_step(own, self._ledger.measurement).get(step, {})
+
+    def stops_early(self, rule: Stopping | None) -> bool:
+        """Says whether patience has run out. An edited rule gets at least one more evaluation."""
+        with self._lock:
+            return (
+                rule is not None
+                and rule == self._ledger.stopping
+                and self._ledger.misses(rule) >= rule.patience
+            )
+
+    def finish(self, step: int) -> None:
+        self._record(finished_at=step)

@@ -1,0 +1,82 @@
+"""From what a user writes for a checkpoint to its prefix. No TensorFlow."""
+
+from __future__ import annotations
+
+import re
+
+from object_detection import files
+from object_detection.config import document, sources
+from object_detection.errors import InputError
+from object_detection.runs import layout, lock, state_file
+from object_detection.runs.bundle_index import TABLE_MAGIC
+from object_detection.runs.run_folder import RunFolder
+
+TF2_CHECKPOINT = "this is a TF2 object checkpoint, whose variables have no TF1 names."
+
+
+def in_folder(folder: str) -> str | None:
+    """Returns the prefix of the folder's current checkpoint, if it has one."""
+    steps, state = layout.complete(folder), state_file.read(folder)
+    if steps:
+        is_newest = state is None or layout.step_of(state.current) == max(steps)
+        settled = is_newest or lock.has_trainer(folder)
+        requested = None if settled else RunFolder.read(folder).requested_step()
+        return layout.prefix(folder, max(steps) if requested is None else requested)
+    names = files.names(folder)
+    stems = {
+        match[1] for name in names if (match := re.fullmatch(r"([^.].*)" + layout.SUFFIX, name))
+    }
+    stems |= {name for name in names if name.endswith(".ckpt")}
+    if state and state.current in stems:
+        return files.join(folder, state.current)
+    if len(stems) > 1:
+        raise InputError(
+            f"{folder}: holds several checkpoints ({', '.join(sorted(stems))}). Name one."
+        )
+    return files.join(folder, stems.pop()) if stems else None
+
+
+def _is_single_file(path: str) -> bool:
+    """slim's classification checkpoints are in the format from before .index files."""
+    if not files.exists(path) or files.size(path) < 8:
+        return False
+    with files.opened(path) as file:
+        file.seek(files.size(path) - 8)
+        return file.read(8) == TABLE_MAGIC
+
+
+def resolve(path: str, place: str) -> str:
+    """Returns the prefix for a prefix, a file of it or its folder, which was written at `place`."""
+    prefix = layout.stem(path)
+    if sources.placeholder(path):
+        raise InputError(f"{place}: {sources.not_found(path)}")
+    if files.base_name(path) == layout.STATE and files.exists(path) and not files.is_folder(path):
+        path = files.parent(path)
+    if files.is_folder(path) and not files.exists(path + ".index"):
+        nested = files.join(path, layout.STATE)  # TF2's zoo has a folder of this name.
+        prefix = in_folder(path) or (files.is_folder(nested) and in_folder(nested)) or ""
+        if not prefix:
+            raise InputError(
+                f"{place}: no checkpoint in {path}. Name a folder with model.ckpt files."
+            )
+    folder, stem = files.parent(prefix), re.escape(files.base_name(prefix))
+    names = [name for name in files.names(folder) if re.fullmatch(stem + layout.SUFFIX, name)]
+    for name in names:
+        if document.is_lfs_pointer(files.read(files.join(folder, name), 100)):
+            raise InputError(f"{place}: {files.join(folder, name)}: {document.LFS_POINTER}")
+    if layout.is_complete(names) or _is_single_file(prefix):
+        return prefix
+    if names:
+        lost = layout.DATA if any(name.endswith(".index") for name in names) else "index"
+        raise InputError(
+            f"{place}: {prefix}.{lost} is missing. A checkpoint needs its .index and .data files "
+            "together: copy or download it again."
+        )
+    if files.exists(path):
+        raise InputError(
+            f"{place}: {path} is not a checkpoint. Unpack it if it is an archive, and name the "
+            "model.ckpt in it."
+        )
+    others = sorted(name[:-6] for name in files.names(folder) if name.endswith(".index"))
+    hint = f" That folder has: {', '.join(others[-10:])}." if others else ""
+    raise InputError(f"{place}: {sources.not_found(path)}{hint}")

@@ -1,0 +1,99 @@
+"""The names of the files in a run folder, and the checkpoints that those names show."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+from object_detection import files
+
+STATE = "checkpoint"
+CONFIG = "pipeline.config"
+REPORT = "report.html"
+DATA = "data-00000-of-00001"
+SUFFIX = r"\.(index|meta|data-\d{5}-of-(\d{5}))"
+_NAME = r"model\.ckpt-(0|[1-9]\d*)"
+_FILE = re.compile(_NAME + SUFFIX)
+TEMPORARY = re.compile(r"\.saving-\d+\.(index|graph|data-).*")
+"""A save writes under these names. Notebooks look for model.ckpt-* and for *.meta."""
+
+
+def name(step: int) -> str:
+    return f"model.ckpt-{step}"
+
+
+def prefix(folder: str, step: int) -> str:
+    return files.join(folder, name(step))
+
+
+def temporary_name(step: int) -> str:
+    return f".saving-{step}"
+
+
+def our_files(step: int) -> list[str]:
+    return [f"{name(step)}.{suffix}" for suffix in ("index", DATA, "meta")]
+
+
+def stem(path: str) -> str:
+    """Returns the prefix, given the path of one of a checkpoint's files."""
+    return re.sub(SUFFIX + "$", "", path)
+
+
+def step_of(path: str) -> int | None:
+    match = re.fullmatch(_NAME, files.foreign_base_name(stem(path)))
+    return int(match[1]) if match else None
+
+
+def listing(folder: str) -> dict[int, list[str]]:
+    """Returns the file names of each step, in order of step."""
+    found: dict[int, list[str]] = {}
+    for file in files.names(folder):
+        if match := _FILE.fullmatch(file):
+            found.setdefault(int(match[1]), []).append(file)
+    return dict(sorted(found.items()))
+
+
+def is_complete(names: list[str]) -> bool:
+    """Says whether one checkpoint's files include the index and every data shard."""
+    shards = [file for file in names if ".data-" in file[-20:]]
+    has_index = any(file.endswith(".index") for file in names)
+    return has_index and bool(shards) and len(shards) >= min(int(file[-5:]) for file in shards)
+
+
+def complete(folder: str) -> dict[int, list[str]]:
+    return {step: names for step, names in listing(folder).items() if is_complete(names)}
+
+
+def fingerprint(path: str) -> str:
+    """Identifies a checkpoint by its index, which has every value's checksum.
+
+    Returns an empty string if the checkpoint is gone.
+    """
+    for file in (path + ".index", path):
+        try:
+            content = files.read(file)
+        except FileNotFoundError:
+            continue
+        return hashlib.sha256(files.base_name(path).encode() + content).hexdigest()[:16]
+    return ""
+
+
+def size(folder: str, names: Iterable[str]) -> int:
+    total = 0
+    for file in names:
+        try:
+            total += files.size(files.join(folder, file))
+        except FileNotFoundError:  # A running trainer has just deleted it.
+            continue
+    return total
+
+
+def index_first(names: Iterable[str]) -> list[str]:
+    """Orders files for removal, so that no reader takes what is left for a checkpoint."""
+    return sorted(names, key=lambda file: not file.endswith(".index"))
+
+
+def delete(folder: str, names: Iterable[str]) -> None:
+    for file in index_first(names):
+        files.remove(files.join(folder, file))

@@ -1,0 +1,84 @@
+"""Applies retention rules to all of a run's checkpoints, inherited ones too."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import itertools
+from collections.abc import Iterator, Mapping
+
+from object_detection import files
+from object_detection.policy import retention
+from object_detection.policy.retention import Keep, KeepReason, Plan
+from object_detection.policy.rules import NEVER_HOURS, Metrics, Retention
+from object_detection.runs import history, layout, state_file
+from object_detection.runs.run_folder import RunFolder
+
+
+def _is_whole(run: RunFolder, step: int) -> bool:
+    from object_detection.runs import bundle  # NumPy is a tenth of this command's time.
+
+    try:
+        bundle.read_verified(run.prefix(step))
+    except (bundle.Damaged, FileNotFoundError):  # A running trainer may have deleted it.
+        return False
+    return True
+
+
+def _verified_plan(run: RunFolder, rules: Retention, scores: Mapping[int, Metrics]) -> Plan:
+    """Plans without the damaged checkpoints, so that the newest and the best are known whole."""
+    whole: dict[int, bool] = {}
+    while True:
+        steps = [step for step in run.checkpoints if whole.get(step, True)]
+        # A milestone is the first checkpoint at or past a multiple, whoever saved it.
+        checkpoints = [
+            dataclasses.replace(run.checkpoints[step], inherited=False, after=before)
+            for before, step in itertools.pairwise([0, *steps])
+        ]
+        plan = retention.plan(checkpoints, scores, rules)
+        vital = [s for s in plan.kept if plan.keeps(s, KeepReason.NEWEST, KeepReason.BEST)]
+        if not plan.dropped or whole.keys() >= set(vital):
+            break
+        whole |= {step: _is_whole(run, step) for step in vital if step not in whole}
+    plan.kept |= {step: [Keep(KeepReason.UNVERIFIED)] for step in whole if not whole[step]}
+    return plan
+
+
+def _exceptions(
+    run: RunFolder, rules: Retention, scores: Mapping[int, Metrics], fine_tune_checkpoint: str
+) -> Iterator[tuple[int | None, KeepReason]]:
+    # By name alone: the config's path may be from before the folder was moved.
+    yield layout.step_of(fine_tune_checkpoint), KeepReason.FINE_TUNE_CHECKPOINT
+    if not run.has_trainer():
+        yield run.requested_step(), KeepReason.REQUESTED
+    for step, checkpoint in run.checkpoints.items():
+        if any(goal.metric not in scores.get(step, {}) for goal, _ in rules.best):
+            yield step, KeepReason.UNSCORED
+        if 0 < rules.every_hours < NEVER_HOURS and not checkpoint.time:
+            yield step, KeepReason.UNKNOWN_AGE
+
+
+def plan(
+    run: RunFolder, rules: Retention, scores: Mapping[int, Metrics], fine_tune_checkpoint: str = ""
+) -> Plan:
+    result = _verified_plan(run, rules, scores)
+    for step, reason in _exceptions(run, rules, scores, fine_tune_checkpoint):
+        if step is not None and step in result.dropped:
+            del result.dropped[step]
+            result.kept[step] = [Keep(reason)]
+    return result
+
+
+def apply(run: RunFolder, dropped: Mapping[int, str]) -> None:
+    """Deletes. The ledger is left to the trainer, which forgets the checkpoints that are gone."""
+    if not run.has_trainer() and run.requested_step() is None:
+        with contextlib.suppress(OSError):  # A full disk is the usual reason to prune.
+            steps = sorted(run.checkpoints.keys() - dropped.keys())
+            state_file.write(run.path, [layout.name(step) for step in steps])
+    for step in dropped:
+        layout.delete(run.path, run.listing[step])
+    if files.exists(run.file(history.NAME)):
+        events = history.History(run.path)
+        for step, why in dropped.items():
+            events.add("delete", step, reason=f"prune: {why}")
+        events.flush()

@@ -1,0 +1,309 @@
+"""The one object through which the trainer and every command read a run folder.
+
+It squares the ledger with the files that are really there, and needs no TensorFlow.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from object_detection import console, files
+from object_detection.config import label_map, loader
+from object_detection.config.label_map import LabelMap
+from object_detection.config.pipeline import Pipeline, Source
+from object_detection.errors import Findings, InputError, suggestion
+from object_detection.policy import retention, scores
+from object_detection.policy.retention import Checkpoint
+from object_detection.policy.rules import Goal, Metrics, Retention
+from object_detection.policy.scores import Measurement, Score
+from object_detection.runs import history, layout, ledger, lock, state_file, version_1
+from object_detection.runs.ledger import Ledger
+
+
+@dataclass(frozen=True)
+class ScoreSet:
+    """A score set holds the scores of one measurement, under the name that --scores takes."""
+
+    name: str
+    folder: str
+    measurement: Measurement
+    by_step: dict[int, Metrics]
+
+
+class RunFolder:
+    """It shows a run folder as it was when `read` was called."""
+
+    def __init__(self, path: str, listing: dict[int, list[str]], book: Ledger) -> None:
+        self.path = path
+        self.listing = listing
+        """This maps each step to the names of its files, also where some are missing."""
+        self.ledger = book
+        self.was_rebuilt = False
+        """The run is ours, but its ledger was missing or damaged."""
+        self._fingerprints: dict[int, str] = {}
+        self._outside: tuple[int, list[history.Event]] = (0, [])
+
+    @classmethod
+    def read(cls, path: str) -> RunFolder:
+        try:
+            found, damaged = ledger.read(path), False
+        except ledger.DamagedLedger:
+            found, damaged = None, True
+        run = cls(path, layout.listing(path), found or _ledger_from_history(path))
+        run.was_rebuilt = damaged or (found is None and files.exists(run.file(history.NAME)))
+        run._square_with_files()
+        return run
+
+    @staticmethod
+    def check_exists(path: str) -> None:
+        if not files.is_folder(path):
+            raise InputError(f"{path}: no such folder. Give the folder that training writes to.")
+
+    @classmethod
+    def read_existing(cls, path: str) -> RunFolder:
+        cls.check_exists(path)
+        return cls.read(path)
+
+    @staticmethod
+    def finished_at(path: str) -> int | None:
+        """Returns the step at which the folder's trainer came to a planned end, if it has."""
+        try:
+            found = ledger.read(path)
+        except (ledger.DamagedLedger, OSError):
+            return None
+        return found.finished_at if found else None
+
+    def _square_with_files(self) -> None:
+        book = self.ledger
+        recorded, book.checkpoints = book.checkpoints, {}
+        scored = {score.step for score in book.scores}
+        for step, names in self.listing.items():
+            if step in book.deleting or not layout.is_complete(names):
+                continue
+            size, record = layout.size(self.path, names), recorded.get(step)
+            if book.saving and book.saving.step == step:
+                record = recorded[step] = dataclasses.replace(book.saving, bytes=size)
+                book.saving = None
+            if record is None:
+                record = Checkpoint(step, size, step - 1, inherited=True)
+            elif size > record.bytes or (step in scored and not self.is_as_recorded(record)):
+                # Another program has written over it.
+                record = dataclasses.replace(record, bytes=size, inherited=True, fingerprint="")
+            if step in scored and not record.fingerprint:
+                record = dataclasses.replace(record, fingerprint=self.fingerprint(step))
+            book.checkpoints[step] = record
+        book.scores = [self._tied(score) for score in book.scores]
+        if book.torn and not book.checkpoints.keys() <= recorded.keys():
+            book.inherit_all()  # More than the ledger's last line is missing.
+            self.was_rebuilt = True
+        if book.version == 1:  # It ranked all scores together, and may have kept any as the best.
+            for measurement in {one.measurement for one in book.scores} - {book.measurement}:
+                for step in self.best_steps(scores.by_step(book.scores, measurement)):
+                    book.inherit(step)
+
+    def _tied(self, score: Score) -> Score:
+        """Ties a score to its checkpoint where a cut, or format version 1, left that undone."""
+        checkpoint = self.checkpoints.get(score.step)
+        if score.checkpoint or checkpoint is None:
+            return score
+        return dataclasses.replace(score, checkpoint=checkpoint.fingerprint)
+
+    def file(self, name: str) -> str:
+        return files.join(self.path, name)
+
+    def prefix(self, step: int) -> str:
+        return layout.prefix(self.path, step)
+
+    @property
+    def checkpoints(self) -> dict[int, Checkpoint]:
+        """These are the checkpoints that have all their files, in order of step."""
+        return self.ledger.checkpoints
+
+    def fingerprint(self, step: int) -> str:
+        if step not in self._fingerprints:
+            self._fingerprints[step] = layout.fingerprint(self.prefix(step))
+        return self._fingerprints[step]
+
+    def is_as_recorded(self, checkpoint: Checkpoint) -> bool:
+        """Says whether the files still hold what we wrote, as far as that was recorded."""
+        self._fingerprints.pop(checkpoint.step, None)
+        return checkpoint.fingerprint in ("", self.fingerprint(checkpoint.step))
+
+    def has_trainer(self) -> bool:
+        return lock.has_trainer(self.path)
+
+    def requested_step(self) -> int | None:
+        """Returns the earlier step that the user has named in the `checkpoint` file, if any."""
+        steps = [
+            step for step, names in self.listing.items() if names != [f"{layout.name(step)}.meta"]
+        ]
+        state = state_file.read(self.path)
+        return state_file.requested_step(self.path, state, steps, self.ledger.listed)
+
+    def events(self) -> Iterator[history.Event]:
+        return history.read(self.path)
+
+    @functools.cached_property
+    def config(self) -> Pipeline | None:
+        """This is the folder's pipeline.config, unchecked, or None if it cannot be read."""
+        try:
+            return loader.parse(Source(self.file(layout.CONFIG)), Findings())
+        except InputError:
+            return None
+
+    @property
+    def labels(self) -> LabelMap | None:
+        """These are the classes that the run was trained with, if it has recorded them."""
+        text = self.ledger.label_map
+        return label_map.from_text(text, f"the run in {self.path}") if text else None
+
+    @property
+    def goal(self) -> Goal:
+        """The best is chosen by the folder's config, or else by the trainer's last rules."""
+        written = Retention.of(self.config.message.train_config) if self.config else Retention()
+        return (written if written.best else self.ledger.retention or written).goal
+
+    def _outside_events(self) -> list[history.Event]:
+        """Reads scores.jsonl again only when it has changed, since the trainer asks often."""
+        size = layout.size(self.path, [history.SCORES_NAME])
+        if size != self._outside[0]:
+            self._outside = (size, list(history.read(self.path, history.SCORES_NAME)))
+        return self._outside[1]
+
+    def _outside_scores(self) -> Iterator[Score]:
+        events = self._outside_events()
+        standing = set(map(id, history.standing(events)))
+        evaluations = [event for event in events if "metrics" in event]
+        is_old = any("measurement" not in event for event in evaluations)
+        starts = [event for event in self.events() if event["event"] == "start"] if is_old else []
+        for event in evaluations:
+            score = Score.from_json(version_1.upgrade_event(event))
+            if "replaces" in event:
+                self.ledger.aliases.add(Measurement(**event["replaces"]), score.measurement)
+            if score.checkpoint and score.step in self.checkpoints:
+                yield score  # Its content decides, whatever happened in between.
+            elif id(event) in standing and (
+                score.checkpoint or version_1.is_still_valid(event, self.checkpoints, starts)
+            ):
+                yield score
+
+    def scores(self) -> list[Score]:
+        """Returns the scores that stand: first those from `eval`, and then the trainer's own."""
+
+        def is_of_these_weights(score: Score) -> bool:
+            checkpoint = self.checkpoints.get(score.step)
+            if checkpoint is None or not score.checkpoint:
+                return True
+            return score.checkpoint == (checkpoint.fingerprint or self.fingerprint(score.step))
+
+        found = [*self._outside_scores(), *self.ledger.scores]
+        return [self.ledger.aliases.applied(one) for one in found if is_of_these_weights(one)]
+
+    @property
+    def trainer_measurement(self) -> Measurement | None:
+        measurement = self.ledger.measurement
+        return measurement and self.ledger.aliases.get(measurement, measurement)
+
+    @property
+    def has_evaluated(self) -> bool:
+        """This says whether the trainer itself has given any score."""
+        return any(score.main for score in self.ledger.scores)
+
+    def score_sets(self, name: str | None = None) -> tuple[ScoreSet | None, list[ScoreSet]]:
+        """Returns the set that chooses the best, which `name` can select, and then the others."""
+        found = self.scores()
+        own = self.trainer_measurement if self.has_evaluated else scores.most_used(found)
+        sources = dict.fromkeys((one.folder, one.measurement) for one in reversed(found))
+        sets: dict[str, ScoreSet] = {}
+        for folder, measurement in sorted(sources, key=lambda source: source[1] != own):
+            label = base = files.foreign_base_name(folder)
+            while label in sets:  # An earlier measurement in the same folder.
+                label = f"{base}.{sum(one.startswith(base) for one in sets)}"
+            sets[label] = ScoreSet(label, folder, measurement, scores.by_step(found, measurement))
+        if name is None:
+            main = next((one for one in sets.values() if one.measurement == own), None)
+        else:
+            main = self._named(name, sets)
+        others = {one.measurement: one for one in reversed(sets.values())}
+        return main, [
+            one for one in others.values() if not main or one.measurement != main.measurement
+        ]
+
+    def _named(self, name: str, sets: dict[str, ScoreSet]) -> ScoreSet:
+        as_folder = files.relative(name, self.path)
+        by_folder = (one for one in sets.values() if one.folder in (name, as_folder))
+        if found := sets.get(name) or next(by_folder, None) or sets.get(f"eval_{name}"):
+            return found
+        known = f"The names are: {', '.join(sets)}." if sets else "It has no scores at all."
+        raise InputError(
+            f'--scores: {self.path} has no scores named "{name}".{suggestion(name, sets)} {known}'
+        )
+
+    def best_step(self, score_set: ScoreSet | None) -> int | None:
+        by_step = score_set.by_step if score_set else {}
+        on_disk = {step: by_step[step] for step in self.checkpoints if step in by_step}
+        return next(iter(self.goal.ranking(on_disk)), None)
+
+    def best_steps(self, by_step: dict[int, Metrics]) -> list[int]:
+        """Returns the checkpoints of ours that the trainer's rules keep for these scores."""
+        plan = self.plan(by_step)
+        return [step for step in plan.kept if plan.keeps(step, retention.KeepReason.BEST)]
+
+    def plan(
+        self, by_step: dict[int, Metrics] | None = None, *coming: Checkpoint
+    ) -> retention.Plan:
+        """Returns what the trainer's rules keep, by default under the trainer's measurement."""
+        if by_step is None:
+            by_step = scores.by_step(self.scores(), self.trainer_measurement)
+        checkpoints = self.checkpoints | {one.step: one for one in coming}
+        standing = [one for step, one in checkpoints.items() if step not in self.ledger.deleting]
+        return retention.plan(standing, by_step, self.ledger.retention or Retention())
+
+    def add_outside_score(self, step: int, fields: Mapping[str, object]) -> None:
+        """Records a score from `eval`, unless the run has meanwhile gone back before its step."""
+        if files.is_writable(self.path) and step <= max(self.checkpoints, default=-1):
+            history.append(self.path, history.SCORES_NAME, "eval", step, **fields)
+
+    def void_scores_after(self, step: int | None) -> None:
+        """Forgets the scores of the steps that a resume from `step` will train anew."""
+        last = -1 if step is None else step
+        self.ledger.scores = [score for score in self.ledger.scores if score.step <= last]
+        self.ledger.measured_since = min(self.ledger.measured_since, max(last, 0))
+        if any(event["step"] > last for event in history.standing(self._outside_events())):
+            history.append(self.path, history.SCORES_NAME, "start", step or 0, resumed_from=step)
+
+    def export_command(self, step: int) -> str:
+        return console.command(
+            "export",
+            f"--pipeline_config_path={self.file(layout.CONFIG)}",
+            f"--trained_checkpoint_prefix={self.prefix(step)}",
+            f"--output_directory={self.file(f'export-{step}')}",
+        )
+
+    def scoring_command(self) -> str:
+        return console.command(
+            "eval",
+            f"--pipeline_config_path={self.file(layout.CONFIG)}",
+            f"--checkpoint_dir={self.path}",
+            f"--eval_dir={self.file('eval_all')}",
+            "--eval_all_checkpoints",
+        )
+
+
+def _ledger_from_history(folder: str) -> Ledger:
+    """Recovers the seed, the classes and the scores. Which files are ours to delete is lost."""
+    book, events = Ledger(), list(history.read(folder))
+    for event in events:
+        book.seed = event.get("seed", book.seed)
+        book.label_map = event.get("label_map", book.label_map)
+    standing = history.standing(events)
+    saved = {e["step"]: e.get("checkpoint", "") for e in standing if e["event"] == "save"}
+    for event in standing:
+        if event["event"] == "eval" and "metrics" in event:
+            tie = {"checkpoint": saved.get(event["step"], "")}
+            book.scores.append(Score.from_json(tie | version_1.upgrade_event(event)))
+    book.measurement = next((one.measurement for one in reversed(book.scores) if one.main), None)
+    return book

@@ -1,0 +1,71 @@
+"""Reads the ledger and the scores of format version 1 as those of version 2.
+
+Version 1 did not record what a score measured, nor the content of the checkpoint that it was for.
+Its scores get a measurement made of what is known: the metric's tag and the number of images.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from object_detection.config import metric_names
+from object_detection.policy.retention import Checkpoint
+from object_detection.policy.rules import Metrics
+from object_detection.runs import history, layout, state_file
+from object_detection.runs.history import Event
+
+_HEADLINES = {one.summary_tags[0] for one in metric_names.SETS.values()}
+
+
+def _measurement(metrics: Metrics, images: int) -> dict[str, Any]:
+    """The first metrics set wrote its tags first."""
+    return {"headline": next((t for t in metrics if t in _HEADLINES), ""), "count": images}
+
+
+def upgrade_event(event: Event) -> Event:
+    if "measurement" in event:
+        return event
+    measurement = _measurement(event["metrics"], event.get("images", 0))
+    return {"folder": "eval_0", **event, "measurement": measurement}
+
+
+def upgrade_ledger(
+    folder: str, state: dict[str, Any], changes: list[dict[str, Any]]
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Returns the state and the changes as version 2 would have written them."""
+    events = list(history.read(folder))
+    evaluations = {e["step"]: e for e in events if e["event"] == "eval" and e.get("main", True)}
+    scores = []
+
+    def score(step: int, metrics: Metrics) -> Event:
+        known = evaluations.get(step, {})
+        scores.append(upgrade_event({**known, "step": step, "metrics": metrics}))
+        return scores[-1]
+
+    state = state | {"scores": [score(*pair) for pair in state["scores"]], "aliases": []}
+    for change in changes:
+        if "score" in change:
+            change["scored"] = score(change["score"], change["metrics"])
+    state["measurement"] = scores[-1]["measurement"] if scores else None
+    state["listed"] = _last_listed(folder, events)
+    return state, changes
+
+
+def _last_listed(folder: str, events: list[Event]) -> str | None:
+    """The `checkpoint` file was written before each of these events. A cut may lie after them."""
+    steps = [event["step"] for event in events if event["event"] in ("save", "start")]
+    if steps:
+        return layout.name(steps[-1])
+    state = state_file.read(folder)
+    return state.current if state else None
+
+
+def is_still_valid(
+    event: Event, checkpoints: Mapping[int, Checkpoint], starts: list[Event]
+) -> bool:
+    """Says whether a score from `eval` stands. Only the clocks can tell, as they did then."""
+    if checkpoint := checkpoints.get(event["step"]):
+        return bool(event["time"] >= checkpoint.time)
+    later = (start for start in starts if start["time"] > event["time"])
+    return all((start.get("resumed_from") or 0) >= event["step"] for start in later)

@@ -1,0 +1,42 @@
+"""Two steps of each optimizer and both kinds of clipping, worked out by hand."""
+
+import numpy as np
+import pytest
+from google.protobuf import text_format
+
+from object_detection.architectures.weights import Loader, Variable
+from object_detection.engine.optimizers import Optimizer
+from object_detection.engine.step_graph import clip_gradients
+from object_detection.protos import optimizer_pb2
+from object_detection.runtime import tf
+
+FIRST_RMS = 0.1 * 2 / (0.75 + 0.25 * 4 + 2) ** 0.5
+SECOND_RMS = 0.1 * 2 / (0.75 * 1.75 + 0.25 * 4 + 2) ** 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "move"),
+    [
+        ("momentum_optimizer { momentum_optimizer_value: 0.5 }", 0.2 + 0.3),
+        ("adam_optimizer {}", 0.1 + 0.1),
+        (
+            "rms_prop_optimizer { decay: 0.75 epsilon: 2 momentum_optimizer_value: 0.5 }",
+            1.5 * FIRST_RMS + SECOND_RMS,
+        ),
+    ],
+)
+def test_two_steps_with_a_gradient_of_2(text, move):
+    with tf.Graph().as_default(), tf.Session() as session:
+        weight, values = Variable("w", ()), {"w": np.float32(1)}
+        optimizer = Optimizer(text_format.Parse(text, optimizer_pb2.Optimizer()), [weight])
+        values |= {name: optimizer.initial_value(name, values) for name in optimizer.slots}
+        Loader([weight, *optimizer.slots.values()]).load(session, values)
+        update = optimizer.apply({"w": tf.constant(2.0)}, tf.constant(0.1))
+        session.run(update), session.run(update)
+        assert session.run(weight.read()) == pytest.approx(1 - move, rel=1e-4)
+
+
+@pytest.mark.parametrize(("jointly", "expected"), [(False, [3, 4, 6.5]), (True, [1.5, 2, 6])])
+def test_clipping(jointly, expected):
+    clipped = clip_gradients([tf.constant([3.0, 4]), tf.constant([12.0])], 6.5, jointly)
+    assert np.concatenate(clipped) == pytest.approx(expected)

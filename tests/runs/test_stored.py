@@ -1,0 +1,72 @@
+"""What each released format version wrote. The folders in tests/stored never change."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from tests import support
+from tests.support import cli
+
+
+@pytest.mark.parametrize("name", ["run_v1"])
+def test_a_stored_run_opens_and_goes_on(project, monkeypatch, name):
+    shutil.copytree(support.ROOT / "tests" / "stored" / name, project.run)
+    monkeypatch.chdir(project.folder)
+    status = project.status()
+    assert [(one["step"], one["kept_because"]) for one in status["checkpoints"]] == [
+        (2, ["keep_best loss"]),
+        (4, ["newest", "max_to_keep"]),
+    ]
+    assert status["best_step"] == 2 and "unknown" not in str(status["other_files"])
+    cli("report", "run")
+    assert "image/jpeg" in (project.run / "report.html").read_text(encoding="utf-8")
+    (project.folder / "a.jpg").write_bytes(support.features(0)["encoded"][0])
+    cli("detect", "run/export", "a.jpg")
+    cli("export", "--trained_checkpoint_prefix=run", "--output_directory=run/export")
+    text = (project.run / "pipeline.config").read_text()
+    project.config.write_text(text.replace("num_steps: 4", "num_steps: 5"))
+    log = project.train().err
+    assert "ckpt-4, with seed" in log and "inherited" not in log and "WARNING" not in log
+    assert [event["step"] for event in project.events("delete")][1] in (2, 4)
+
+
+@pytest.fixture
+def version_1(project, monkeypatch):
+    shutil.copytree(support.ROOT / "tests/stored/run_v1", project.run)
+    monkeypatch.chdir(project.folder)
+    text = (project.run / "pipeline.config").read_text().replace("num_steps: 4", "num_steps: 40")
+    project.config.write_text(text)
+    return project
+
+
+def test_version_1_keeps_its_patience_while_the_config_is_unchanged(version_1):
+    rule = 'early_stopping { metric: "loss" mode: MAX patience: 2 min_delta: 1000 }'
+    log = version_1.edit("num_steps: 40", f"num_steps: 40 {rule}").train().err
+    assert "afresh" not in log and version_1.steps()[-1] == 6, "step 4 was its first miss"
+
+
+def test_version_1_scores_are_not_ranked_with_those_of_other_images(version_1):
+    support.write_records(version_1.folder / "new.record", map(support.features, range(6)))
+    log = version_1.edit("test.record", "new.record").edit("steps: 40", "steps: 8").train().err
+    assert "patience starts afresh" in log
+    assert version_1.status()["checkpoints"][0] | {"bytes": 0} == {
+        "step": 2,
+        "bytes": 0,
+        "scores": {},
+        "kept_because": ["inherited"],
+    }
+
+
+def test_a_new_eval_with_the_same_config_joins_version_1_scores(version_1):
+    cli("eval", *version_1.eval_flags(), "--run_once")
+    status = version_1.status()
+    assert status["other_scores"] == {} and all(one["scores"] for one in status["checkpoints"])
+
+
+def test_a_model_of_the_first_release_gives_the_detections_that_it_gave(version_1):
+    cli("export", "--trained_checkpoint_prefix=run", "--output_directory=again")
+    pixels = np.random.default_rng(0).integers(0, 255, (1, 64, 80, 3))
+    then, now = support.run_frozen("run/export", pixels), support.run_frozen("again", pixels)
+    for name in then:
+        np.testing.assert_allclose(now[name], then[name], atol=1e-6)
