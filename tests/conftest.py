@@ -1,9 +1,10 @@
+import contextlib
 import shutil
 
 import hypothesis
 import pytest
 
-from object_detection import files
+from object_detection import console, files
 from tests import support
 
 hypothesis.settings.register_profile(
@@ -16,6 +17,13 @@ hypothesis.settings.load_profile("quick")
 def _plenty_of_disk(monkeypatch):
     """No test may depend on the host's free space. A test of a full disk patches this again."""
     monkeypatch.setattr(files, "free_bytes", lambda folder: 10**15)
+
+
+@pytest.fixture(autouse=True)
+def _log_to_stderr(request):
+    """Tests of single parts read the log as a command's user would see it."""
+    with console.logged if "capsys" in request.fixturenames else contextlib.nullcontext():
+        yield
 
 
 @pytest.fixture

@@ -99,7 +99,9 @@ class TrainingSession:
             CheckpointHook(manager, evaluation.measurement),  # A save must not wait for a score.
             EvaluationHook(evaluation.evaluate, manager.has_score),
             LiveEditHook(watcher, self._take_up, summaries.history, self._job.overrides),
-            StopHook(manager.stops_early),  # Last, so that it sees this step's score and edits.
+            StopHook(
+                manager.stops_early, request
+            ),  # Last, so that it sees this step's score and edits.
         ]
 
     def _train(self, trainer: Trainer, run: RunFolder, seed: int) -> StopReason:

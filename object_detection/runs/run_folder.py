@@ -79,7 +79,7 @@ class RunFolder:
     def _square_with_files(self) -> None:
         book = self.ledger
         recorded, book.checkpoints = book.checkpoints, {}
-        scored = {score.step for score in book.scores}
+        scored = {score.step for score in book.scores} | {e["step"] for e in self._outside_events()}
         for step, names in self.listing.items():
             if step in book.deleting or not layout.is_complete(names):
                 continue

@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from object_detection import console
 from object_detection.config import loader
 from object_detection.config.pipeline import Source
 from object_detection.engine.config_watcher import ConfigWatcher
@@ -16,8 +15,7 @@ def watcher(project):
     project.run.mkdir()
     watcher = ConfigWatcher(pipeline, str(project.run), Ledger())
     watcher.write_copy()
-    with console.logged:
-        yield watcher
+    return watcher
 
 
 def settle(watcher):

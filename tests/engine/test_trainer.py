@@ -43,7 +43,9 @@ class World:
             UserHooks([user_hook or Hook()]),
             CheckpointHook(manager, lambda: None),
             EvaluationHook(self.evaluate, lambda *_: False, lambda: self.now),
-            StopHook(lambda rule: rule is not None and len(self.evaluated) > rule.patience),
+            StopHook(
+                lambda rule: rule is not None and len(self.evaluated) > rule.patience, self.request
+            ),
         ]
         rules = Rules.of(text_format.Parse(config, train_pb2.TrainConfig()))
         self.trainer = Trainer(self, Cadence(rules, Moment(0, 0)), hooks, lambda: self.now)

@@ -37,9 +37,9 @@ def test_it_goes_back(trained, text, ours):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (f'model_checkpoint_path: "model.ckpt-120"\n{LISTED}'.encode(), "50, 100, 150, 200"),
-        (b'model_checkpoint_path: "model.ckpt-1000"\n', "50, 100, 150, 200"),
-        (b'model_checkpoint_path: "model.ckpt100"\n', "50, 100, 150, 200"),
+        (f'model_checkpoint_path: "model.ckpt-120"\n{LISTED}'.encode(), "50, 100, 150 and 200"),
+        (b'model_checkpoint_path: "model.ckpt-1000"\n', "50, 100, 150 and 200"),
+        (b'model_checkpoint_path: "model.ckpt100"\n', "50, 100, 150 and 200"),
         ('model_checkpoint_path: "model.ckpt-100"\n'.encode("utf-16"), "UTF-16"),
         (b'model_checkpoint_path: "model.ckpt-50"\n', "damaged"),
     ],

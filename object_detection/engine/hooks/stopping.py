@@ -60,16 +60,20 @@ class SignalHook(TrainerHook):
 
 
 class StopHook(TrainerHook):
-    """It ends the run at num_steps, or when `stops_early` says that patience has run out."""
+    """It ends the run at num_steps, when patience has run out, or on a signal during the hooks."""
 
-    def __init__(self, stops_early: Callable[[Stopping | None], bool]) -> None:
-        self._stops_early = stops_early
+    def __init__(
+        self, stops_early: Callable[[Stopping | None], bool], request: StopRequest
+    ) -> None:
+        self._stops_early, self._request = stops_early, request
 
     def before_train(self, state: TrainerState) -> None:
         self.after_step(state)
 
     def after_step(self, state: TrainerState) -> None:
-        if self._stops_early(state.rules.stopping):
+        if self._request.signal:
+            state.stop(StopReason.SIGNAL)
+        elif self._stops_early(state.rules.stopping):
             state.stop(StopReason.EARLY_STOPPING)
         elif state.cadence.finished:
             state.stop(StopReason.NUM_STEPS)
