@@ -1,5 +1,10 @@
-"""For tools that look for this file. The package is described in pyproject.toml."""
+"""Says where the packages are. Everything else is in pyproject.toml."""
 
-from setuptools import setup
+from setuptools import find_packages, setup
 
-setup()
+CONFIGS = [f"object_detection.configs{inner}" for inner in ("", ".models", ".recipes")]
+
+setup(
+    packages=[*find_packages(include=["object_detection*"]), *CONFIGS],
+    package_dir={"object_detection": "object_detection", "object_detection.configs": "configs"},
+)

@@ -61,7 +61,7 @@ def _gap(first: Detections, second: Detections) -> float:
 
 
 def _score_exports(folder: Path) -> None:
-    pipeline = loader.load(Source(str(folder / "train.config")), training=True)
+    pipeline = loader.load(Source(str(folder / "train.config")))
     reader = RecordDataset(sources.evaluation_sets(pipeline, Findings())[0])
     examples = [reader.example(number) for number in range(len(reader))]
     for kind in ("float", "int8"):

@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=0, help="also list this many single ops")
     flags, findings = parser.parse_args(), Findings()
     text = measuring.config_text(flags.name, use_bfloat16=flags.bfloat16)
-    pipeline = loader.examine(Source(flags.name), findings, training=True, watched=text.encode())
+    pipeline = loader.examine(Source(flags.name), findings, watched=text.encode())
     data, size = sources.training_set(pipeline, findings), pipeline.message.train_config.batch_size
     assert data is not None
     started, source = (

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from object_detection.api.exporting import export
     from object_detection.api.records import make_records
     from object_detection.api.run import Run
+    from object_detection.api.starting import init
     from object_detection.api.training import train
     from object_detection.engine.hooks.user import Hook, StopTraining
     from object_detection.errors import InputError, RunError
@@ -28,6 +29,7 @@ _MODULES = {
     "StopTraining": "engine.hooks.user",
     "evaluate": "api.evaluation",
     "export": "api.exporting",
+    "init": "api.starting",
     "make_records": "api.records",
     "train": "api.training",
 }
@@ -40,6 +42,7 @@ __all__ = [
     "StopTraining",
     "evaluate",
     "export",
+    "init",
     "make_records",
     "train",
 ]

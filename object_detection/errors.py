@@ -22,15 +22,31 @@ class InputError(RunError):
     exit_code = 2
 
 
+class Place(str):
+    """It is a file and line, and knows the key of the config's field that is written there."""
+
+    key: str
+
+    @classmethod
+    def of(cls, text: str, key: str) -> Place:
+        place = cls(text)
+        place.key = key
+        return place
+
+
 @dataclass
 class Findings:
     """Collects problems, so that the user sees them all at once."""
 
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    keys: dict[str, str] = field(default_factory=dict)
+    """This maps an error in a config to the key of its field."""
 
     def error(self, place: str, text: str) -> None:
         self.errors.append(f"{place}: {text}")
+        if isinstance(place, Place):
+            self.keys[self.errors[-1]] = place.key
 
     def warn(self, place: str, text: str) -> None:
         self.warnings.append(f"{place}: {text}")

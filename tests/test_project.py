@@ -89,11 +89,11 @@ def test_the_docs_name_every_command_model_and_config_and_their_links_lead_somew
     "path", sorted((ROOT / "configs/models").iterdir()), ids=lambda path: path.stem
 )
 def test_a_starting_config_has_the_variables_of_its_zoo_model(path):
-    pipeline = loader.load(Source(str(path)), training=True)
+    pipeline = loader.load(Source(str(path)))
     zoo = (
         SHARED
         / "user_files/zoo"
-        / f"{pipeline.message.train_config.fine_tune_checkpoint.split('/')[0]}.tsv"
+        / f"{pipeline.message.train_config.fine_tune_checkpoint.removeprefix('zoo:')}.tsv"
     )
     table = zoo if zoo.exists() else SHARED / "reference" / path.stem / "variables.tsv"
     if not table.exists():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from object_detection.config import loader, sources
+from object_detection.config import loader, schedule_checks, sources
 from object_detection.config.pipeline import Source
 from object_detection.engine.job import TrainingJob
 from object_detection.errors import Findings
@@ -14,9 +14,10 @@ from object_detection.policy import descriptions
 def check(path: str, config_only: bool, pictures: str | None, findings: Findings) -> Iterator[str]:
     """Yields what there is to say, as it becomes known. The mistakes go to `findings`."""
     job = TrainingJob(Source(path), "")
-    pipeline = loader.examine(job.source, findings, training=True)
+    pipeline = loader.examine(job.source, findings)
     if not findings.errors:
         rules = job.rules(pipeline.message)
+        schedule_checks.warn(pipeline, rules.num_steps, findings)
         yield f"The model is {pipeline.summary}."
         yield from descriptions.describe(rules)
         if not rules.evaluates:

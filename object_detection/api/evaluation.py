@@ -60,7 +60,7 @@ def evaluate(config: files.Path, checkpoint: files.Path) -> dict[str, float]:
 
 
 def _checked(job: EvaluationJob) -> tuple[Pipeline, list[sources.DataSource]]:
-    pipeline, findings = loader.load(job.source, training=False), Findings()
+    pipeline, findings = loader.load(job.source, loader.Use.EVALUATION), Findings()
     if job.on_training_data and not job.source.blocks:
         source = sources.training_set(pipeline, findings)
         found = [dataclasses.replace(source, name="on_train")] if source else []

@@ -42,7 +42,7 @@ def export(
         files.as_text(checkpoint), "--trained_checkpoint_prefix", "Exporting", scores
     )
     path = files.as_text(config or files.join(files.parent(prefix), layout.CONFIG))
-    pipeline = loader.load(Source(path), training=False, override=config_override)
+    pipeline = loader.load(Source(path), uses=loader.Use.MODEL, override=config_override)
     calibration = _calibration(pipeline, tflite)
     labels = _labels(pipeline, files.as_text(label_map) if label_map else None, prefix)
     with export_folder.claimed(folder):

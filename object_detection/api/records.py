@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-import os
+from typing import TYPE_CHECKING
 
 from object_detection import console, files
 from object_detection.config import label_map as label_maps
 from object_detection.config import sources
-from object_detection.errors import Findings, InputError
+from object_detection.errors import InputError
+
+if TYPE_CHECKING:
+    from object_detection.labelled.record_writer import Records
 
 
 @console.logged
@@ -16,39 +19,33 @@ def make_records(
     output_dir: files.Path,
     *,
     images: files.Path | None = None,
-    test_fraction: float = 0.2,
+    test_fraction: float | None = None,
     seed: int = 0,
     shards: int = 1,
     label_map: files.Path | None = None,
     masks: bool | None = None,
     overwrite: bool = False,
-) -> None:
-    """Writes train.record, test.record and label_map.pbtxt."""
-    path, folder, findings = files.as_text(labels), files.as_text(output_dir), Findings()
+    skip_bad: bool = False,
+) -> Records:
+    """Reads a labelled set in any known format, and writes its records and label map.
+
+    The options are the flags of `object-detection make-records`.
+    """
+    path = files.as_text(labels)
     if not files.exists(path):
         raise InputError(sources.not_found(path))
-    from object_detection.labelled import coco, csv_table, image_index, record_writer, voc
+    if shards < 1 or not 0 <= (test_fraction or 0) <= 1:
+        raise InputError("shards must be at least 1, and test_fraction from 0 to 1.")
+    from object_detection.labelled import conversion
 
-    readers = {".xml": voc.read, ".json": coco.read} | dict.fromkeys(
-        (".csv", ".tsv", ".txt"), csv_table.read
+    options = conversion.Options(
+        files.as_text(images) if images else None,
+        test_fraction,
+        seed,
+        shards,
+        label_maps.load(files.as_text(label_map)) if label_map else None,
+        masks,
+        overwrite,
+        skip_bad,
     )
-    read = voc.read if files.is_folder(path) else readers.get(os.path.splitext(path)[1].lower())
-    if read is None:
-        raise InputError(
-            f"{path}: name a folder of .xml files, a .csv or a .json file. Save a spreadsheet as"
-            ' "CSV UTF-8".'
-        )
-    labelled = read(path, findings)
-    if not any(annotation.boxes for annotation in labelled.annotations):
-        findings.raise_errors()
-        raise InputError(
-            f"{path}: there are no boxes in it. Name a folder of .xml files, a .csv or a .json file"
-            " that has some."
-        )
-    found = image_index.Images(
-        [files.as_text(images)] if images else image_index.default_folders(path)
-    )
-    known = label_maps.load(files.as_text(label_map)) if label_map else None
-    files.make_output_folder(folder)
-    options = record_writer.Options(folder, test_fraction, seed, shards, known, masks, overwrite)
-    record_writer.write(labelled, found, options, findings)
+    return conversion.convert(path, files.as_text(output_dir), options)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from object_detection import console, files
 from object_detection.api.run import Run
-from object_detection.config import loader, sources
+from object_detection.config import loader, schedule_checks, sources
 from object_detection.config.pipeline import Source
 from object_detection.engine import signals
 from object_detection.engine.distributed import cluster
@@ -16,6 +16,7 @@ from object_detection.engine.job import TrainingJob
 from object_detection.errors import Findings, InputError
 from object_detection.runs import checkpoint_paths, layout
 from object_detection.runs.lock import FolderLock
+from object_detection.zoo import catalog
 
 
 @console.logged
@@ -39,16 +40,19 @@ def run_job(job: TrainingJob, request: signals.StopRequest, hooks: Sequence[Hook
         from object_detection.engine.distributed import roles
 
         return roles.serve_parameters(job.cluster)
-    pipeline, findings = loader.load(job.source, training=True), Findings()
+    pipeline, findings = loader.load(job.source, job.uses), Findings()
     config = pipeline.message.train_config
     job.batch_size(config, pipeline.place("train_config.batch_size"))
+    is_download = config.fine_tune_checkpoint.startswith(catalog.SCHEME)
     source = sources.training_set(pipeline, findings)
     if job.is_chief and job.rules(pipeline.message).evaluates:
         sources.checked_evaluation_sets(pipeline, source, job.script.metrics_set, findings)
-    if job.is_chief and config.fine_tune_checkpoint and not layout.listing(job.folder):
+    schedule_checks.warn(pipeline, job.rules(pipeline.message).num_steps, findings)
+    is_new = job.is_chief and not layout.listing(job.folder)
+    if is_new and config.fine_tune_checkpoint and not (findings.errors and is_download):
         with findings.collecting():
             place = pipeline.place("train_config.fine_tune_checkpoint")
-            checkpoint_paths.resolve(config.fine_tune_checkpoint, place)
+            checkpoint_paths.resolve_weights(config.fine_tune_checkpoint, place)
     findings.report()
     if files.exists(job.folder) and not files.is_folder(job.folder):
         raise InputError(f"{job.folder}: this is a file. Name a folder for the run.")

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from object_detection.console import counted, log
 from object_detection.errors import InputError
 from object_detection.protos import train_pb2
-from object_detection.runs import bundle, checkpoint_paths
+from object_detection.runs import bundle, checkpoint_paths, frozen_weights
 from object_detection.runs.bundle import Values
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -119,8 +119,9 @@ def _classifier_name(name: str) -> str:
 
 def for_fine_tuning(config: train_pb2.TrainConfig, shapes: Shapes, place: str) -> Values:
     """The values that a new run takes from fine_tune_checkpoint. Logs what they are."""
-    prefix = checkpoint_paths.resolve(config.fine_tune_checkpoint, place)
-    values = read_weights(prefix, place)
+    prefix = checkpoint_paths.resolve_weights(config.fine_tune_checkpoint, place)
+    is_frozen = prefix.endswith(".pb")
+    values = frozen_weights.read(prefix, place) if is_frozen else read_weights(prefix, place)
     kind = config.fine_tune_checkpoint_type or (
         "detection" if config.from_detection_checkpoint else "classification"
     )

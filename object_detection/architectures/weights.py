@@ -86,10 +86,13 @@ class Weights:
         trainable: bool = True,
     ) -> tf.Tensor:
         if name not in self.by_name:
-            variable = Variable(name, shape, next(self._devices))
-            value = (
-                variable.read() if self._constants is None else tf.constant(self._constants[name])
-            )
+            if self._constants is None:
+                variable = Variable(name, shape, next(self._devices))
+                value = variable.read()
+            else:  # The constant takes the name, so that a frozen graph can be fine-tuned.
+                with tf.name_scope(None):
+                    value = tf.constant(self._constants[name], name=name)
+                variable = Variable(name, shape)
             self.by_name[name] = Weight(
                 variable, value, initializer, trainable, regularizer or Regularizer()
             )

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from object_detection.boxes import geometry
+from object_detection.boxes import anchor_shapes, geometry
+from object_detection.boxes.anchor_shapes import Shapes
 from object_detection.protos import anchor_generator_pb2, grid_anchor_generator_pb2
 from object_detection.protos.multiscale_anchor_generator_pb2 import MultiscaleAnchorGenerator
 from object_detection.protos.ssd_anchor_generator_pb2 import SsdAnchorGenerator
 from object_detection.runtime import tf
-
-Shapes = list[tuple[float, float]]
-"""Scale and aspect ratio of each anchor in a cell."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +34,7 @@ def _grid(
     rows, columns = tf.unstack(tf.cast(size_of(features), tf.float32))
     cells = tf.stack(tf.meshgrid(tf.range(rows), tf.range(columns), indexing="ij"), axis=-1)
     centres = tf.reshape(cells, [-1, 1, 2]) * stride + offset
-    scales, ratios = np.array(shapes, np.float32).T
-    sides = np.stack([scales / np.sqrt(ratios), scales * np.sqrt(ratios)], axis=1)
-    halves = 0.5 * (tf.constant(sides) * base)
+    halves = 0.5 * (tf.constant(anchor_shapes.sides(shapes)) * base)
     return tf.reshape(tf.concat([centres - halves, centres + halves], axis=-1), [-1, 4])
 
 
@@ -51,7 +44,7 @@ def _pair(first: float, second: float) -> tf.Tensor:
 
 def grid(config: grid_anchor_generator_pb2.GridAnchorGenerator, features: tf.Tensor) -> Anchors:
     """In pixels."""
-    shapes = [(scale, ratio) for ratio in config.aspect_ratios for scale in config.scales]
+    shapes = anchor_shapes.of_grid(config)
     stride = _pair(config.height_stride, config.width_stride)
     offset = _pair(config.height_offset, config.width_offset)
     base = _pair(config.height, config.width)
@@ -59,20 +52,12 @@ def grid(config: grid_anchor_generator_pb2.GridAnchorGenerator, features: tf.Ten
 
 
 def _ssd(config: SsdAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor) -> Anchors:
-    spread = np.linspace(config.min_scale, config.max_scale, config.num_layers).tolist()
-    scales = [*(config.scales or spread), 1.0]
     size = tf.cast(size, tf.float32)
     base = _pair(config.base_anchor_height, config.base_anchor_width) * (tf.reduce_min(size) / size)
     grids, per_cell = [], []
-    for layer, features in enumerate(maps):
-        scale = scales[layer]
-        shapes = [(scale, ratio) for ratio in config.aspect_ratios]
-        if layer == 0 and config.reduce_boxes_in_lowest_layer:
-            shapes = [(0.1, 1.0), (scale, 2.0), (scale, 0.5)]
-        elif config.interpolated_scale_aspect_ratio > 0:
-            shapes += [
-                (math.sqrt(scale * scales[layer + 1]), config.interpolated_scale_aspect_ratio)
-            ]
+    for layer, (features, shapes) in enumerate(
+        zip(maps, anchor_shapes.of_ssd(config), strict=True)
+    ):
         stride = 1 / tf.cast(size_of(features), tf.float32)
         if config.height_stride:
             stride = _pair(config.height_stride[layer], config.width_stride[layer]) / size
@@ -87,8 +72,7 @@ def _ssd(config: SsdAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor)
 def _multiscale(
     config: MultiscaleAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor
 ) -> Anchors:
-    octave = [2 ** (n / config.scales_per_octave) for n in range(config.scales_per_octave)]
-    shapes = [(scale, ratio) for ratio in config.aspect_ratios for scale in octave]
+    shapes = anchor_shapes.of_multiscale(config)
     grids = []
     for level, features in enumerate(maps, config.min_level):
         stride = 2**level

@@ -12,6 +12,8 @@ from object_detection.console import log
 from object_detection.errors import InputError, RunError, suggestion
 
 COMMANDS = {
+    "init": "make records and a fitted config from labelled photos",
+    "models": "list the models and their pretrained weights",
     "make-records": "turn labelled images into records and a label map",
     "check": "find mistakes in a config and its files, and say what a run would do",
     "train": "train a detector, or go on with a run (as legacy/train.py)",

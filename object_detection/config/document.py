@@ -11,7 +11,7 @@ from google.protobuf.descriptor import FieldDescriptor
 
 from object_detection import files
 from object_detection.config import outline, unknown_fields
-from object_detection.errors import Findings, InputError
+from object_detection.errors import Findings, InputError, Place
 
 MAX_BYTES = 4_000_000
 PATH_FIELDS = (
@@ -94,9 +94,10 @@ class Places:
 
     def __call__(self, key: str) -> str:
         """The field's file and line, or those of the nearest block around it."""
-        while key and key not in self.written and f"{key}[0]" not in self.written:
-            key = key.rpartition(".")[0]
-        return self.written.get(key) or self.written.get(f"{key}[0]") or self._path
+        near = key
+        while near and near not in self.written and f"{near}[0]" not in self.written:
+            near = near.rpartition(".")[0]
+        return Place.of(self.written.get(near) or self.written.get(f"{near}[0]") or self._path, key)
 
 
 def merge(
@@ -106,7 +107,12 @@ def merge(
 
     def fill(entries: list[outline.Entry], target: Any, prefix: str) -> None:
         for entry in entries:
-            place = f"{path}:{entry.line}"
+            # A control in the wrong block stops every command, since it was meant to be used.
+            is_stray = (
+                entry.name not in target.DESCRIPTOR.fields_by_name
+                and unknown_fields.is_control(entry.name)
+            )
+            place = Place.of(f"{path}:{entry.line}", "" if is_stray else prefix + entry.name)
             if len(findings.errors) > 100:
                 return
             if problem := _misplaced(entry, target, message):

@@ -2,11 +2,33 @@
 
 from __future__ import annotations
 
+import enum
+from collections.abc import Callable
 from typing import Any
 
 from object_detection.config import document, model_checks, ranges, training_checks
 from object_detection.config.pipeline import Message, Pipeline, Source, to_text
 from object_detection.errors import Findings
+
+
+class Use(enum.Flag):
+    """A command uses some parts of a config, and only mistakes in those stop it."""
+
+    MODEL = enum.auto()
+    TRAINING = enum.auto()
+    EVALUATION = enum.auto()
+    EVERYTHING = MODEL | TRAINING | EVALUATION
+
+
+Uses = Use | Callable[[Message], Use]
+"""What a command uses may depend on what the config says."""
+
+_USE_OF_BLOCK = {
+    "train_config": Use.TRAINING,
+    "train_input_reader": Use.TRAINING,
+    "eval_config": Use.EVALUATION,
+    "eval_input_reader": Use.EVALUATION,
+}
 
 
 def parse(
@@ -36,30 +58,41 @@ def parse(
     )
 
 
+def _excuse_unused(findings: Findings, uses: Use) -> None:
+    """Turns the errors in blocks that the command does not use into warnings."""
+    for error in list(findings.errors):
+        block = findings.keys.get(error, "").partition(".")[0].partition("[")[0]
+        if _USE_OF_BLOCK.get(block, Use.MODEL) not in uses | Use.MODEL:
+            findings.errors.remove(error)
+            findings.warnings.append(f"{error} This command does not use {block}, so it goes on.")
+
+
 def examine(
     source: Source,
     findings: Findings,
+    uses: Uses = Use.EVERYTHING,
     *,
-    training: bool,
     watched: bytes | None = None,
     override: str = "",
 ) -> Pipeline:
     """Adds every problem that the text alone shows. Opens no path that the config names."""
     pipeline = parse(source, findings, watched=watched, override=override)
-    # A field that failed to parse would be reported again as missing.
-    understood = not findings.errors
+    used = uses if isinstance(uses, Use) else uses(pipeline.message)
+    _excuse_unused(findings, used)
+    understood = not findings.errors  # A field that failed to parse would be missed again.
     ranges.check(pipeline, findings)
     model_checks.check_type(pipeline, findings)
     if understood:
         model_checks.check(pipeline, findings)
         training_checks.check_evaluation(pipeline, findings)
-        if training:
+        if Use.TRAINING in used:
             training_checks.check(pipeline, findings)
+    _excuse_unused(findings, used)
     return pipeline
 
 
-def load(source: Source, *, training: bool, override: str = "") -> Pipeline:
+def load(source: Source, uses: Uses = Use.EVERYTHING, *, override: str = "") -> Pipeline:
     findings = Findings()
-    pipeline = examine(source, findings, training=training, override=override)
+    pipeline = examine(source, findings, uses, override=override)
     findings.report()
     return pipeline

@@ -45,15 +45,6 @@ def _unwise(train: train_pb2.TrainConfig) -> Problems:
             "no periodic save is left, so a crash would lose the whole run. Set save_interval_secs "
             "or save_interval_steps.",
         )
-    name, optimizer = oneof(train.optimizer)
-    if name and optimizer.learning_rate.HasField("cosine_decay_learning_rate"):
-        total = optimizer.learning_rate.cosine_decay_learning_rate.total_steps
-        if train.num_steps > total:
-            yield (
-                "num_steps",
-                f"the learning rate is 0 from step {total}, so later steps learn nothing. "
-                "Raise total_steps.",
-            )
 
 
 def check(pipeline: Pipeline, findings: Findings) -> None:

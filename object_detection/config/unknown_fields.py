@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from object_detection.errors import suggestion
+from object_detection.protos import train_pb2
 
 OTHER_TRAINERS_NAMES = {
     "keep_checkpoint_max": "max_to_keep",
@@ -14,6 +15,7 @@ OTHER_TRAINERS_NAMES = {
     "checkpoint_every_n": "save_interval_steps",
     "save_checkpoints_secs": "save_interval_secs",
     "save_summary_steps": "save_summaries_steps",
+    "max_checkpoints_to_keep": "max_to_keep",
     "throttle_secs": "eval_interval_secs",
     "start_delay_secs": "eval_start_delay_secs",
 }
@@ -75,6 +77,10 @@ _UNSUPPORTED = {
         image_classes_field_map_empty_to_ones""",
     "StringIntLabelMapItem": "keypoints ancestor_ids descendant_ids",
 }
+
+
+def is_control(name: str) -> bool:
+    return name in OTHER_TRAINERS_NAMES or name in train_pb2.TrainConfig.DESCRIPTOR.fields_by_name
 
 
 def _homes(name: str, message: Any, trail: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:

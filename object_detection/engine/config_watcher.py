@@ -48,7 +48,14 @@ class _WatchedFile:
 class ConfigWatcher:
     """It reads the config once a second on a thread, and queues the edits that may be applied."""
 
-    def __init__(self, pipeline: Pipeline, folder: str, ledger: Ledger) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        folder: str,
+        ledger: Ledger,
+        uses: loader.Uses = loader.Use.EVERYTHING,
+    ) -> None:
+        self._uses = uses
         self.current = self._started_with = pipeline
         self._folder, self._ledger = folder, ledger
         self._source = _WatchedFile(pipeline.source.watched, pipeline.watched_bytes)
@@ -105,7 +112,7 @@ class ConfigWatcher:
 
     def _examine(self, content: bytes) -> Pipeline:
         findings = Findings()
-        edited = loader.examine(self._started_with.source, findings, training=True, watched=content)
+        edited = loader.examine(self._started_with.source, findings, self._uses, watched=content)
         findings.raise_errors()
         if fixed := edits.fixed_fields_changed(self._started_with.message, edited.message):
             raise InputError(
@@ -113,9 +120,7 @@ class ConfigWatcher:
                 "Undo that, or stop the run and start it again."
             )
         known = Findings()
-        loader.examine(
-            edited.source, known, training=True, watched=self._started_with.watched_bytes
-        )
+        loader.examine(edited.source, known, self._uses, watched=self._started_with.watched_bytes)
         old = {text.partition(": ")[2] for text in known.warnings}
         for warning in findings.warnings:
             if warning.partition(": ")[2] not in old:

@@ -6,6 +6,7 @@ import dataclasses
 from dataclasses import dataclass
 
 from object_detection.config import scripts
+from object_detection.config.loader import Use
 from object_detection.config.pipeline import Message, Source
 from object_detection.engine.distributed.cluster import Cluster
 from object_detection.errors import InputError
@@ -44,6 +45,11 @@ class TrainingJob:
         if self.sample_eval:
             flags["sample_1_of_n_examples"] = f"--sample_1_of_n_eval_examples={self.sample_eval}"
         return flags
+
+    def uses(self, message: Message) -> Use:
+        """Returns the parts of the config that this job uses."""
+        rules = Rules.of(message.train_config, 0, self.script.always_evaluates)
+        return Use.EVERYTHING if rules.evaluates and self.is_chief else Use.TRAINING
 
     def rules(self, message: Message, images: int = 0) -> Rules:
         """Returns the config's rules. `images` is the size of the training set, for num_epochs."""

@@ -13,9 +13,8 @@ def _exponential(config: pb.ExponentialDecayLearningRate, step: int) -> float:
         rate = config.burnin_learning_rate or config.initial_learning_rate
     else:
         periods = (step - config.burnin_steps) / config.decay_steps
-        rate = config.initial_learning_rate * config.decay_factor ** (
-            int(periods) if config.staircase else periods
-        )
+        periods = int(periods) if config.staircase else periods
+        rate = config.initial_learning_rate * config.decay_factor**periods
     return float(max(rate, config.min_learning_rate))
 
 
@@ -29,7 +28,7 @@ def _manual(config: pb.ManualStepLearningRate, step: int) -> float:
     return rates[max(start for start in starts if start <= step)]
 
 
-def _cosine(config: pb.CosineDecayLearningRate, step: int) -> float:
+def _cosine(config: pb.CosineDecayLearningRate, step: float) -> float:
     base, first = config.learning_rate_base, config.warmup_learning_rate
     falls_from = config.warmup_steps + config.hold_base_rate_steps
     if step > config.total_steps:
@@ -43,12 +42,14 @@ def _cosine(config: pb.CosineDecayLearningRate, step: int) -> float:
     )
 
 
-def learning_rate(config: pb.LearningRate, step: int) -> float:
+def learning_rate(config: pb.LearningRate, step: int, last_step: int = 0) -> float:
+    """`last_step` is where the run ends, or 0 if it never does."""
     match oneof(config):
         case "exponential_decay_learning_rate", options:
             return _exponential(options, step)
         case "manual_step_learning_rate", options:
             return _manual(options, step)
         case "cosine_decay_learning_rate", options:
-            return _cosine(options, step)
+            stretches = options.scale_to_num_steps and last_step
+            return _cosine(options, step * options.total_steps / last_step if stretches else step)
     return config.constant_learning_rate.learning_rate

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from object_detection import files
 from object_detection.architectures import restore
+from object_detection.config import schedule_checks
 from object_detection.config.pipeline import Pipeline
 from object_detection.engine import messages
 from object_detection.engine.config_watcher import ConfigWatcher
@@ -24,7 +25,7 @@ from object_detection.engine.signals import Stopped, StopRequest
 from object_detection.engine.state import StopReason
 from object_detection.engine.train_step import TrainStep
 from object_detection.engine.trainer import Trainer
-from object_detection.errors import InputError, RunError
+from object_detection.errors import Findings, InputError, RunError
 from object_detection.evaluation import evaluation_set
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.policy.cadence import Cadence, Moment
@@ -89,7 +90,7 @@ class TrainingSession:
             run.path, start, list(graph.weights.by_name), graph.graph.as_graph_def
         )
         manager = CheckpointManager(run, summaries.history, summaries.writer.drop_media)
-        watcher = ConfigWatcher(self._pipeline, run.path, run.ledger)
+        watcher = ConfigWatcher(self._pipeline, run.path, run.ledger, self._job.uses)
         return manager, [
             SignalHook(request),  # First, so that a signal waits until the last line is written.
             DivergenceHook(),  # Before anything could save or show a step that has diverged.
@@ -155,6 +156,9 @@ class TrainingSession:
         if rules.evaluates:
             self._evaluation.prepare(edited)
             self._recognize_old_scores(self._run)
+        if rules.num_steps != self._job.rules(self._pipeline.message, len(self._dataset)).num_steps:
+            schedule_checks.warn(edited, rules.num_steps, findings := Findings())
+            findings.report()
         self._pipeline = edited
         return rules
 

@@ -62,7 +62,7 @@ class TrainStep:
 
     def _learning_rate(self, last_step: int) -> float:
         config = oneof(self.graph.config.optimizer)[1].learning_rate
-        return schedules.learning_rate(config, self.step)
+        return schedules.learning_rate(config, self.step, last_step)
 
     def _compute(self, last_step: int, feed: dict[tf.Tensor, Any] | None = None) -> StepResult:
         """Runs the training op on the next batch."""

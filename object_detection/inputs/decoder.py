@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -111,16 +112,22 @@ def _column(features: Any, name: str, count: int, place: str) -> Array:
     return values.astype(dtype)
 
 
+def check_size(data: bytes, place: str) -> None:
+    """Refuses a huge image from its header. Whether an image is good is for TensorFlow to say."""
+    with contextlib.suppress(photos.Undecodable):
+        photos.open_image(data, place)
+
+
 def decode_image(data: bytes, place: str, channels: int = 3) -> Array:
-    """With TensorFlow's decoder: Pillow's gives slightly different pixels from TF1's."""
-    photos.open_image(data, place)
+    """Uses TensorFlow's decoder, because Pillow's gives slightly different pixels from TF1's."""
+    check_size(data, place)
     try:
         with eager():
             image = tf.raw_ops.DecodeImage(
                 contents=data, channels=channels, expand_animations=False
             )
     except tf.errors.OpError:
-        raise photos.undecodable(place) from None
+        raise photos.Undecodable(place) from None
     return np.asarray(image)
 
 

@@ -1,1 +1,1 @@
-"""From labelling tools' files to records."""
+"""Labelled sets as the labelling tools write them, and their way into records."""

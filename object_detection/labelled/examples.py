@@ -1,9 +1,8 @@
-"""One annotation and its image file to one tf.train.Example."""
+"""From one annotation and its image file to one tf.train.Example."""
 
 from __future__ import annotations
 
-import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,69 +12,147 @@ from PIL import Image
 from object_detection import files, photos
 from object_detection.arrays import Array
 from object_detection.errors import InputError, suggestion
-from object_detection.labelled import coco
+from object_detection.labelled import copies, masks
 from object_detection.labelled.dataset import CORNERS, MAX_BOXES, SLACK, Annotation
-from object_detection.runtime import tf
+from object_detection.labelled.formats import labelme
 
 # What makes each EXIF orientation upright: swap the axes, then mirror x, then mirror y.
 _TURNS = {1: "", 2: "x", 3: "xy", 4: "y", 5: "s", 6: "sx", 7: "sxy", 8: "sy"}
+_JPEG = ("JPEG", "MPO")
+_PHOTO_FORMATS = (*_JPEG, "HEIF", "AVIF")
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledImage:
+    """This is an annotation with its image, which has been decoded once and found whole."""
+
+    path: str
+    annotation: Annotation
+    size: tuple[int, int]
+    """These are its width and height when it is upright."""
+    turn: str
+    thumbnail: Array
+
+    def fits(self, size: Sequence[float], slack: float) -> bool:
+        """Says whether all the boxes lie within an image of that size."""
+        return bool((self.shares(size) <= 1 + slack).all())
+
+    def shares(self, size: Sequence[float]) -> Array:
+        corners = np.array([box.corners for box in self.annotation.boxes], np.float64)
+        return np.asarray(corners.reshape(-1, 4) / np.tile(size, 2))
+
+    @property
+    def claims_other_size(self) -> bool:
+        claimed = self.annotation.size
+        return all(claimed) and claimed not in (self.size, self.size[::-1])
 
 
 @dataclass(frozen=True)
 class Encoded:
+    """This is one record, with what is known about it."""
+
     data: bytes
-    boxes: int
+    size: tuple[int, int]
+    classes: list[int]
+    shares: Array
+    """It is [N, 4], with xmin, ymin, xmax and ymax."""
     remarks: list[tuple[str, str]]
-    """Each thing that was mended or assumed, and where."""
 
 
-def _saved(image: Image.Image, kind: str) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, kind, quality=95)
-    return buffer.getvalue()
+def _content(path: str, annotation: Annotation) -> bytes:
+    try:
+        return (
+            labelme.embedded_image(path)
+            if path == annotation.source and annotation.holds_image
+            else files.read(path)
+        )
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be read: {files.reason(error)}. Check the file."
+        ) from None
 
 
-def _shares(annotation: Annotation, size: tuple[int, int]) -> Array:
-    corners = np.array([box.corners for box in annotation.boxes], np.float64).reshape(-1, 4)
-    return np.asarray(corners / np.tile(size, 2))
+def inspect(path: str, annotation: Annotation) -> LabelledImage:
+    data = _content(path, annotation)
+    image, header = photos.open_image(data, path), photos.open_image(data, path)
+    try:
+        (width, height), turn = image.size, _TURNS[photos.orientation(header)]
+        image.draft(None, (8 * copies.SIDE,) * 2)  # A JPEG decodes much faster at a smaller size.
+    except (OSError, ValueError, SyntaxError):
+        raise photos.Undecodable(path) from None
+    small = copies.thumbnail(photos.upright(image, path))
+    return LabelledImage(
+        path, annotation, (height, width) if "s" in turn else (width, height), turn, small
+    )
 
 
-def _check(annotation: Annotation, shares: Array, size: tuple[int, int]) -> None:
+def were_resized(images: Sequence[LabelledImage]) -> bool:
+    """Says whether most of a set's images were scaled after their boxes were drawn."""
+    other = [image for image in images if image.claims_other_size]
+    fitting = [image for image in other if image.fits(image.annotation.size, 0.02)]
+    if 2 * len(other) <= len(images) or len(fitting) < 0.9 * len(other):
+        return False
+    were_shrunk = any(not image.fits(image.size, 0.02) for image in fitting)
+    were_enlarged = all(
+        np.greater_equal(image.size, image.annotation.size).all() for image in other
+    )
+    return were_shrunk or (were_enlarged and len(fitting) >= 3)
+
+
+def _check(
+    annotation: Annotation, shares: Array, size: Sequence[int], ids: Mapping[str, int]
+) -> None:
     if len(shares) > MAX_BOXES:
         raise InputError(
             f"{annotation.place}: above the limit of {MAX_BOXES} boxes. Cut the image into tiles."
         )
-    for box, row in zip(annotation.boxes, shares, strict=True):
-        shown = ", ".join(
-            f"{name} {value:g}" for name, value in zip(CORNERS, box.corners, strict=True)
-        )
-        if (row[:2] > row[2:]).any():
+    for box, row in zip(annotation.boxes, shares.tolist(), strict=True):
+        if box.name not in ids:
             raise InputError(
-                f"{box.place}: the box ({shown}) has swapped corners. Each min must be below its"
-                " max."
+                f'{box.place}: the class "{box.name}" is not in the label map.'
+                f"{suggestion(box.name, ids)} Correct one of them."
             )
-        if (abs(row - 0.5) > 0.5 + SLACK).any():
-            raise InputError(
-                f"{box.place}: the box ({shown}) lies far outside its image, which is {size[0]} x "
-                f"{size[1]}. If the image was resized or turned after labelling, use the original."
+        if row[0] > row[2] or row[1] > row[3]:
+            fault = "has swapped corners. Each min must be below its max."
+        elif min(row) < -SLACK or max(row) > 1 + SLACK:
+            fault = (
+                f"lies far outside its image, which is {size[0]} x {size[1]}. If the image was "
+                "resized or turned after labelling, use the original."
             )
-        if max(box.corners) <= 1 and any(value % 1 for value in box.corners):
-            raise InputError(
-                f"{box.place}: the box ({shown}) is in shares of the image. Write pixels."
-            )
+        elif not annotation.in_shares and max(box.corners) <= 1 and any(v % 1 for v in box.corners):
+            fault = "is in shares of the image. Write pixels."
+        else:
+            continue
+        shown = ", ".join(f"{name} {v:g}" for name, v in zip(CORNERS, box.corners, strict=True))
+        raise InputError(f"{box.place}: the box ({shown}) {fault}")
 
 
-def _turned(shares: Array, masks: list[Array], turn: str) -> tuple[Array, list[Array]]:
+def _turned(shares: Array, planes: list[Array], turn: str) -> tuple[Array, list[Array]]:
     if "s" in turn:
-        shares, masks = shares[:, [1, 0, 3, 2]], [mask.T for mask in masks]
+        shares, planes = shares[:, [1, 0, 3, 2]], [mask.T for mask in planes]
     for axis, letter in enumerate("xy"):
         if letter in turn:
             shares[:, [axis, axis + 2]] = 1 - shares[:, [axis + 2, axis]]
-            masks = [np.flip(mask, 1 - axis) for mask in masks]
-    return shares, masks
+            planes = [np.flip(mask, 1 - axis) for mask in planes]
+    return shares, planes
 
 
-def _example(columns: Mapping[str, Any]) -> bytes:
+def _pixels(image: LabelledImage, remarks: list[tuple[str, str]]) -> tuple[bytes, str]:
+    """Returns a JPEG or PNG that TensorFlow shows as a viewer shows the file, and which it is."""
+    data = _content(image.path, image.annotation)
+    stored = photos.open_image(data, image.path)
+    kind, change = "jpeg" if stored.format in _PHOTO_FORMATS else "png", photos.conversion(stored)
+    if change:
+        remarks.append((change, image.path))
+    is_plain = stored.format in (*_JPEG, "PNG") and stored.mode != "CMYK"
+    if change or image.turn or not is_plain:  # TensorFlow ignores EXIF.
+        data = photos.encoded(photos.upright(stored, image.path), kind, quality=95)
+    return data, kind
+
+
+def _serialized(columns: Mapping[str, Any]) -> bytes:
+    from object_detection.runtime import tf
+
     example = tf.train.Example()
     for key, values in columns.items():
         feature = example.features.feature[f"image/{key}"]
@@ -89,63 +166,63 @@ def _example(columns: Mapping[str, Any]) -> bytes:
     return bytes(example.SerializeToString(deterministic=True))
 
 
-def encode(annotation: Annotation, path: str, ids: Mapping[str, int], with_masks: bool) -> Encoded:
-    for box in annotation.boxes:
-        if box.name not in ids:
-            raise InputError(
-                f'{box.place}: the class "{box.name}" is not in the label'
-                f" map.{suggestion(box.name, ids)} Correct one of them."
-            )
-    data = files.read(path)
-    stored = photos.open_image(data, path)
-    stored_size, kind = stored.size, "jpeg" if stored.format in ("JPEG", "MPO") else "png"
-    image = photos.upright(stored, path)
-    turn, remarks = _TURNS[photos.orientation(stored)], []
-    if turn or stored.format not in ("JPEG", "MPO", "PNG"):  # TensorFlow ignores EXIF.
-        data = _saved(image, kind)
+def encode(
+    image: LabelledImage, ids: Mapping[str, int], with_masks: bool, resized: bool
+) -> Encoded:
+    """With `resized`, the boxes were drawn at the size that the annotation claims."""
+    annotation, remarks, size = image.annotation, list[tuple[str, str]](), image.size
     # Some tools show the stored pixels, and only the size that they write gives that away.
     as_stored = (
-        image.size != stored_size == annotation.size
-        and (_shares(annotation, stored_size) <= 1.01).all()
+        "s" in image.turn and size != annotation.size == size[::-1] and image.fits(size[::-1], 0.01)
     )
-    size = stored_size if as_stored else image.size
     if as_stored:
-        remarks.append(("photos that were labelled lying on their side, and are now upright", path))
+        size = size[::-1]
+        remarks.append(
+            ("photos that were labelled lying on their side, and are now upright", image.path)
+        )
+    drawn_at: Sequence[float] = (1, 1) if annotation.in_shares else size
+    if resized and image.claims_other_size:
+        drawn_at = annotation.size
+        remarks.append(
+            ("images that were resized after labelling, whose boxes were scaled", image.path)
+        )
     elif all(annotation.size) and annotation.size != size:
         remarks.append(
             ("annotations whose size is not their image's, which is the one used", annotation.place)
         )
-    shares = _shares(annotation, size)
-    _check(annotation, shares, size)
-    inside: Array = shares.clip(0, 1)
+    shares = image.shares(drawn_at)
+    _check(annotation, shares, size, ids)
+    inside = shares.clip(0, 1)
     has_area = np.asarray((inside[:, 2:] > inside[:, :2]).all(axis=1))
-    for box, clipped, kept in zip(
-        annotation.boxes, np.asarray((inside != shares).any(axis=1)), has_area, strict=True
-    ):
-        remarks += [("boxes that stuck out of the image, and were clipped", box.place)] * bool(
-            clipped and kept
+    for row in np.flatnonzero((np.abs(inside - shares) > 1e-4).any(axis=1) | ~has_area):
+        what = (
+            "that stuck out of the image, and were clipped"
+            if has_area[row]
+            else "with no area, which were dropped"
         )
-        remarks += [("boxes with no area, which were dropped", box.place)] * (not kept)
+        remarks.append((f"boxes {what}", annotation.boxes[row].place))
     boxes = [box for box, kept in zip(annotation.boxes, has_area, strict=True) if kept]
-    masks = [coco.mask(box, *size) for box in boxes if with_masks]
-    inside, masks = _turned(inside[has_area], masks, turn if as_stored else "")
+    planes = [masks.decode(box, size, drawn_at) for box in boxes if with_masks]
+    inside, planes = _turned(inside[has_area], planes, image.turn if as_stored else "")
+    data, kind = _pixels(image, remarks)
+    name, classes = files.base_name(image.path), [ids[box.name] for box in boxes]
+    if image.path == annotation.source and annotation.holds_image:
+        name = files.foreign_base_name(annotation.file_names[-1])
+    growth = 1 if annotation.in_shares else np.prod(size) / np.prod(drawn_at)
     columns = {
         "encoded": [data],
         "format": [kind],
-        "filename": [files.base_name(path)],
-        "source_id": [annotation.source_id or files.base_name(path)],
-        "width": np.array([image.width]),
-        "height": np.array([image.height]),
+        "filename": [name],
+        "source_id": [annotation.source_id or name],
+        "width": np.array([image.size[0]]),
+        "height": np.array([image.size[1]]),
         **{f"object/bbox/{corner}": inside[:, column] for column, corner in enumerate(CORNERS)},
         "object/class/text": [box.name for box in boxes],
-        "object/class/label": np.array([ids[box.name] for box in boxes], int),
+        "object/class/label": np.array(classes, int),
         "object/difficult": np.array([box.difficult for box in boxes], int),
         "object/is_crowd": np.array([box.crowd for box in boxes], int),
-        "object/area": np.array([box.area for box in boxes], float),
-        **(
-            {"object/mask": [_saved(Image.fromarray(mask), "png") for mask in masks]}
-            if with_masks
-            else {}
-        ),
+        "object/area": np.array([box.area * growth for box in boxes], float),
     }
-    return Encoded(_example(columns), len(boxes), remarks)
+    if with_masks:
+        columns["object/mask"] = [photos.encoded(Image.fromarray(mask), "png") for mask in planes]
+    return Encoded(_serialized(columns), image.size, classes, inside, remarks)

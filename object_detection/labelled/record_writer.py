@@ -1,157 +1,143 @@
-"""Splits a labelled set, and writes its record files and label map: all of them or none."""
+"""Writes a set's record files and its label map: all of them or none."""
 
 from __future__ import annotations
 
-import collections
 import contextlib
-import random
-from collections.abc import Sequence
-from dataclasses import dataclass
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from object_detection import console, files, tfrecord
-from object_detection.config import label_map
+from object_detection.arrays import Array
 from object_detection.config.label_map import LabelMap
-from object_detection.console import counted, log
 from object_detection.errors import Findings, InputError
-from object_detection.labelled import examples
-from object_detection.labelled.dataset import Annotation, Labelled, clean
-from object_detection.labelled.image_index import Images
+from object_detection.labelled import examples, splits
+from object_detection.labelled.dataset import clean
+from object_detection.labelled.examples import LabelledImage
 from object_detection.parallel import prefetch
-from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
 
-Pair = tuple[str, Annotation]
-"""An image's path and its annotation."""
+LABEL_MAP = "label_map.pbtxt"
+_RECORD_FILE = re.compile(r"(train|test|holdout)\.record(-\d{5}-of-\d{5})?")
 
 
-@dataclass(frozen=True)
-class Options:
+@dataclass
+class Records:
+    """This describes what `make_records` wrote."""
+
     folder: str
-    test_fraction: float
-    seed: int
-    shards: int
-    labels: LabelMap | None
-    masks: bool | None
-    """None writes them if every object has one."""
-    overwrite: bool
+    label_map: str
+    """This is the path of the label map."""
+    classes: dict[int, str]
+    masks: bool
+    images: dict[str, int] = field(default_factory=dict)
+    """This counts the images of "train", "test" and "holdout", where they have any."""
+    boxes: dict[str, int] = field(default_factory=dict)
+    training_boxes: list[Array] = field(default_factory=list, repr=False)
+    """Each is [N, 7]: the class, the corners as shares, and the image's width and height."""
 
 
-def _labels(labelled: Labelled, findings: Findings) -> LabelMap:
-    places = {box.name: box.place for one in labelled.annotations for box in one.boxes}
-    alike: dict[str, str] = {}
-    for name in sorted(places):
-        if alike.setdefault(name.casefold(), name) != name:
-            findings.warn(
-                places[name],
-                f'"{name}" and "{alike[name.casefold()]}" are two classes. If they are one, spell'
-                " them alike.",
-            )
-    if not labelled.ids:
-        return label_map.from_names(sorted(places))
-    return LabelMap.of(
-        StringIntLabelMap(item=[{"id": n, "name": name} for name, n in labelled.ids.items()])
-    )
+class RecordWriter:
+    """It encodes images into the record files of one folder."""
 
+    def __init__(
+        self, folder: str, labels: LabelMap, masks: bool, shards: int, overwrite: bool
+    ) -> None:
+        self._folder, self._labels, self._masks = folder, labels, masks
+        self._shards, self._overwrite = shards, overwrite
+        self.remarks: list[tuple[str, str]] = []
 
-def _pairs(labelled: Labelled, images: Images, findings: Findings) -> list[Pair]:
-    found: dict[str, Annotation] = {}
-    for annotation in labelled.annotations:
-        try:
-            path = images.find(annotation)
-            if found.setdefault(path, annotation) is not annotation:
-                findings.error(
-                    annotation.place,
-                    f"its image, {path}, is also that of {found[path].place}. Keep one.",
-                )
-        except InputError as error:
-            findings.errors.append(str(error))
-    return sorted(found.items(), key=lambda pair: (clean(files.base_name(pair[0])), pair[0]))
+    def _files(
+        self, images: Sequence[LabelledImage], names: Sequence[str]
+    ) -> dict[str, list[LabelledImage]]:
+        """Shuffles each part, so that a subset of it or an unshuffled reader gets a fair mix."""
+        result = {}
+        for part in (splits.TRAIN, splits.TEST, splits.HOLDOUT):
+            members = [image for image, name in zip(images, names, strict=True) if name == part]
+            members = [members[n] for n in np.random.default_rng(0).permutation(len(members))]
+            shards = min(self._shards, len(members))
+            for shard in range(shards):
+                suffix = f"-{shard:05d}-of-{shards:05d}" if self._shards > 1 else ""
+                result[f"{part}.record{suffix}"] = members[shard::shards]
+        return result
 
+    def _holds_other_images(self, images: Sequence[LabelledImage]) -> bool:
+        """Says from their first records whether the files that are there came from another set."""
+        from object_detection.runtime import tf
 
-def _wants_masks(labelled: Labelled, wish: bool | None, findings: Findings) -> bool:
-    boxes = [box for one in labelled.annotations for box in one.boxes]
-    without = [box for box in boxes if not box.segmentation]
-    if without and wish:
-        findings.error(
-            without[0].place, "this object has no segmentation. Add one, or leave out --masks."
-        )
-    elif without and wish is None and len(without) < len(boxes):
-        findings.warn(without[0].place, "this object has no segmentation, so no masks are written.")
-    return wish is not False and not without
+        ours = {files.base_name(image.path) for image in images}
+        for name in filter(_RECORD_FILE.fullmatch, files.names(self._folder)):
+            with (
+                files.opened(files.join(self._folder, name)) as file,
+                contextlib.suppress(tfrecord.Damaged, tfrecord.CutOff),
+            ):
+                for data in itertools.islice(tfrecord.read_all(file), 200):
+                    theirs = tf.train.Example.FromString(data).features.feature["image/filename"]
+                    if b"".join(theirs.bytes_list.value).decode(errors="replace") not in ours:
+                        return True
+        return False
 
-
-def _split(pairs: list[Pair], options: Options) -> dict[str, Sequence[Pair]]:
-    """By file name."""
-    random.Random(options.seed).shuffle(pairs)
-    held = round(len(pairs) * options.test_fraction)
-    if 0 < options.test_fraction < 1:
-        held = min(max(held, 1), len(pairs) - 1)
-    result: dict[str, Sequence[Pair]] = {}
-    for name, part in (("train", pairs[held:]), ("test", pairs[:held])):
-        shards = min(options.shards, len(part))
-        for shard in range(shards):
-            suffix = f"-{shard:05d}-of-{shards:05d}" * (options.shards > 1)
-            result[f"{name}.record{suffix}"] = part[shard::shards]
-    return result
-
-
-def write(labelled: Labelled, images: Images, options: Options, findings: Findings) -> None:
-    labels = options.labels or _labels(labelled, findings)
-    ids = {clean(name): number for name, number in labels.ids.items()}
-    masks, pairs = (
-        _wants_masks(labelled, options.masks, findings),
-        _pairs(labelled, images, findings),
-    )
-    parts = _split(pairs, options)
-    map_path = files.join(options.folder, "label_map.pbtxt")
-    writes_map = not files.same(map_path, labels.path)
-    for path in [files.join(options.folder, name) for name in parts] + [map_path] * writes_map:
-        if files.exists(path) and not options.overwrite:
+    def _check_free(self, paths: list[str], images: Sequence[LabelledImage]) -> None:
+        taken = next(filter(files.exists, paths), None)
+        if taken is None or self._overwrite:
+            return
+        if self._holds_other_images(images):
             raise InputError(
-                f"{path} is there already. Name another --output_dir, or add --overwrite."
+                f"{taken} is there already, and that folder's records hold images that these labels"
+                " lack. If they are two parts of one set, name the folder that holds both, which"
+                " keeps its split. Either way, name another --output_dir."
             )
-    for name in sorted(files.names(options.folder)):
-        if name.startswith(("train.record", "test.record")) and name not in parts:
+        raise InputError(
+            f"{taken} is there already. Name another --output_dir, or add --overwrite."
+        )
+
+    @contextlib.contextmanager
+    def writing(
+        self, images: Sequence[LabelledImage], names: Sequence[str], findings: Findings
+    ) -> Iterator[Records]:
+        """Writes under temporary names, which become the real ones if the block raises nothing."""
+        parts, map_path = self._files(images, names), files.join(self._folder, LABEL_MAP)
+        writes_map = not files.same(map_path, self._labels.path)
+        paths = [files.join(self._folder, name) for name in parts]
+        self._check_free([*paths, map_path] if writes_map else paths, images)
+        files.make_output_folder(self._folder)
+        for name in sorted(
+            set(filter(_RECORD_FILE.fullmatch, files.names(self._folder))) - parts.keys()
+        ):
             findings.warn(
-                files.join(options.folder, name),
+                files.join(self._folder, name),
                 "left from before, and a pattern with * would match it. Remove it.",
             )
-    remarks: dict[str, list[str]] = collections.defaultdict(list)
-    done, rows = 0, []
-    with contextlib.ExitStack() as whole, console.progress("Writing records", len(pairs)) as show:
-        for name, part in parts.items():
+        records = Records(self._folder, map_path, self._labels.names, self._masks)
+        ids = {clean(name): number for name, number in self._labels.ids.items()}
+        resized, done = examples.were_resized(images), itertools.count(1)
 
-            def encode(number: int, part: Sequence[Pair] = part) -> examples.Encoded | str:
-                try:
-                    return examples.encode(part[number][1], part[number][0], ids, masks)
-                except InputError as error:
-                    return str(error)
+        def encode(image: LabelledImage) -> examples.Encoded | None:
+            with findings.collecting():
+                return examples.encode(image, ids, self._masks, resized)
+            return None
 
-            boxes = 0
-            with files.opened(
-                whole.enter_context(files.replacing(files.join(options.folder, name))), "wb"
-            ) as file:
-                for result in prefetch(encode, range(len(part))):
-                    show(done := done + 1)
-                    if isinstance(result, str):
-                        findings.errors.append(result)
-                        continue
-                    file.write(tfrecord.frame(result.data))
-                    boxes += result.boxes
-                    for text, place in result.remarks:
-                        remarks[text].append(place)
-            rows.append((files.join(options.folder, name), len(part), boxes))
-        findings.report()
-        if writes_map:
-            files.write_atomically(map_path, labels.text.encode())
-    for text, places in remarks.items():
-        log.warning(f"{text.capitalize()}: {len(places)}. One is {places[0]}.")
-    if len(images) > len(pairs):
-        log.info(
-            f"Left out {counted(len(images) - len(pairs), 'image')} in {images.folder} with no"
-            " annotation."
-        )
-    print(console.table(("file", "images", "boxes and masks" if masks else "boxes"), rows))
-    print(
-        f"{map_path} has {counted(len(labels.names), 'class')}. In the config, write num_classes:"
-        f" {max(labels.names)}"
-    )
+        with (
+            contextlib.ExitStack() as whole,
+            console.progress("Writing records", len(images)) as show,
+        ):
+            for path, (name, members) in zip(paths, parts.items(), strict=True):
+                with files.opened(whole.enter_context(files.replacing(path)), "wb") as file:
+                    for encoded in prefetch(encode, members):
+                        show(next(done))
+                        if encoded:
+                            file.write(tfrecord.frame(encoded.data))
+                            self._count(records, name.partition(".")[0], encoded)
+            yield records
+            if writes_map:
+                files.write_atomically(map_path, self._labels.text.encode())
+
+    def _count(self, records: Records, part: str, encoded: examples.Encoded) -> None:
+        self.remarks += encoded.remarks
+        records.images[part] = records.images.get(part, 0) + 1
+        records.boxes[part] = records.boxes.get(part, 0) + len(encoded.classes)
+        if part == splits.TRAIN:
+            sizes = np.tile(encoded.size, (len(encoded.classes), 1))
+            records.training_boxes.append(np.column_stack([encoded.classes, encoded.shares, sizes]))

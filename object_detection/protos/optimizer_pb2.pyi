@@ -101,15 +101,17 @@ class ManualStepLearningRate(_message.Message):
     def __init__(self, initial_learning_rate: _Optional[float] = ..., schedule: _Optional[_Iterable[_Union[ManualStepLearningRate.LearningRateSchedule, _Mapping]]] = ..., warmup: bool = ...) -> None: ...
 
 class CosineDecayLearningRate(_message.Message):
-    __slots__ = ["learning_rate_base", "total_steps", "warmup_learning_rate", "warmup_steps", "hold_base_rate_steps"]
+    __slots__ = ["learning_rate_base", "total_steps", "warmup_learning_rate", "warmup_steps", "hold_base_rate_steps", "scale_to_num_steps"]
     LEARNING_RATE_BASE_FIELD_NUMBER: _ClassVar[int]
     TOTAL_STEPS_FIELD_NUMBER: _ClassVar[int]
     WARMUP_LEARNING_RATE_FIELD_NUMBER: _ClassVar[int]
     WARMUP_STEPS_FIELD_NUMBER: _ClassVar[int]
     HOLD_BASE_RATE_STEPS_FIELD_NUMBER: _ClassVar[int]
+    SCALE_TO_NUM_STEPS_FIELD_NUMBER: _ClassVar[int]
     learning_rate_base: float
     total_steps: int
     warmup_learning_rate: float
     warmup_steps: int
     hold_base_rate_steps: int
-    def __init__(self, learning_rate_base: _Optional[float] = ..., total_steps: _Optional[int] = ..., warmup_learning_rate: _Optional[float] = ..., warmup_steps: _Optional[int] = ..., hold_base_rate_steps: _Optional[int] = ...) -> None: ...
+    scale_to_num_steps: bool
+    def __init__(self, learning_rate_base: _Optional[float] = ..., total_steps: _Optional[int] = ..., warmup_learning_rate: _Optional[float] = ..., warmup_steps: _Optional[int] = ..., hold_base_rate_steps: _Optional[int] = ..., scale_to_num_steps: bool = ...) -> None: ...

@@ -10,6 +10,7 @@ from object_detection.errors import InputError
 from object_detection.runs import layout, lock, state_file
 from object_detection.runs.bundle_index import TABLE_MAGIC
 from object_detection.runs.run_folder import RunFolder
+from object_detection.zoo import catalog, download
 
 TF2_CHECKPOINT = "this is a TF2 object checkpoint, whose variables have no TF1 names."
 
@@ -80,3 +81,23 @@ def resolve(path: str, place: str) -> str:
     others = sorted(name[:-6] for name in files.names(folder) if name.endswith(".index"))
     hint = f" That folder has: {', '.join(others[-10:])}." if others else ""
     raise InputError(f"{place}: {sources.not_found(path)}{hint}")
+
+
+def resolve_weights(path: str, place: str) -> str:
+    """Does as `resolve`, but also takes zoo:NAME, which it downloads, and a frozen graph."""
+    if archive := catalog.find(path, place):
+        return resolve(download.fetch(archive), place)
+    is_folder = files.is_folder(path)
+    graph = files.join(path, "frozen_inference_graph.pb") if is_folder else path
+    if not (graph.endswith(".pb") and files.exists(graph)):
+        return resolve(path, place)
+    # Our first release gave the weights in a frozen graph no names, but has a checkpoint beside it.
+    is_ours = all(
+        files.exists(files.join(files.parent(graph), n))
+        for n in ("export.json", "model.ckpt.index")
+    )
+    if (is_folder or is_ours) and (prefix := in_folder(files.parent(graph))):
+        return resolve(prefix, place)
+    if document.is_lfs_pointer(files.read(graph, 100)):
+        raise InputError(f"{place}: {graph}: {document.LFS_POINTER}")
+    return graph

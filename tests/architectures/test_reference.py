@@ -76,7 +76,7 @@ def check_detections(expected, found):
 
 def evaluated(case, image):
     """What the evaluator finds, which has a graph of its own."""
-    model = loader.load(Source(f"{case}/pipeline.config"), training=True).message.model
+    model = loader.load(Source(f"{case}/pipeline.config")).message.model
     network = GraphPredictor(model, False, False, False)
     network.load(bundle.read("seeded/model.ckpt"), "seeded", False)
     one, no = np.ones(1, np.float32), np.zeros(1, bool)

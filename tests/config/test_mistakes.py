@@ -23,9 +23,9 @@ from tests.support import cli
     ],
 )
 def test_a_config_saved_another_way_is_the_same(project, saved):
-    clean = loader.load(Source(str(project.config)), training=True).message
+    clean = loader.load(Source(str(project.config))).message
     project.config.write_bytes(saved(project.text()).encode())
-    assert loader.load(Source(str(project.config)), training=True).message == clean
+    assert loader.load(Source(str(project.config))).message == clean
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_a_label_map_gives_what_it_holds_or_the_right_refusal(name):
 
 def train_on_cells(path, folder, checkpoint=None, steps=2):
     """With only paths, class count, batch size and step count changed."""
-    pipeline = loader.load(Source(str(path)), training=True)
+    pipeline = loader.load(Source(str(path)))
     message, data = pipeline.message, SHARED / "data/bccd/train.record"
     if predicts_masks(message.model):
         data = SHARED / "reference/4_images.record"

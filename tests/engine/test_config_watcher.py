@@ -11,7 +11,7 @@ from tests import support
 
 @pytest.fixture
 def watcher(project):
-    pipeline = loader.load(Source(str(project.config)), training=True)
+    pipeline = loader.load(Source(str(project.config)))
     project.run.mkdir()
     watcher = ConfigWatcher(pipeline, str(project.run), Ledger())
     watcher.write_copy()

@@ -21,7 +21,7 @@ def box(*corners):
 
 
 def opened(project):
-    pipeline = loader.load(Source(str(project.config)), training=True)
+    pipeline = loader.load(Source(str(project.config)))
     return pipeline, RecordDataset(sources.training_set(pipeline, Findings()))
 
 

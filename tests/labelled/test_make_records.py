@@ -110,7 +110,7 @@ def test_every_way_of_saving_gives_the_same_box(convert, tmp_path, name, content
     ("name", "content", "cause"),
     [
         ("a.csv", CSV.encode("cp1252"), "a.csv:2: this is not UTF-8"),
-        ("a.csv", CSV.replace("class", "kind"), "lacks class"),
+        ("a.csv", CSV.replace("class", "sort"), "lacks class"),
         ("a.csv", CSV.replace("10.5", "ten"), 'a.csv:2: xmin is "ten"'),
         ("a.csv", CSV.replace("10.5", "10,5"), "more cells than the header"),
         ("a.csv", CSV.replace("10.5", "70"), "swapped corners"),

@@ -1,0 +1,34 @@
+"""Makes records from labelled photos, and a pipeline.config that is fitted to them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from object_detection import console, files
+from object_detection.api import starting
+from object_detection.cli import make_records
+from object_detection.cli.flags import Parser
+from object_detection.cli.process import say
+
+
+def main(words: Sequence[str]) -> None:
+    parser = Parser("object-detection init", __doc__)
+    make_records.add_label_flags(parser)
+    parser.flag(
+        "output_dir", "where the config and data/ go (default: here)", "FOLDER", default="."
+    )
+    parser.flag(
+        "model", f"one of `object-detection models` (default {starting.DEFAULT_MODEL})", "NAME"
+    )
+    parser.flag("weights", "a checkpoint or frozen graph beside its config, or none", "PATH")
+    parser.number("steps", "how long to train (default: by the number of images)", 1)
+    flags = parser.read(words)
+    project = starting.init(**vars(flags))
+    config, run = (
+        name if flags.output_dir == "." else files.join(flags.output_dir, name)
+        for name in ("pipeline.config", "run")
+    )
+    say(make_records.table(project.records))
+    say(f"The classes are {console.listed(list(project.records.classes.values()))}.")
+    command = console.command("train", f"--pipeline_config_path={config}", f"--train_dir={run}")
+    say(f"Wrote {config}. To train:\n  {command}")

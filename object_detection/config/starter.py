@@ -1,0 +1,218 @@
+"""Writes a short, commented pipeline.config that is fitted to a labelled set. No TensorFlow."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from google.protobuf import text_format
+
+from object_detection.arrays import Array
+from object_detection.config import anchor_fit, document
+from object_detection.config.pipeline import blocks, copy_of, detector, oneof
+from object_detection.protos import model_pb2
+
+EVALUATIONS = 10
+_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 40, 1000, 30_000
+_ENOUGH_COVERAGE = 0.65
+_LARGEST_SSD_INPUT = 640
+_MIRRORED = re.compile(r"(?i:left|right|clockwise|(?<![a-z])(ccw|cw|east|west|lh|rh)(?![a-z]))")
+# alpha counts only if it is written, and users look for the others.
+_ALWAYS_WRITTEN = ("alpha", "height", "width", "min_dimension", "max_dimension", "min_scale")
+# These backbones' own hyperparameters differ from the usual config's only in batch norm's decay.
+_OVERRIDABLE = re.compile(r"ssd_mobilenet_v[12].*")
+
+
+@dataclass(frozen=True)
+class DataFacts:
+    """This is what a config must know about the records."""
+
+    train: str
+    test: str
+    label_map: str
+    classes: dict[int, str]
+    images: int
+    boxes: Array
+    """It is [N, 7], as anchor_fit takes it."""
+
+
+def depends_on_direction(names: Iterable[str]) -> bool:
+    """Says whether a mirror image could belong to another class, as with hands or characters."""
+    names = list(names)
+    characters = sum(len(name) == 1 for name in names)
+    return any(map(_MIRRORED.search, names)) or (characters >= 8 and 2 * characters > len(names))
+
+
+def _resized_model(
+    model: model_pb2.DetectionModel, growth: float, factor: float
+) -> model_pb2.DetectionModel:
+    """Returns a copy with a larger input, and with anchors that cover `factor` of what they did."""
+    model = copy_of(model)
+    name, resizer = oneof(detector(model).image_resizer)
+    if name == "fixed_shape_resizer" and growth > 1:
+        resizer.height, resizer.width = (
+            round(s * growth / 32) * 32 for s in (resizer.height, resizer.width)
+        )
+    kind, anchors = oneof(anchor_fit.generator(model))
+    if kind == "ssd_anchor_generator":
+        anchors.min_scale, anchors.reduce_boxes_in_lowest_layer = anchors.min_scale * factor, False
+        anchors.max_scale *= factor**0.5
+        anchors.scales[:] = [scale * factor for scale in anchors.scales]
+    elif kind == "multiscale_anchor_generator":
+        anchors.anchor_scale = round(anchors.anchor_scale * factor * growth, 2)
+    else:
+        anchors.scales[:] = [scale * factor for scale in anchors.scales]
+    return model
+
+
+def _fit_to_boxes(
+    model: model_pb2.DetectionModel, boxes: Array
+) -> tuple[model_pb2.DetectionModel, str]:
+    """Leaves the model alone unless its anchors miss many boxes, since the weights know them."""
+    before = anchor_fit.coverage(model, boxes)
+    if before >= _ENOUGH_COVERAGE:
+        return model, ""
+    fixed = detector(model).image_resizer.fixed_shape_resizer
+    # Few backbones see an object of under 20 pixels, and the photos may have no more to give.
+    sides = np.sqrt((boxes[:, 3:5] - boxes[:, 1:3]).prod(axis=1))
+    wanted = min(20 / np.median(sides), np.median(boxes[:, 5:].max(axis=1)), _LARGEST_SSD_INPUT)
+    growth = max(wanted / max(fixed.height, fixed.width), 1) if model.HasField("ssd") else 1
+    candidates = [
+        _resized_model(model, growth, factor) for factor in (0.5, 0.35, 0.25, 0.18, 0.12, 2)
+    ]
+
+    def fit(candidate: model_pb2.DetectionModel) -> float:
+        overlaps = anchor_fit.overlaps_by_class(candidate, boxes).values()
+        return float(np.mean([one.mean() for one in overlaps]))
+
+    best = max(candidates, key=fit)
+    after = anchor_fit.coverage(best, boxes)
+    if after <= before:
+        return model, ""
+    return best, f"The usual anchors cover {before:.0%} of your boxes, and these cover {after:.0%}."
+
+
+def _quicken_batch_norm(model: model_pb2.DetectionModel) -> None:
+    """With the zoo's decay, the statistics would take thousands of steps to fit new photos."""
+    for _, block in blocks(model.ssd):
+        if block.DESCRIPTOR.name == "BatchNorm":
+            block.decay = 0.9
+    extractor = model.ssd.feature_extractor
+    params = extractor.conv_hyperparams
+    is_usual = (
+        params.activation == params.RELU_6
+        and params.batch_norm.scale
+        and abs(params.batch_norm.epsilon - 0.001) < 1e-6
+    )
+    if _OVERRIDABLE.fullmatch(extractor.type) and is_usual:
+        extractor.override_base_feature_extractor_hyperparams = True
+
+
+def _lines(message: Any, indent: str) -> list[str]:
+    """Writes a message without its default values, and with each short block on one line."""
+    lines = []
+    for field, value in message.ListFields():
+        values = list(value) if document.is_repeated(message, field.name) else [value]
+        if not field.message_type:
+            if values == [field.default_value] and field.name not in _ALWAYS_WRITTEN:
+                continue
+            single = type(message)(**{field.name: value})
+            text = text_format.MessageToString(
+                single, as_utf8=True, use_short_repeated_primitives=True
+            )
+            lines += [indent + line for line in text.splitlines()]
+        for child in values if field.message_type else ():
+            inner = _lines(child, indent + "  ")
+            short = " ".join([f"{indent}{field.name} {{", *map(str.strip, inner), "}"]).replace(
+                "{ }", "{}"
+            )
+            lines += (
+                [short] if len(short) <= 96 else [f"{indent}{field.name} {{", *inner, f"{indent}}}"]
+            )
+    return lines
+
+
+def _batch_size_and_rate(model: model_pb2.DetectionModel, pretrained: bool) -> tuple[int, float]:
+    """Returns what suits a laptop's memory, and a peak learning rate for Adam."""
+    if not model.HasField("ssd"):  # Its batch norm is frozen, so it takes only small steps.
+        return 1, 0.0001
+    is_light = "mobile" in model.ssd.feature_extractor.type
+    name, resizer = oneof(model.ssd.image_resizer)
+    side = max(resizer.height, resizer.width) if name == "fixed_shape_resizer" else 640
+    rate = 0.004 if not pretrained else 0.002 if is_light else 0.0005
+    return (8 if is_light or side <= 320 else 4), rate
+
+
+def _quoted(path: str) -> str:
+    return json.dumps(path, ensure_ascii=False)
+
+
+def config_text(
+    model: model_pb2.DetectionModel, weights: str, data: DataFacts, steps: int | None
+) -> str:
+    """Returns the config. `weights` is empty to train from scratch."""
+    model, anchor_note = _fit_to_boxes(copy_of(model), data.boxes)
+    detector(model).num_classes = max(data.classes)
+    if model.HasField("ssd"):
+        _quicken_batch_norm(model)
+    batch_size, rate = _batch_size_and_rate(model, bool(weights))
+    if steps is None:
+        epochs = _EPOCHS if weights else 3 * _EPOCHS
+        steps = int(
+            np.clip(round(epochs * data.images / batch_size, -2), _LEAST_STEPS, _MOST_STEPS)
+        )
+    interval = max(steps // EVALUATIONS, min(steps, 10))
+    start = [
+        "  # The run starts from these pretrained weights.",
+        f"  fine_tune_checkpoint: {_quoted(weights)}",
+        '  fine_tune_checkpoint_type: "detection"',
+        "  load_all_detection_checkpoint_vars: true",
+    ]
+    flip = "  data_augmentation_options { random_horizontal_flip {} }"
+    if depends_on_direction(data.classes.values()):
+        flip = (
+            "  # Photos are not mirrored, because some of your classes seem to depend on direction."
+        )
+    lines = [
+        (
+            f"# This config was fitted to {data.images} training images. You can edit its first"
+            " block while"
+        ),
+        "# the run goes on, as far as the line of dashes.",
+        "train_config {",
+        (
+            f"  num_steps: {steps}  # Training ends at this step. The learning rate follows if you"
+            " change it."
+        ),
+        f"  eval_interval_steps: {interval}  # The model is scored on the test images this often.",
+        '  keep_best { metric: "mAP" }  # The checkpoint with the best score is never deleted.',
+        '  early_stopping { metric: "mAP" patience: 6 }  # It stops after 6 scores with no gain.',
+        "  save_interval_secs: 300",
+        "  # ----------",
+        f"  batch_size: {batch_size}  # Lower this if you run out of memory.",
+        *(start if weights else ()),
+        flip,
+        "  gradient_clipping_by_norm: 10",
+        "  optimizer {",
+        "    adam_optimizer { learning_rate { cosine_decay_learning_rate {",
+        f"      learning_rate_base: {rate:g} warmup_learning_rate: {rate / 10:.5f}",
+        (
+            f"      total_steps: {steps} warmup_steps: {min(steps // 10, 500)} scale_to_num_steps:"
+            " true"
+        ),
+        "    } } }",
+        "    use_moving_average: false",
+        "  }",
+        "}",
+    ]
+    for block, path in (("train_input_reader", data.train), ("eval_input_reader", data.test)):
+        records = f"  tf_record_input_reader {{ input_path: {_quoted(path)} }}"
+        lines += ["", f"{block} {{", records, f"  label_map_path: {_quoted(data.label_map)}", "}"]
+    lines += ["", 'eval_config { metrics_set: "pascal_voc_detection_metrics" }', ""]
+    lines += [f"# {anchor_note}"] if anchor_note else []
+    return "\n".join(itertools.chain(lines, ["model {"], _lines(model, "  "), ["}", ""]))

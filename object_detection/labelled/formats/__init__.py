@@ -1,0 +1,1 @@
+"""One reader for each labelling format. Each gives a LabelledSet."""

@@ -1,0 +1,102 @@
+"""Label Studio's JSON and JSON-MIN exports, whose shapes are in percent of the image."""
+
+from __future__ import annotations
+
+import urllib.parse
+from typing import Any
+
+from object_detection import photos
+from object_detection.errors import Findings, InputError
+from object_detection.labelled import dataset
+from object_detection.labelled.dataset import Annotation, Box, LabelledSet
+
+_LABEL_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels")
+
+
+def _image_name(task: dict[str, Any], place: str) -> str:
+    """The name is the end of a URL, or of its `d` parameter for files in local storage."""
+    data = task.get("data") if isinstance(task.get("data"), dict) else task
+    for value in (data or {}).values():
+        if isinstance(value, str):
+            path, _, query = value.partition("?")
+            name = urllib.parse.parse_qs(query).get("d", [urllib.parse.unquote(path)])[0]
+            if name.lower().endswith(photos.EXTENSIONS):
+                return name
+    raise InputError(f"{place}: it names no image file. Export the project again as JSON.")
+
+
+def _regions(task: dict[str, Any], place: str, found: LabelledSet) -> list[dict[str, Any]] | None:
+    """Returns each region's values in one dict, or None for a task that nobody has labelled."""
+    if "data" not in task:  # JSON-MIN has the regions under the name of the labelling control.
+        lists = (value for value in task.values() if isinstance(value, list))
+        return [one for several in lists for one in several if isinstance(one, dict)]
+    key = "completions" if "completions" in task else "annotations"
+    done = [
+        one for one in dataset.entries({key: []} | task, key, place) if not one.get("was_cancelled")
+    ]
+    if len(done) > 1:
+        found.remarks.append(("tasks with several annotations, of which the last was taken", place))
+    if not done:
+        return None
+    chosen = next((one for one in done if one.get("ground_truth")), done[-1])
+    regions: dict[str, dict[str, Any]] = {}
+    for count, result in enumerate(dataset.entries(chosen, "result", place)):
+        if isinstance(result.get("value"), dict):  # A shape and its label may be two results.
+            regions.setdefault(str(result.get("id", count)), {}).update(result | result["value"])
+    return list(regions.values())
+
+
+def _outline(region: dict[str, Any], place: str) -> list[float] | None:
+    """Returns the outline in percent. A turn is round the point x, y, in pixels."""
+    if "points" in region:
+        return dataset.points(region["points"], place)
+    is_ellipse = "radiusx" in region
+    if not is_ellipse and "height" not in region:
+        return None
+    keys = ("x", "y", "radiusx", "radiusy") if is_ellipse else ("x", "y", "width", "height")
+    x, y, across, down = (dataset.number(region.get(key), key, place) for key in keys)
+    width, height = dataset.claimed_size(
+        region.get("original_width"), region.get("original_height")
+    )
+    aspect = width / height if width and height else 1
+    x, across = x * aspect, across * aspect
+    shape = (
+        dataset.ellipse(x, y, across, down)
+        if is_ellipse
+        else dataset.rectangle(x, y, x + across, y + down)
+    )
+    shape = dataset.turned(
+        shape, (x, y), dataset.number(region.get("rotation") or 0, "rotation", place)
+    )
+    return [value / (1 if index % 2 else aspect) for index, value in enumerate(shape)]
+
+
+def _annotation(path: str, task: dict[str, Any], place: str, found: LabelledSet) -> None:
+    annotation = Annotation(place, path, [_image_name(task, place)], in_shares=True)
+    regions = _regions(task, place, found)
+    if regions is None:
+        return found.remarks.append(("tasks that nobody has labelled, which were left out", place))
+    for count, region in enumerate(regions, 1):
+        here = f"{place}, region {count}"
+        if outline := _outline(region, here):
+            labels = next((region[key] for key in _LABEL_KEYS if region.get(key)), [None])
+            shares = [value / 100 for value in outline]
+            for label in labels if isinstance(labels, list) else [labels]:
+                name = dataset.class_name(label, here)
+                annotation.boxes.append(Box.around(here, name, shares, "height" not in region))
+        elif "rle" in region:
+            raise InputError(f'{here}: brush masks are not read. Export the project as "COCO".')
+        elif "x" in region:
+            found.remarks.append(("shapes that enclose no area, which were left out", here))
+    found.annotations.append(annotation)
+
+
+def read(paths: list[str], findings: Findings) -> LabelledSet:
+    found = LabelledSet()
+    for path in paths:
+        with findings.collecting():
+            tasks = dataset.entries({"tasks": dataset.read_json(path)}, "tasks", path)
+            for count, task in enumerate(tasks, 1):
+                with findings.collecting():
+                    _annotation(path, task, f"{path}, task {count}", found)
+    return found

@@ -1,0 +1,36 @@
+"""Pascal VOC XML, with one file for each image, as labelImg saves it."""
+
+from __future__ import annotations
+
+import os
+
+from object_detection.config import document
+from object_detection.errors import Findings, InputError
+from object_detection.labelled import dataset
+from object_detection.labelled.dataset import CORNERS, Annotation, Box, LabelledSet
+from object_detection.labelled.formats import xml_file
+
+
+def _annotation(path: str) -> Annotation:
+    root = xml_file.read(path, document.MAX_BYTES)
+    if root.tag != "annotation":
+        raise InputError(f"{path}: this is not Pascal VOC, which starts with <annotation>.")
+    # labelImg pairs files by name, and <filename> goes stale when they are renamed.
+    names = [os.path.splitext(path)[0], root.findtext("filename") or ""]
+    size = dataset.claimed_size(root.findtext("size/width"), root.findtext("size/height"))
+    found = Annotation(path, path, list(filter(None, names)), size)
+    for count, element in enumerate(root.findall("object"), 1):
+        place = f"{path}, object {count}"
+        corners = tuple(dataset.number(element.findtext(f"bndbox/{c}"), c, place) for c in CORNERS)
+        difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "true")
+        name = dataset.class_name(element.findtext("name"), place)
+        found.boxes.append(Box(place, name, corners, difficult))
+    return found
+
+
+def read(paths: list[str], findings: Findings) -> LabelledSet:
+    found = LabelledSet()
+    for path in paths:
+        with findings.collecting():
+            found.annotations.append(_annotation(path))
+    return found

@@ -1,0 +1,1 @@
+"""The pretrained models of the TensorFlow detection model zoos, and our starting configs."""
