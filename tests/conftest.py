@@ -5,6 +5,7 @@ import hypothesis
 import pytest
 
 from object_detection import console, files
+from object_detection.zoo import download
 from tests import support
 
 hypothesis.settings.register_profile(
@@ -24,6 +25,15 @@ def _log_to_stderr(request):
     """Tests of single parts read the log as a command's user would see it."""
     with console.logged if "capsys" in request.fixturenames else contextlib.nullcontext():
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_real_zoo(request, monkeypatch):
+    """No test may reach the real zoo, or the user's cache."""
+    monkeypatch.setenv(download.MIRROR, "none://zoo")
+    monkeypatch.setattr(
+        download, "cache", lambda: str(request.getfixturevalue("tmp_path") / "cache")
+    )
 
 
 @pytest.fixture

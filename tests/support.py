@@ -17,6 +17,8 @@ from PIL import Image, ImageDraw
 
 from object_detection import tfrecord
 from object_detection.cli import main
+from object_detection.evaluation.structures import Detections, EvaluatedImage
+from object_detection.inputs.example import Instances
 from object_detection.runs import bundle
 from object_detection.runtime import tf
 
@@ -170,6 +172,10 @@ def encoded(image, kind="JPEG", **options):
     return buffer.getvalue()
 
 
+def decoded(data):
+    return Image.open(io.BytesIO(data))
+
+
 def features(seed, size=(80, 64)):
     """A picture of one square or disc, as a record's features."""
     rng = np.random.default_rng(seed)
@@ -304,3 +310,23 @@ def run_frozen(export, feed, name="image_tensor"):
     with tf.Graph().as_default(), tf.Session() as session:
         tf.import_graph_def(definition, name="")
         return session.run({output: f"{output}:0" for output in outputs}, {f"{name}:0": feed})
+
+
+def evaluated_image(truth, found, classes=None, found_classes=None, **flags):
+    marks = {
+        name: np.array(flags.get(name, [0] * len(truth)), bool)
+        for name in ("difficult", "crowd", "group")
+    }
+    objects = Instances(
+        np.array(truth).reshape(-1, 4),
+        np.array(classes or [1] * len(truth)),
+        np.ones(len(truth)),
+        areas=np.zeros(len(truth)),
+        **marks,
+    )
+    detections = Detections(
+        np.array(found).reshape(-1, 4),
+        np.linspace(0.9, 0.5, len(found)),
+        np.array(found_classes or [1] * len(found)),
+    )
+    return EvaluatedImage((100, 100), "", objects, detections, [], [])

@@ -49,3 +49,12 @@ def trained_labels(path: str) -> LabelMap | None:
     if files.is_folder(path):
         return RunFolder.read(path).labels
     return None if layout.step_of(path) is None else RunFolder.read(files.parent(path)).labels
+
+
+def best_threshold(prefix: str, scores: str | None) -> float | None:
+    """Returns the score threshold that an evaluation of this checkpoint found best, if any did."""
+    step = layout.step_of(prefix)
+    if step is None:
+        return None
+    run = RunFolder.read(files.parent(prefix))
+    return run.best_threshold(step, run.score_sets(scores)[0])

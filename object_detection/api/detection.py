@@ -75,11 +75,14 @@ def _detect_picture(detector: Detector, path: str, output: str, min_score: float
 
 
 def detect(
-    export: str, patterns: Sequence[str], folder: str, min_score: float, label_map: str | None
+    export: str, patterns: Sequence[str], folder: str, min_score: float | str, label_map: str | None
 ) -> None:
     """A picture that cannot be read is reported after all the others are done."""
     paths, findings = _paths(patterns), Findings()
     detector, results, taken = Detector(export, label_map), [], set[str]()
+    if min_score == "best":
+        log.info(f"The best threshold is {detector.threshold(min_score):.2f}.")
+    min_score = detector.threshold(min_score)
     files.make_output_folder(folder)
     for path in paths:
         with findings.collecting():

@@ -21,6 +21,7 @@ from object_detection.runs import checkpoint_paths, layout
 if TYPE_CHECKING:
     from object_detection.evaluation.evaluation_set import EvaluationSet
     from object_detection.evaluation.evaluator import Evaluator
+    from object_detection.evaluation.structures import EvaluationResult
 
 _FLAG = "--checkpoint_dir"
 
@@ -34,10 +35,12 @@ class EvaluationJob:
     folder: str = ""
     script: scripts.Script = scripts.LEGACY
     once: bool = False
-    everything: bool = False
+    everything: bool | None = None
+    """None leaves it to eval_all_checkpoints in the config."""
     on_training_data: bool = False
     sample: int = 0
     timeout: float | None = None
+    on_cpu: bool = False
 
 
 @console.logged
@@ -47,16 +50,24 @@ def evaluate(config: files.Path, checkpoint: files.Path) -> dict[str, float]:
     It returns the metrics by tag, among them "mAP" and "loss", and stores nothing with the run.
     """
     job = EvaluationJob(Source(files.as_text(config)), files.as_text(checkpoint))
-    pipeline, found = _checked(job)
-    prefix = checkpoints.choose(job.checkpoints, "checkpoint", "Evaluating")
-    from object_detection.architectures import restore
-
-    values = restore.read_weights(prefix, "checkpoint")
-    with _opened(job, pipeline, found[:1]) as (evaluator, sets):
-        (result,) = evaluator.evaluate(sets, values, int(values.get("global_step", 0)), prefix)
+    _, result = score_once(job, checkpoints.choose(job.checkpoints, "checkpoint", "Evaluating"))
     return {
         tag: math.nan if value is None else value for tag, value in result.score.metrics.items()
     }
+
+
+def score_once(
+    job: EvaluationJob, prefix: str, quiet: bool = False
+) -> tuple[EvaluationSet, EvaluationResult]:
+    """Scores one checkpoint on the first reader, and stores nothing with its run."""
+    pipeline, found = _checked(job)
+    from object_detection.architectures import restore
+
+    values = restore.read_weights(prefix, "checkpoint")
+    step = layout.step_of(prefix) or int(values.get("global_step", 0))
+    with _opened(job, pipeline, found[:1]) as (evaluator, sets):
+        evaluator.quiet = quiet
+        return sets[0], next(evaluator.evaluate(sets, values, step, prefix))
 
 
 def _checked(job: EvaluationJob) -> tuple[Pipeline, list[sources.DataSource]]:
@@ -95,7 +106,9 @@ def _opened(
         )
         for index, dataset in enumerate(evaluation_set.open_datasets(found))
     ]
-    with contextlib.closing(Evaluator.of(message, metrics, runtime.has_gpu())) as evaluator:
+    with contextlib.closing(
+        Evaluator.of(message, metrics, runtime.has_gpu() and not job.on_cpu)
+    ) as evaluator:
         yield evaluator, sets
 
 
@@ -113,11 +126,16 @@ def _wait_for(path: str) -> None:
             time.sleep(1)
 
 
-def follow(job: EvaluationJob) -> None:
-    """Scores the checkpoints that the job asks for, and stores the scores with their run."""
+def follow(job: EvaluationJob) -> list[tuple[EvaluationSet, EvaluationResult]]:
+    """Scores the checkpoints that the job asks for, and stores the scores with their run.
+
+    It returns each set with its result for the last checkpoint.
+    """
     pipeline, found = _checked(job)
     message = pipeline.message
-    everything = job.everything or message.eval_config.eval_all_checkpoints
+    everything = job.everything
+    if everything is None:
+        everything = message.eval_config.eval_all_checkpoints
     if job.once or everything:
         checkpoint_paths.resolve(job.checkpoints, _FLAG)
     else:
@@ -139,4 +157,8 @@ def follow(job: EvaluationJob) -> None:
             graph = evaluator.predictor.build(found[0].masks).graph.as_graph_def()
             folders[0].writer.graph("eval.pbtxt", lambda: to_text(graph), graph.SerializeToString)
         schedule = continuous_eval.Schedule(job.checkpoints, job.once, everything, job.timeout)
-        continuous_eval.ContinuousEvaluation(evaluator, sets, folders, schedule, message).run()
+        following = continuous_eval.ContinuousEvaluation(
+            evaluator, sets, folders, schedule, message
+        )
+        following.run()
+    return list(zip(sets, following.results, strict=False))

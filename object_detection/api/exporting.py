@@ -52,7 +52,14 @@ def export(
         from object_detection.exporting import exporter
 
         options = exporter.ExportOptions(
-            prefix, folder, input_type, shape, labels, tflite, calibration
+            prefix,
+            folder,
+            input_type,
+            shape,
+            labels,
+            tflite,
+            calibration,
+            checkpoints.best_threshold(prefix, scores),
         )
         exporter.export(pipeline.message, options)
     return folder

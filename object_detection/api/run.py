@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from object_detection import files
-from object_detection.config import loader, metric_names, ranges
+from object_detection.config import loader, metric_names, ranges, sources
 from object_detection.config.pipeline import Source
-from object_detection.errors import Findings, InputError
+from object_detection.console import log
+from object_detection.errors import Findings, InputError, RunError
 from object_detection.policy.retention import Plan
 from object_detection.policy.rules import NEVER_HOURS, RETENTION_FIELDS, Retention
 from object_detection.protos import train_pb2
@@ -16,6 +17,9 @@ from object_detection.reports import inventory
 from object_detection.reports.status import CheckpointInfo, Status
 from object_detection.runs import history, layout, pruning
 from object_detection.runs.run_folder import RunFolder
+
+if TYPE_CHECKING:
+    from object_detection.reports.error_analysis import ErrorReport
 
 
 class Run:
@@ -50,7 +54,35 @@ def status(folder: str, scores: str | None = None) -> Status:
     return Status(RunFolder.read_existing(folder), scores)
 
 
-def report(folder: str, output: str | None = None, scores: str | None = None) -> str:
+def _error_report(found: Status) -> tuple[ErrorReport | None, str]:
+    """Returns the analysis of the best checkpoint, or else why there is none."""
+    step = max(found.run.checkpoints, default=None) if found.best_step is None else found.best_step
+    config = found.run.config
+    if step is None or config is None or not config.message.eval_input_reader:
+        return None, "That takes a checkpoint, and a pipeline.config with an eval_input_reader."
+    readers = config.message.eval_input_reader
+    paths = [
+        path
+        for one in readers
+        for path in (one.label_map_path, *one.tf_record_input_reader.input_path)
+    ]
+    if any(map(files.is_remote, paths)) and not files.is_remote(found.run.path):
+        return (
+            None,
+            "A report does not fetch remote records. Use `object-detection eval --analyze`.",
+        )
+    try:
+        sources.evaluation_sets(config, findings := Findings())
+        findings.raise_errors()  # Before TensorFlow takes seconds to load.
+        from object_detection.api import analysis
+
+        return analysis.for_report(found, step), ""
+    except (RunError, OSError) as error:
+        log.warning(f"The report has no analysis of errors. {error}")
+        return None, f"The checkpoint could not be run on the evaluation images. {error}"
+
+
+def report(folder: str, output: str | None, scores: str | None, analyze: bool) -> str:
     """Writes the HTML report, and returns its path."""
     from object_detection.reports import html_report
 
@@ -62,7 +94,8 @@ def report(folder: str, output: str | None = None, scores: str | None = None) ->
     path = output or found.run.file(layout.REPORT)
     if not output and files.exists(path) and not inventory.is_our_report(path):
         raise InputError(f"{path} is there already, and is no report of ours. Name an --output.")
-    files.write_atomically(path, html_report.page(found).encode(errors="replace"))
+    errors = _error_report(found) if analyze else (None, "It was left out by --noanalyze.")
+    files.write_atomically(path, html_report.page(found, *errors).encode(errors="replace"))
     return path
 
 

@@ -7,6 +7,10 @@ from collections.abc import Sequence
 from object_detection.cli.flags import Parser, fraction
 
 
+def _min_score(text: str) -> float | str:
+    return text if text == "best" else fraction(text)
+
+
 def main(words: Sequence[str]) -> None:
     parser = Parser("object-detection detect", __doc__)
     parser.add_argument("export", metavar="EXPORT", help="the folder that export wrote")
@@ -14,9 +18,9 @@ def main(words: Sequence[str]) -> None:
     parser.flag("output_dir", "default: detections", "FOLDER", default="detections")
     parser.flag(
         "min_score",
-        "leave out weaker detections (default 0.5)",
+        "leave out weaker detections (default 0.5); `best` has the best F1",
         "SCORE",
-        type=fraction,
+        type=_min_score,
         default=0.5,
     )
     parser.flag("label_map", "default: the export's", "FILE")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 
 from object_detection.api import evaluation
 from object_detection.cli.flags import Parser
+from object_detection.cli.process import say
 
 _BLOCKS = {
     "model": "model_config_path",
@@ -22,6 +24,8 @@ def main(words: Sequence[str]) -> None:
     parser.switch("run_once", "score the newest checkpoint, and end")
     parser.switch("eval_all_checkpoints", "score every checkpoint that has no score yet")
     parser.switch("eval_training_data", "score on the training images")
+    parser.switch("analyze", "score the best checkpoint, and say where it goes wrong")
+    parser.switch("json", "with --analyze: print JSON")
     flags = parser.read(words)
     parser.require(flags, "checkpoint_dir", "eval_dir")
     job = evaluation.EvaluationJob(
@@ -29,7 +33,13 @@ def main(words: Sequence[str]) -> None:
         flags.checkpoint_dir,
         flags.eval_dir,
         once=flags.run_once,
-        everything=flags.eval_all_checkpoints,
+        everything=flags.eval_all_checkpoints or None,
         on_training_data=flags.eval_training_data,
     )
-    evaluation.follow(job)
+    if flags.eval_all_checkpoints or not flags.analyze:
+        evaluation.follow(job)
+    if flags.analyze:
+        from object_detection.api import analysis
+
+        report = analysis.analyze(job)
+        say(json.dumps(report.as_json()) if flags.json else report.text())

@@ -31,7 +31,7 @@ def main(words: Sequence[str]) -> None:
     source, sample = Source(flags.pipeline_config_path), flags.sample_1_of_n_eval_examples
     sample_train = flags.sample_1_of_n_eval_on_train_examples if flags.eval_training_data else 0
     if flags.checkpoint_dir:
-        return evaluation.follow(
+        evaluation.follow(
             evaluation.EvaluationJob(
                 source,
                 flags.checkpoint_dir,
@@ -42,6 +42,7 @@ def main(words: Sequence[str]) -> None:
                 sample=sample_train or sample,
             )
         )
+        return
     if flags.run_once:
         log.warning("--run_once has no effect without --checkpoint_dir.")
     job = TrainingJob(

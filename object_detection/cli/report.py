@@ -13,6 +13,12 @@ def main(words: Sequence[str]) -> None:
     parser = Parser("object-detection report", __doc__)
     parser.add_argument("run", metavar="RUN", help="the run's folder")
     parser.flag("output", "default: RUN/report.html", "FILE")
+    parser.switch(
+        "analyze", "run the best checkpoint to find its errors (default: yes)", default=True
+    )
     parser.scores_flag()
     flags = parser.read(words)
-    say(f"Wrote {run.report(flags.run, flags.output, flags.scores)}. Open it in a browser.")
+    say(
+        f"Wrote {run.report(flags.run, flags.output, flags.scores, flags.analyze)}. Open it in a"
+        " browser."
+    )

@@ -33,7 +33,7 @@ def _resized(resizer: image_resizer_pb2.ImageResizer, sizes: Array) -> Array:
 def overlaps_by_class(model: model_pb2.DetectionModel, boxes: Array) -> dict[int, Array]:
     """Returns each box's best IoU with an anchor, by class.
 
-    `boxes` is [N, 7]: the class, the corners x, y, x, y as shares, and the image's width and height.
+    `boxes` is [N, 7]: the class, the corners x, y, x, y as shares, the image's width and height.
     """
     shares = (boxes[:, 3:5] - boxes[:, 1:3])[:, ::-1]
     sizes = _resized(detector(model).image_resizer, boxes[:, :4:-1])

@@ -21,8 +21,8 @@ PATH_FIELDS = (
     "export_path",
     "visualization_export_dir",
 )
-# A doubled backslash, an escaped apostrophe, or protobuf's own spelling of a non-ASCII character.
-_MEANT_ESCAPES = re.compile(r"\\\\|\\'|\\3[0-7]{2}(?:\\2[0-7]{2})+")
+# A doubled backslash, an escaped quote, or protobuf's own spelling of a non-ASCII character.
+_MEANT_ESCAPES = re.compile(r"\\\\|\\['\"]|\\3[0-7]{2}(?:\\2[0-7]{2})+")
 _EXPECTED = {
     FieldDescriptor.CPPTYPE_BOOL: "true or false",
     FieldDescriptor.CPPTYPE_STRING: "text in quotes",

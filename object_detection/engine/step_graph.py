@@ -92,7 +92,7 @@ class StepGraph:
                 inputs = model.Inputs(
                     config, batch_size // len(layout.clones), predicts_masks(config)
                 )
-                builder = LayerBuilder(self.weights, seeds=inputs.seeds)
+                builder = LayerBuilder(self.weights, training=True, seeds=inputs.seeds)
                 clones.append(
                     model.build(config, builder, inputs.images, inputs.groundtruth).losses()
                 )

@@ -18,7 +18,7 @@ from object_detection import console, files, photos
 from object_detection.config import metric_names
 from object_detection.config.pipeline import Message
 from object_detection.console import log
-from object_detection.evaluation import coco, drawing, pascal, visualization
+from object_detection.evaluation import analysis, coco, drawing, pascal, visualization
 from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.structures import Detections, EvaluatedImage, EvaluationResult
 from object_detection.inputs.example import Example
@@ -54,6 +54,8 @@ class Evaluator:
         self, predictor: Predictor, config: eval_pb2.EvalConfig, default_metrics: str
     ) -> None:
         self.predictor, self._config = predictor, config
+        self.quiet = False
+        """A quiet evaluator logs no metrics and writes no files."""
         self._metric_sets = metric_names.sets(config, default_metrics)
 
     @classmethod
@@ -82,7 +84,8 @@ class Evaluator:
             self.predictor.load(values, source, one.dataset.source.masks)
             images, losses, drawn = self._predict(one, step, tick)
             metrics = self._metrics(images, one, losses)
-            self._write_files("" if one is sets[0] else f"-{one.name}", step, images, drawn)
+            if not self.quiet:
+                self._write_files("" if one is sets[0] else f"-{one.name}", step, images, drawn)
             pictures = [
                 events.image(
                     step, f"{visualization.TAG}/{n}", visualization.for_tensorboard(picture)
@@ -90,9 +93,17 @@ class Evaluator:
                 for n, picture in enumerate(drawn)
             ]
             one.dataset.report(final=True)
-            score = Score(step, metrics, one.measurement, f"eval_{one.name}", one.main)
+            score = Score(
+                step,
+                metrics,
+                one.measurement,
+                f"eval_{one.name}",
+                one.main,
+                threshold=analysis.best_threshold(images),
+            )
             result = EvaluationResult(score, time.monotonic() - started, pictures, images)
-            _log(result, len(one.dataset), f" of {one.name}" if len(sets) > 1 else "")
+            if not self.quiet:
+                _log(result, len(one.dataset), f" of {one.name}" if len(sets) > 1 else "")
             yield result
 
     def _evaluated(self, example: Example, detections: Detections) -> EvaluatedImage:
@@ -102,6 +113,7 @@ class Evaluator:
             example.source_id,
             dataclasses.replace(groundtruth, masks=None),
             dataclasses.replace(detections, masks=None),
+            name=example.name or example.place,
         )
         needs_masks = any(kind.masks for kind in self._metric_sets)
         if needs_masks and groundtruth.masks is not None and detections.masks is not None:

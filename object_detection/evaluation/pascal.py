@@ -24,12 +24,17 @@ def _shared(first: Array, second: Array) -> Array:
     return np.asarray(np.prod((high - low).clip(0), axis=2))
 
 
+def iou(first: Array, second: Array) -> Array:
+    """Returns the IoU of each of the first boxes with each of the second."""
+    shared = _shared(first, second)
+    return np.asarray(shared / (_areas(first)[:, None] + _areas(second) - shared))
+
+
 def judge(detections: Array, groundtruth: Array, difficult: Array, groups: Array) -> Array:
     """For one image and class, with `found` best first: 1 for a hit, 0 for a miss, -1 to ignore."""
     verdicts = np.zeros(len(detections), int)
     if len(groundtruth):
-        shared = _shared(detections, groundtruth)
-        overlaps = shared / (_areas(detections)[:, None] + _areas(groundtruth) - shared)
+        overlaps = iou(detections, groundtruth)
         taken = set()
         for row, column in enumerate(overlaps.argmax(axis=1)):
             if overlaps[row, column] >= _THRESHOLD:

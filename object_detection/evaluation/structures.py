@@ -34,6 +34,7 @@ class EvaluatedImage:
     groundtruth_masks: list[Any] = field(default_factory=list)
     """They are run-length encoded, and only there if a metric needs them."""
     detection_masks: list[Any] = field(default_factory=list)
+    name: str = ""
 
 
 @dataclass(frozen=True)

@@ -122,12 +122,26 @@ class Detector:
                 "This export has no label map, so classes are shown by id. Name one with"
                 " --label_map."
             )
+        self._best_threshold = export_folder.read_manifest(folder).get("best_threshold")
         from object_detection.exporting import frozen_graph
 
         self._runner = frozen_graph.Runner(path, content)
 
-    def __call__(self, image: Picture, min_score: float = 0.5) -> DetectionResult:
-        picture = as_image(image)
+    def threshold(self, min_score: float | str) -> float:
+        """Returns `min_score` as a number. "best" is the threshold with the best F1."""
+        if not isinstance(min_score, str):
+            return min_score
+        if min_score != "best":
+            raise InputError(f'min_score cannot be "{min_score}". Give a number, or "best".')
+        if self._best_threshold is None:
+            raise InputError(
+                "This export does not know its best threshold. Score its checkpoint with "
+                "`object-detection eval --analyze` and export it again, or give a number."
+            )
+        return float(self._best_threshold)
+
+    def __call__(self, image: Picture, min_score: float | str = 0.5) -> DetectionResult:
+        picture, min_score = as_image(image), self.threshold(min_score)
         found = self._runner.run(picture)
         rows, size = np.flatnonzero(found.scores >= min_score), (picture.height, picture.width)
         masks = None

@@ -29,6 +29,7 @@ class ExportOptions:
     labels: LabelMap | None
     tflite: str | None
     calibration: DataSource | None
+    best_threshold: float | None
 
 
 def export(message: Message, options: ExportOptions) -> None:
@@ -61,7 +62,12 @@ def export(message: Message, options: ExportOptions) -> None:
         contents[export_folder.TFLITE] = tflite.convert(message.model.ssd, values, dataset)
     # The exported checkpoint holds the averages under both names, so that its own config fits it.
     values |= {name + restore.AVERAGE: value for name, value in values.items() if averages}
-    facts = {"step": step, "checkpoint": fingerprint, "input_type": options.input_type}
+    facts = {
+        "step": step,
+        "checkpoint": fingerprint,
+        "input_type": options.input_type,
+        "best_threshold": options.best_threshold,
+    }
     with export_folder.staging(options.folder, **facts) as folder:
         for name, content in contents.items():
             files.write(files.join(folder, name), content)

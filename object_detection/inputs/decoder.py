@@ -159,11 +159,19 @@ class Record:
     objects: Instances
     clipped: int
     features: Any
+    name: str
+    reach: Array
+    """This is how far down and to the right the boxes went before they were clipped."""
+
+    @property
+    def claimed_size(self) -> tuple[object, ...]:
+        """These are the width and the height that the record gives, where it does."""
+        return (*_values(self.features, "image/width"), *_values(self.features, "image/height"))
 
     def decode(self, with_masks: bool) -> Example:
         image = decode_image(self.encoded, self.place)
         source_id = "".join(_texts(self.features, "image/source_id")[:1])
-        example = Example(image, self.objects, self.place, source_id)
+        example = Example(image, self.objects, self.place, source_id, self.name)
         if with_masks:
             masks = _masks(self.features, len(self.objects), image.shape[:2], self.place)
             example = example.with_objects(masks=masks)
@@ -178,13 +186,22 @@ def parse(data: bytes, place: str, labels: LabelMap) -> Record:
             f"{place}: this is not a tf.train.Example. Name a file of labelled images."
         ) from None
     names = _texts(features, "image/filename") or _texts(features, "image/source_id")
-    place += f" ({names[0][:200]})" if names and names[0] else ""
+    name = names[0][:200] if names else ""
+    place += f" ({name})" if name else ""
     encoded = _values(features, "image/encoded")
     if not encoded or not isinstance(encoded[0], bytes):
         raise InputError(f"{place}: it has no image/encoded. Store the image file's bytes there.")
     boxes = _boxes(features, place)
     inside = boxes.clip(0, 1)
     classes = _classes(features, len(boxes), labels, place)
-    columns = {name: _column(features, name, len(boxes), place) for name in _OPTIONAL}
+    columns = {key: _column(features, key, len(boxes), place) for key in _OPTIONAL}
     clipped = int((inside != boxes).any(axis=1).sum())
-    return Record(place, encoded[0], Instances(inside, classes, **columns), clipped, features)
+    return Record(
+        place,
+        encoded[0],
+        Instances(inside, classes, **columns),
+        clipped,
+        features,
+        name,
+        boxes[:, 2:].max(axis=0, initial=0),
+    )

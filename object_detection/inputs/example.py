@@ -48,6 +48,7 @@ class Example:
     place: str = ""
     """The file, the record and the image's name, for messages."""
     source_id: str = ""
+    name: str = ""
 
     @property
     def size(self) -> Array:

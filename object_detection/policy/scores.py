@@ -54,6 +54,8 @@ class Score:
     """It is by a first reader and not on the training images, so it may choose the best."""
     checkpoint: str = ""
     """This is the fingerprint of the checkpoint, or empty for weights that were never saved."""
+    threshold: float | None = None
+    """Detections from this score up had the best F1."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Score:
@@ -65,6 +67,7 @@ class Score:
             data["folder"],
             data.get("main", True),
             data.get("checkpoint", ""),
+            data.get("threshold"),
         )
 
     def metrics_under(self, measurement: Measurement) -> Metrics:

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import io
+import warnings
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
+import matplotlib
 from matplotlib.figure import Figure
+
+if TYPE_CHECKING:
+    from object_detection.evaluation.analysis import Analysis
 
 _COLOURS = {"training": "#7a8699", "evaluation": "#1565c0"}
 _MOST_MARKS = 1000
+_MOST_CURVES, _MOST_NAMED_CURVES = 100, 9
 
 
 def curves(
@@ -25,7 +32,7 @@ def curves(
                 marker=marker,
                 markersize=3,
                 color=_COLOURS.get(name),
-                label=name.replace("$", r"\$").lstrip("_"),
+                label=_plain(name),
             )
     values = [value for points in lines.values() for value in points.values()]
     if values and 0 < min(values) < max(values) / 10 and title == "Loss":
@@ -50,9 +57,44 @@ def curves(
     return figure
 
 
-def svg(figure: Figure) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(
-        file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+def precision_recall(analysis: Analysis) -> Figure:
+    """With many classes, only the weakest are coloured and named."""
+    figure = Figure(figsize=(5.4, 4), layout="constrained")
+    axes = figure.subplots()
+    present = [item for item in analysis.classes.items() if item[1].objects]
+    present.sort(key=lambda item: item[1].average_precision)
+    for rank, (number, one) in enumerate(present[:_MOST_CURVES]):
+        points = one.curve.thinned() or [[0, 0, 0]]
+        x, y = [point[2] for point in points], [point[1] for point in points]
+        if rank < _MOST_NAMED_CURVES:
+            (line,) = axes.plot(x, y, label=_plain(analysis.names[number][:24]), zorder=3)
+            axes.plot(
+                *one.curve.at(analysis.threshold)[::-1], "o", color=line.get_color(), zorder=3
+            )
+        else:
+            axes.plot(x, y, color="#c8ced8", linewidth=0.6)
+    axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.02))
+    axes.set_title(
+        f"Precision and recall (dots: at the threshold of {analysis.threshold:.2f})", fontsize=10
     )
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.2)
+    if present:
+        figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=8)
+    return figure
+
+
+def _plain(label: str) -> str:
+    """Keeps matplotlib from taking a user's text as mathematics, or as a label to hide."""
+    return " " + label.replace("$", r"\$")
+
+
+def svg(figure: Figure) -> bytes:
+    """Leaves text as text, so that the browser's fonts show names in any script."""
+    file = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        figure.savefig(
+            file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
     return file.getvalue()

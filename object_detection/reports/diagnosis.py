@@ -7,29 +7,42 @@ import statistics
 from collections.abc import Iterable, Mapping
 
 from object_detection.policy.rules import Goal, Metrics
+from object_detection.reports import metric_labels
 from object_detection.runs.history import Event
 
 _MARGIN = 0.03
 """A score counts as worse once it is this share of the best away from it."""
+_LEAST_FOR_NOISE = 6
 _LOSS = Goal("loss", maximize=False)
 
 
+def _noise(values: list[float]) -> float:
+    """Estimates how far single evaluations scatter, from how far each lies off its neighbours."""
+    if len(values) < _LEAST_FOR_NOISE:
+        return 0
+    triples = zip(values, values[1:], values[2:], strict=False)
+    return 1.2 * statistics.median(abs(b - (a + c) / 2) for a, b, c in triples)
+
+
 def _turning_point(goal: Goal, scores: Mapping[int, Metrics]) -> int | None:
-    """The best step, if the last two evaluations are both clearly worse."""
+    """Returns the best step, if the end of the run is worse than it by more than the noise."""
     ranking = goal.ranking(scores)
     if len(ranking) < 3:
         return None
-    merits = {step: goal.merit(scores[step]) or 0.0 for step in sorted(ranking)}
-    best = merits[ranking[0]]
-    return (
-        ranking[0]
-        if all(best - merit > _MARGIN * abs(best) for merit in list(merits.values())[-2:])
-        else None
+    merits = [goal.merit(scores[step]) or 0.0 for step in sorted(ranking)]
+    # The single best of many noisy scores is partly luck, so long runs go by stretches.
+    width = max(len(merits) // 4, 2) if len(merits) >= _LEAST_FOR_NOISE else 1
+    means = [statistics.fmean(merits[n : n + width]) for n in range(len(merits) - width + 1)]
+    margin = max(_MARGIN * abs(max(means)), 4 * _noise(merits) / width**0.5)
+    is_worse = (
+        max(means) - max(means[-1], statistics.fmean(merits[-2:]) if width > 1 else merits[-2])
+        > margin
     )
+    return ranking[0] if is_worse else None
 
 
 def _still_learns(training: Mapping[int, float], step: int) -> bool | None:
-    """Whether the training loss went on falling after `step`. Single steps are noisy."""
+    """Says whether the training loss went on falling after `step`. Single steps are noisy."""
     before = [training[at] for at in sorted(training) if at <= step]
     after = [training[at] for at in sorted(training) if at > step]
     if not (before and after):
@@ -40,8 +53,8 @@ def _still_learns(training: Mapping[int, float], step: int) -> bool | None:
 
 
 def overfitting(goal: Goal, scores: Mapping[int, Metrics], training: Mapping[int, float]) -> str:
-    """`training` is the training loss by step."""
-    ranking = goal.ranking(scores)
+    """Says in a sentence whether the model overfits. `training` is the training loss by step."""
+    ranking, name = goal.ranking(scores), metric_labels.name(goal.metric)
     if len(ranking) < 3:
         return (
             "Whether the model overfits cannot be told yet: that takes three evaluations, and"
@@ -49,16 +62,20 @@ def overfitting(goal: Goal, scores: Mapping[int, Metrics], training: Mapping[int
         )
     if goal.maximize and not goal.merit(scores[ranking[0]]):
         return (
-            f"The model has not learnt yet: its {goal.metric} has always been 0. That is not"
-            " overfitting."
+            f"The model has not learnt yet: its {name} has always been 0. That is not overfitting."
         )
     for measure in dict.fromkeys((goal, _LOSS)):
         step = _turning_point(measure, scores)
         if step is None:
             continue
         last = max(measure.ranking(scores))
+        if measure != goal:  # A rising loss does no harm while the score itself holds.
+            return (
+                f"The model's {name} is best at step {ranking[0]} and has not clearly fallen since."
+                f" Its evaluation loss has risen since step {step}, so more steps may not help."
+            )
         change = (
-            f"its evaluation {measure.metric} went from {scores[step][measure.metric]:.3f} there to"
+            f"its evaluation {name} went from {scores[step][measure.metric]:.3f} there to"
             f" {scores[last][measure.metric]:.3f} at step {last}"
         )
         learns = _still_learns(training, step)
@@ -68,17 +85,15 @@ def overfitting(goal: Goal, scores: Mapping[int, Metrics], training: Mapping[int
                 "training loss did not fall either. Try a lower learning rate."
             )
         evidence = ", while the training loss kept falling" if learns else ""
-        held_up = f" Its {goal.metric} has held up so far, and is best at step {ranking[0]}."
-        aside = "" if measure == goal else held_up
-        return f"The model overfits from step {step}: {change}{evidence}.{aside}"
+        return f"The model overfits from step {step}: {change}{evidence}."
     return (
-        f"The model shows no sign of overfitting: its {goal.metric} is best at step {ranking[0]},"
+        f"The model shows no sign of overfitting: its {name} is best at step {ranking[0]},"
         " and has not clearly fallen since."
     )
 
 
 def time_spent(events: Iterable[Event]) -> dict[str, float]:
-    """Seconds by activity, without the time between one run's end and the next one's start."""
+    """Returns seconds by activity, without the time between a stop and the next start."""
     spent: dict[str, float] = collections.defaultdict(float)
     last: float | None = None
     for event in events:

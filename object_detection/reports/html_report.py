@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import base64
 import math
-import re
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import jinja2
 
 from object_detection import console, files
 from object_detection.config.metric_names import TOTAL_LOSS
 from object_detection.policy.rules import Metrics
-from object_detection.reports import charts, diagnosis
+from object_detection.reports import charts, diagnosis, metric_labels
 from object_detection.reports.status import Status
 from object_detection.runs import history
 from object_detection.runs.event_files import reader
+
+if TYPE_CHECKING:
+    from object_detection.reports.error_analysis import ErrorReport
 
 _SAMPLES = 4
 _ENDINGS = {
@@ -36,13 +39,22 @@ def _points(metrics: Mapping[int, Metrics], tag: str) -> dict[int, float]:
     return {step: v for step, v in values.items() if v is not None and math.isfinite(v)}
 
 
-def _class_scores(metrics: Metrics) -> list[tuple[str, str]]:
-    matches = (re.fullmatch(r"(.*?_PerformanceByCategory/.*?/)(.*)", tag) for tag in metrics)
-    by_class = [match for match in matches if match]
-    values = {match[2]: metrics[match[0]] for match in by_class if match[1] == by_class[0][1]}
-    return [
-        (name, "no objects" if v in (None, -1) else console.score(v)) for name, v in values.items()
-    ]
+def _metric_tables(metrics: Metrics) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    """Returns the figures for all classes together, and those for each class."""
+    tags = [tag for tag in metrics if tag not in ("mAP", "loss")]
+    rows = {tag: (metric_labels.name(tag), metric_labels.value(tag, metrics[tag])) for tag in tags}
+    by_class = [rows.pop(tag) for tag in tags if "_PerformanceByCategory/" in tag]
+    return list(rows.values()), by_class
+
+
+def _training_loss(status: Status, events: list[history.Event]) -> dict[int, float]:
+    points: dict[int, float] = {}
+    for event in history.standing(events):
+        if event["event"] == "train":
+            points |= dict(
+                event.get("loss_curve") or _points({event["step"]: event["metrics"]}, TOTAL_LOSS)
+            )
+    return points or reader.curve(status.run.path, (TOTAL_LOSS, "loss"))  # A folder of TF1's.
 
 
 def _samples(status: Status, step: int | None) -> tuple[int, list[bytes]]:
@@ -83,10 +95,9 @@ def _charts(status: Status, training: dict[int, float]) -> dict[str, str]:
     }
 
 
-def page(status: Status) -> str:
+def page(status: Status, errors: ErrorReport | None, why_no_errors: str) -> str:
     run, events = status.run, list(status.run.events())
-    steps = {e["step"]: e["metrics"] for e in history.standing(events) if e["event"] == "train"}
-    training = _points(steps, TOTAL_LOSS) or reader.curve(run.path, (TOTAL_LOSS, "loss"))
+    training = _training_loss(status, events)
     shown = max(status.by_step, default=None) if status.best_step is None else status.best_step
     samples_step, samples = _samples(status, shown)
     environment = jinja2.Environment(
@@ -100,7 +111,10 @@ def page(status: Status) -> str:
         verdict=diagnosis.overfitting(status.goal, status.by_step, training),
         charts=_charts(status, training),
         shown=shown,
-        class_scores=_class_scores({} if shown is None else status.by_step[shown]),
+        metrics=_metric_tables({} if shown is None else status.by_step[shown]),
+        errors=errors,
+        why_no_errors=why_no_errors,
+        precision_chart=errors and charts.svg(charts.precision_recall(errors.analysis)),
         time_spent=diagnosis.time_spent(events),
         samples_step=samples_step,
         samples=samples,

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from object_detection import console
 from object_detection.policy.retention import KeepReason
 from object_detection.policy.rules import Metrics
-from object_detection.reports import inventory
+from object_detection.reports import inventory, metric_labels
 from object_detection.runs.run_folder import RunFolder
 
 JSON_VERSION = 1
@@ -24,6 +24,10 @@ class CheckpointInfo:
     """These are its metrics under the measurement that chooses the best, if it has any."""
     kept_because: list[str]
     """It is empty for a checkpoint that the trainer is about to delete."""
+
+
+def _cell(metrics: Metrics, tag: str) -> str:
+    return metric_labels.value(tag, metrics[tag]) if tag in metrics else "-"
 
 
 class Status:
@@ -57,16 +61,16 @@ class Status:
     def table(self) -> tuple[list[str], list[list[object]]]:
         """Returns the header and the rows of the table of checkpoints."""
         metric = self.goal.metric
-        columns = {tag: (self.by_step, tag) for tag in (metric, "mAP", "loss")}
-        columns |= {f"{one.name} {metric}": (one.by_step, metric) for one in self.other_scores}
+        columns = {metric_labels.name(tag): (self.by_step, tag) for tag in (metric, "mAP", "loss")}
+        columns |= {
+            f"{one.name} {metric_labels.name(metric)}": (one.by_step, metric)
+            for one in self.other_scores
+        }
         rows: list[list[object]] = [
             [
                 one.step,
                 console.size(one.bytes),
-                *(
-                    console.score(found.get(one.step, {}).get(tag))
-                    for found, tag in columns.values()
-                ),
+                *(_cell(found.get(one.step, {}), tag) for found, tag in columns.values()),
                 "best" if one.step == self.best_step else "",
                 ", ".join(one.kept_because) or "nothing: the trainer will delete it",
             ]
@@ -91,10 +95,11 @@ class Status:
 
     def advice(self) -> tuple[str, str]:
         """Returns a sentence, and the command that it leads to."""
+        metric = metric_labels.name(self.goal.metric)
         if self.best_step is None:
-            sentence = f"No checkpoint has a score for {self.goal.metric}. To find the best:"
+            sentence = f"No checkpoint has a score for {metric}. To find the best:"
             return sentence, self.run.scoring_command()
-        sentence = f"The best by {self.goal.metric} is step {self.best_step}. To export it:"
+        sentence = f"The best by {metric} is step {self.best_step}. To export it:"
         return sentence, self.run.export_command(self.best_step)
 
     def as_json(self) -> dict[str, object]:

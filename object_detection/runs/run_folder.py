@@ -247,6 +247,12 @@ class RunFolder:
         on_disk = {step: by_step[step] for step in self.checkpoints if step in by_step}
         return next(iter(self.goal.ranking(on_disk)), None)
 
+    def best_threshold(self, step: int, score_set: ScoreSet | None) -> float | None:
+        """Returns a checkpoint's score threshold with the best F1, by that set if it has one."""
+        found = [one for one in self.scores() if one.step == step and one.threshold is not None]
+        own = [one for one in found if score_set and one.measurement == score_set.measurement]
+        return next((one.threshold for one in reversed(own or [o for o in found if o.main])), None)
+
     def best_steps(self, by_step: dict[int, Metrics]) -> list[int]:
         """Returns the checkpoints of ours that the trainer's rules keep for these scores."""
         plan = self.plan(by_step)

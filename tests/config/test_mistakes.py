@@ -120,7 +120,7 @@ def test_our_configs_are_sound(path):
 def test_of_two_choices_in_one_block_the_last_counts_as_in_tf1(project, capsys):
     project.configure("data_augmentation_options { random_adjust_hue {} random_vertical_flip {} }")
     (step,) = loader.load(
-        Source(str(project.config)), training=True
+        Source(str(project.config))
     ).message.train_config.data_augmentation_options
     assert (
         step.HasField("random_vertical_flip")

@@ -9,49 +9,32 @@ from PIL import Image
 
 from object_detection.config.metric_names import COCO, PASCAL, SETS
 from object_detection.evaluation import coco, drawing, pascal
-from object_detection.evaluation.structures import Detections, EvaluatedImage
-from object_detection.inputs.example import Instances
+from object_detection.evaluation.structures import EvaluatedImage
 from object_detection.runs.event_files import events
 from tests import support
-from tests.support import SHARED, cli
+from tests.support import SHARED, cli, evaluated_image
 
 A, B, FAR = [0, 0, 0.5, 0.5], [0, 0, 0.5, 0.4], [0.6, 0.6, 0.9, 0.9]
-
-
-def scene(truth, found, classes=None, found_classes=None, **flags):
-    marks = {
-        name: np.array(flags.get(name, [0] * len(truth)), bool)
-        for name in ("difficult", "crowd", "group")
-    }
-    objects = Instances(
-        np.array(truth).reshape(-1, 4),
-        np.array(classes or [1] * len(truth)),
-        np.ones(len(truth)),
-        areas=np.zeros(len(truth)),
-        **marks,
-    )
-    detections = Detections(
-        np.array(found).reshape(-1, 4),
-        np.linspace(0.9, 0.5, len(found)),
-        np.array(found_classes or [1] * len(found)),
-    )
-    return EvaluatedImage((100, 100), "", objects, detections, [], [])
 
 
 @pytest.mark.parametrize(
     ("kind", "one", "value"),
     [
-        (PASCAL, scene([A], [A]), 1),
-        (PASCAL, scene([A], []), 0),
-        (PASCAL, scene([A], [[0, 0, 0.5, 0.25]]), 1),
-        (PASCAL, scene([A], [FAR, A]), 0.5),
-        (PASCAL, scene([A, B], [A, A]), 0.5),
-        (PASCAL, scene([A, FAR], [A, A, FAR]), 0.5 + 0.5 * 2 / 3),
-        (PASCAL, scene([A, FAR], [FAR, FAR, A], difficult=[0, 1]), 1),
-        (PASCAL, scene([A, B, FAR], [FAR], [1, 1, 2], [2]), 0.5),
-        ("weighted_" + PASCAL, scene([A, B, FAR], [FAR], [1, 1, 2], [2]), 1 / 3),
-        ("open_images_metrics", scene([FAR, A], [[0, 0, 0.1, 0.1], FAR], group=[0, 1]), 1),
-        (PASCAL, scene([], [A]), math.nan),
+        (PASCAL, evaluated_image([A], [A]), 1),
+        (PASCAL, evaluated_image([A], []), 0),
+        (PASCAL, evaluated_image([A], [[0, 0, 0.5, 0.25]]), 1),
+        (PASCAL, evaluated_image([A], [FAR, A]), 0.5),
+        (PASCAL, evaluated_image([A, B], [A, A]), 0.5),
+        (PASCAL, evaluated_image([A, FAR], [A, A, FAR]), 0.5 + 0.5 * 2 / 3),
+        (PASCAL, evaluated_image([A, FAR], [FAR, FAR, A], difficult=[0, 1]), 1),
+        (PASCAL, evaluated_image([A, B, FAR], [FAR], [1, 1, 2], [2]), 0.5),
+        ("weighted_" + PASCAL, evaluated_image([A, B, FAR], [FAR], [1, 1, 2], [2]), 1 / 3),
+        (
+            "open_images_metrics",
+            evaluated_image([FAR, A], [[0, 0, 0.1, 0.1], FAR], group=[0, 1]),
+            1,
+        ),
+        (PASCAL, evaluated_image([], [A]), math.nan),
     ],
 )
 def test_pascal(kind, one, value):
@@ -62,13 +45,13 @@ def test_pascal(kind, one, value):
 
 def test_coco_ignores_crowds_and_copes_with_nothing_found():
     metrics = coco.metrics(
-        SETS[COCO], [scene([A, FAR], [A], crowd=[0, 1])], {1: "a", 2: "b"}, per_class=True
+        SETS[COCO], [evaluated_image([A, FAR], [A], crowd=[0, 1])], {1: "a", 2: "b"}, per_class=True
     )
     assert [
         metrics[f"DetectionBoxes_PerformanceByCategory/mAP/{name}"] for name in "ab"
     ] == pytest.approx([1, -1])
     assert (
-        coco.metrics(SETS[COCO], [scene([A], [])], {1: "a"}, per_class=False)[
+        coco.metrics(SETS[COCO], [evaluated_image([A], [])], {1: "a"}, per_class=False)[
             "DetectionBoxes_Precision/mAP"
         ]
         == 0
@@ -82,7 +65,7 @@ def test_mask_metrics_go_by_the_masks():
     assert whole.sum() == 2500
     for found, value in ((whole, 1), (half, 0)):
         one = EvaluatedImage(
-            **vars(scene([A], [A]))
+            **vars(evaluated_image([A], [A]))
             | {
                 "groundtruth_masks": coco.encode([whole]),
                 "detection_masks": coco.encode([found]),
@@ -220,7 +203,9 @@ def random_images(rng, classes):
     for _ in range(8):
         true, numbers = boxes(5), rng.integers(1, classes, 5).tolist()
         found = [*(true + rng.normal(0, 0.01, true.shape)), *boxes(3)]
-        image = scene(true, found, numbers, [*numbers, 1, 2, classes], crowd=[0, 0, 0, 0, 1])
+        image = evaluated_image(
+            true, found, numbers, [*numbers, 1, 2, classes], crowd=[0, 0, 0, 0, 1]
+        )
         image.detections.scores[:] = np.sort(rng.random(8))[::-1]
         images.append(dataclasses.replace(image, size=(300, 400)))
     return images

@@ -102,7 +102,9 @@ def test_odd_but_sound_records_train_and_evaluate(project):
 def test_check_counts_the_classes_and_draws_samples(project):
     result = cli("check", project.config, "--pictures", project.folder / "samples")
     rows = [line.split() for line in result.out.splitlines()]
-    assert ["1", "square", "12", "12", "3", "3"] in rows and "A checkpoint is" in result.out
+    assert ["1", "square", "12", "12", "3", "3", "100%"] in [
+        row[:7] for row in rows
+    ] and "A checkpoint is" in result.out
     assert Image.open(project.folder / "samples/sample-16.jpg").size == (64, 64)
 
 

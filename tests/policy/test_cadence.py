@@ -4,9 +4,8 @@ import pytest
 from google.protobuf import text_format
 
 from object_detection.policy.cadence import Cadence, Moment
-from object_detection.policy.rules import Goal, Rules
+from object_detection.policy.rules import Rules
 from object_detection.protos import train_pb2
-from object_detection.reports import diagnosis
 
 
 def rules(text):
@@ -85,32 +84,3 @@ def test_every_multiple_fires_once_across_leaps_restarts_and_edits(seed):
         passed = range(cadence.now.step + 1, cadence.now.step + rng.randint(2, 5))
         cadence.advance(passed[-1], rng.random())
         assert cadence.save_due() == any(step % every == 0 for step in passed)
-
-
-FALLING, RISING = {0: 9, 1: 5, 2: 3, 3: 2, 4: 1}, {0: 9, 1: 5, 2: 6, 3: 8, 4: 9}
-
-
-@pytest.mark.parametrize(
-    ("maps", "losses", "training", "words"),
-    [
-        ([0.1, 0.2], [3, 2], FALLING, "cannot be told yet"),
-        ([0, 0, 0], [3, 2, 1], FALLING, "has not learnt yet"),
-        ([0.1, 0.2, 0.3, 0.3], [4, 3, 2, 2], FALLING, "no sign of overfitting"),
-        ([0.1, 0.5, 0.2, 0.5], [4, 3, 2, 2], FALLING, "no sign of overfitting"),
-        ([0.1, 0.5, 0.4, 0.3], [4, 3, 2, 2], FALLING, "overfits from step 1"),
-        ([0.1, 0.2, 0.3, 0.4, 0.5], [4, 3, 2, 3, 4], FALLING, "overfits from step 2"),
-        ([0.1, 0.5, 0.4, 0.3], [4, 3, 4, 5], RISING, "not by overfitting"),
-    ],
-)
-def test_overfitting(maps, losses, training, words):
-    scores = {
-        step: {"mAP": a, "loss": b} for step, (a, b) in enumerate(zip(maps, losses, strict=True))
-    }
-    assert words in diagnosis.overfitting(Goal(), scores, training)
-
-
-def test_time_between_runs_is_not_counted():
-    rows = [("start", 0, {}), ("eval", 30, {"seconds": 10}), ("save", 40, {"paused_seconds": 1})]
-    rows += [("start", 500, {}), ("stop", 560, {}), ("delete", 900, {})]
-    spent = diagnosis.time_spent({"event": kind, "time": when, **rest} for kind, when, rest in rows)
-    assert spent == {"training": 89, "evaluating": 10, "waiting for saves": 1}

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from object_detection.config.metric_names import TOTAL_LOSS
 from object_detection.config.pipeline import to_text
 from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.state import StopReason, TrainerState
@@ -19,6 +21,14 @@ if TYPE_CHECKING:
 
 LEARNING_RATE = "LearningRate/LearningRate/learning_rate"
 STEPS_PER_SECOND = "global_step/sec"
+_CURVE_POINTS = 40
+
+
+def _loss_curve(losses: list[tuple[int, float]]) -> list[tuple[int, float]]:
+    """Returns the mean total loss of up to 40 stretches of steps, each at its last step."""
+    size = -(-len(losses) // _CURVE_POINTS) or 1
+    parts = (losses[start : start + size] for start in range(0, len(losses), size))
+    return [(part[-1][0], float(f"{statistics.fmean(v for _, v in part):.5g}")) for part in parts]
 
 
 class SummaryHook(TrainerHook):
@@ -39,6 +49,7 @@ class SummaryHook(TrainerHook):
         self.history = history.History(folder)
         self.writer = EventWriter(manifest.read(folder, manifest.TRAINER), self._recorded, 0)
         self._started = self._summarized = Moment(0, 0)
+        self._losses: list[tuple[int, float]] = []
 
     def _recorded(self, subfolder: str) -> list[history.Event]:
         standing = history.standing([*history.read(self._folder), *self.history.unwritten])
@@ -66,6 +77,8 @@ class SummaryHook(TrainerHook):
 
     def after_step(self, state: TrainerState) -> None:
         cadence = state.cadence
+        if state.result.losses and state.rules.summaries.is_on:
+            self._losses.append((state.step, state.result.losses[TOTAL_LOSS]))
         is_first = cadence.before == self._started
         if cadence.summary_due() or (is_first and state.rules.summaries.seconds):
             self._write_scalars(state)
@@ -103,6 +116,8 @@ class SummaryHook(TrainerHook):
             pace = (now.step - since.step) / max(now.seconds - since.seconds, 1e-9)
             extra = {LEARNING_RATE: result.learning_rate, STEPS_PER_SECOND: pace}
             metrics = history.finite(result.losses | extra)
-            self.history.add("train", now.step, metrics=metrics)
+            self.history.add(
+                "train", now.step, metrics=metrics, loss_curve=_loss_curve(self._losses)
+            )
             self.writer.scalars("", now.step, metrics)
-        self._summarized = now
+        self._summarized, self._losses = now, []

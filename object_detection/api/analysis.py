@@ -1,0 +1,61 @@
+"""Runs a checkpoint over the evaluation images, and says why it scores as it does."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import re
+
+from object_detection import files
+from object_detection.api import checkpoints, evaluation
+from object_detection.api.evaluation import EvaluationJob
+from object_detection.config import metric_names, scripts
+from object_detection.config.pipeline import Source
+from object_detection.console import log
+from object_detection.evaluation import analysis
+from object_detection.evaluation.evaluation_set import EvaluationSet
+from object_detection.evaluation.structures import EvaluationResult
+from object_detection.reports.error_analysis import ErrorReport
+from object_detection.reports.status import Status
+from object_detection.runs import layout
+
+RESULTS = "analysis.json"
+
+
+def _report(chosen: EvaluationSet, result: EvaluationResult) -> ErrorReport:
+    source = chosen.dataset.source
+    found = analysis.analyze(result.images, source.labels.unique_names)
+    report = ErrorReport(found, result.score.step, files.base_name(source.paths[0]))
+    report.draw_worst(lambda number: chosen.dataset.example(chosen.numbers[number]))
+    return report
+
+
+def for_report(status: Status, step: int) -> ErrorReport:
+    """Analyzes a run's checkpoint by the config in its folder, and stores nothing."""
+    headline = status.scores.measurement.headline if status.scores else ""
+    is_coco = headline == metric_names.SETS[metric_names.COCO].summary_tags[0]
+    job = EvaluationJob(
+        Source(status.run.file(layout.CONFIG)),
+        status.run.prefix(step),
+        script=scripts.MODEL_MAIN if is_coco else scripts.LEGACY,
+        on_cpu=status.run.has_trainer(),  # The trainer needs all of a GPU's memory.
+    )
+    return _report(*evaluation.score_once(job, job.checkpoints, quiet=True))
+
+
+def analyze(job: EvaluationJob) -> ErrorReport:
+    """Scores a run's best as `eval` does, and writes the analysis and the worst images."""
+    prefix = checkpoints.choose(job.checkpoints, "--checkpoint_dir", "Analyzing")
+    chosen, result = evaluation.follow(
+        dataclasses.replace(job, checkpoints=prefix, once=True, everything=False)
+    )[0]
+    report = _report(chosen, result)
+    folder = files.join(job.folder, f"worst-images-{report.step}")
+    files.make_folder(folder)
+    for rank, image in enumerate(report.worst_images, 1):
+        name = re.sub(r"[^\w.-]", "_", image.name)[-80:]
+        files.write_atomically(files.join(folder, f"{rank:02d}-{name}.jpg"), image.jpeg)
+    path = files.join(job.folder, RESULTS)
+    files.write_atomically(path, json.dumps(report.as_json(), indent=1).encode())
+    log.info(f"Wrote {path}, and the worst images to {folder}.")
+    return report

@@ -1,0 +1,323 @@
+"""An analysis of a checkpoint's errors as tables, advice, pictures and JSON."""
+
+from __future__ import annotations
+
+import collections
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from PIL import Image
+
+from object_detection import console, photos
+from object_detection.console import counted, listed
+from object_detection.evaluation import drawing
+from object_detection.evaluation.analysis import NOTHING, SIZES, Analysis, Error, ErrorKind
+from object_detection.inputs.example import Example
+
+JSON_VERSION = 1
+WORST_IMAGES = 12
+_MOST_CLASSES_IN_MATRIX = 15
+_FEW_OBJECTS = 10
+_PICTURE_SIDE = 560
+_COLOURS = {
+    ErrorKind.MISSED: (255, 170, 0),
+    ErrorKind.WRONG_CLASS: (255, 70, 70),
+    ErrorKind.LOOSE_BOX: (90, 170, 255),
+    ErrorKind.DUPLICATE: (200, 130, 255),
+    ErrorKind.BACKGROUND: (255, 255, 90),
+}
+_ADVICE_BY_KIND = {
+    ErrorKind.MISSED: "objects that it missed. Train for longer, or add photos like the worst ones",
+    ErrorKind.WRONG_CLASS: (
+        "objects given the wrong class. Check those labels, and add photos of the classes that it"
+        " confuses"
+    ),
+    ErrorKind.LOOSE_BOX: (
+        "boxes that fit too loosely. Check that your boxes are tight and alike, and train for"
+        " longer"
+    ),
+    ErrorKind.DUPLICATE: (
+        "second boxes on one object. Lower iou_threshold in batch_non_max_suppression"
+    ),
+    ErrorKind.BACKGROUND: (
+        "detections where nothing is labelled. If the worst images show real objects there, label "
+        "them; if not, add photos that have no objects"
+    ),
+}
+Table = tuple[list[str], list[list[object]]]
+
+
+@dataclass(frozen=True)
+class WorstImage:
+    """This is an image with its errors drawn on it."""
+
+    name: str
+    summary: str
+    jpeg: bytes
+
+
+class ErrorReport:
+    """It words the analysis of one step, on the records that `source` names."""
+
+    def __init__(self, analysis: Analysis, step: int, source: str) -> None:
+        self.analysis, self.step, self.source = analysis, step, source
+        self.worst_images: list[WorstImage] = []
+        self._kinds = collections.Counter(error.kind for error in analysis.errors)
+
+    def _name(self, number: int) -> str:
+        return "nothing" if number == NOTHING else self.analysis.names.get(number, str(number))
+
+    def summary(self) -> str:
+        found = self.analysis
+        if found.overall.best_threshold is None:
+            return f"Step {self.step} finds none of the objects in {self.source}, at any score."
+        precision, recall = found.overall.at(found.threshold)
+        return (
+            f"On {counted(len(found.image_names), 'image')} of {self.source}, step {self.step} does"
+            f" best with a score threshold of {found.threshold:.2f} (F1"
+            f" {found.overall.f1.max():.2f}). Then {precision:.0%} of its detections are right"
+            f" (precision), and it finds {recall:.0%} of the objects (recall). `detect --min_score"
+            " best` uses this threshold."
+        )
+
+    def class_table(self) -> Table:
+        """Lists the classes that have objects, weakest first."""
+        rows: list[list[object]] = []
+        present = (item for item in self.analysis.classes.items() if item[1].objects)
+        for number, one in sorted(present, key=lambda item: item[1].average_precision):
+            shares = (f"{value:.0%}" for value in one.curve.at(self.analysis.threshold))
+            own = one.curve.best_threshold
+            rows.append(
+                [
+                    self._name(number),
+                    one.objects,
+                    f"{one.average_precision:.3f}",
+                    *shares,
+                    f"{own:.2f}" if own else "-",
+                ]
+            )
+        return ["class", "objects", "AP", "precision", "recall", "its own best threshold"], rows
+
+    def _errors_by_size(self) -> dict[str, dict[str, int]]:
+        counts = collections.Counter((error.kind, error.size) for error in self.analysis.errors)
+        return {kind.value: {size: counts[kind, size] for size in SIZES} for kind in ErrorKind}
+
+    def error_table(self) -> Table:
+        found = self.analysis
+        rows: list[list[object]] = [
+            [kind, sum(counts.values()), *counts.values()]
+            for kind, counts in self._errors_by_size().items()
+        ]
+        recalls = [
+            (
+                f"{found.found_by_size[size]} of {found.objects_by_size[size]}"
+                if found.objects_by_size[size]
+                else "no objects of this size"
+            )
+            for size in SIZES
+        ]
+        total = f"{found.found_by_size.total()} of {found.objects_by_size.total()}"
+        return ["errors", "all", *SIZES], [*rows, ["objects found", total, *recalls]]
+
+    def confusions(self) -> list[tuple[int, int, int]]:
+        """Returns each labelled class, wrong detected class and count, commonest first."""
+        pairs = self.analysis.confusion.most_common()
+        return [(a, b, count) for (a, b), count in pairs if a != b and NOTHING not in (a, b)]
+
+    def confusion_table(self) -> Table:
+        """With many classes, it shows those that are confused most."""
+        confused = [number for a, b, _ in self.confusions() for number in (a, b)]
+        numbers = [
+            *sorted(
+                list(dict.fromkeys([*confused, *self.analysis.classes]))[:_MOST_CLASSES_IN_MATRIX]
+            ),
+            NOTHING,
+        ]
+        rows: list[list[object]] = [
+            [self._name(a), *(self.analysis.confusion[a, b] or "" for b in numbers)]
+            for a in numbers
+        ]
+        return ["labelled \\ detected", *map(self._name, numbers)], rows
+
+    def suspected_labels(self) -> list[Error]:
+        """Returns the objects that the model takes for another class, surest first."""
+        wrong = (error for error in self.analysis.errors if error.kind is ErrorKind.WRONG_CLASS)
+        return sorted(wrong, key=lambda error: -error.score)
+
+    def suspect_table(self, most: int = 100) -> Table:
+        rows: list[list[object]] = [
+            [
+                self.analysis.image_names[e.image],
+                self._name(e.labelled),
+                self._name(e.detected),
+                f"{e.score:.2f}",
+            ]
+            for e in self.suspected_labels()[:most]
+        ]
+        return ["image", "labelled", "looks like", "score"], rows
+
+    def _advice_on_confusions(self) -> Iterator[str]:
+        found = self.analysis
+        for labelled, detected, count in self.confusions()[:3]:
+            smaller = min(
+                found.classes[labelled].objects, found.classes[detected].objects or math.inf
+            )
+            if count >= max(2, 0.05 * smaller):
+                errors = (
+                    e
+                    for e in self.suspected_labels()
+                    if (e.labelled, e.detected) == (labelled, detected)
+                )
+                images = list(dict.fromkeys(found.image_names[error.image] for error in errors))
+                yield (
+                    f'{counted(count, "object")} labelled "{self._name(labelled)}" look like'
+                    f' "{self._name(detected)}" to the model. Check those labels in'
+                    f" {listed(images, 5)}. If they are wrong, the training labels probably are"
+                    " too."
+                )
+
+    def advice(self) -> list[str]:
+        found, present = (
+            self.analysis,
+            {n: one for n, one in self.analysis.classes.items() if one.objects},
+        )
+        if not present:
+            return ["These images have no objects, so they cannot tell how good the model is."]
+        if found.overall.f1.max(initial=0) < 0.1:
+            return [
+                "The model has hardly learnt. Look at the pictures of `check --pictures` to see"
+                " that the boxes are on the objects, start from pretrained weights, and train for"
+                " longer."
+            ]
+        sentences = list(self._advice_on_confusions())
+        weakest = min(present, key=lambda number: present[number].average_precision)
+        precisions = [one.average_precision for number, one in present.items() if number != weakest]
+        if precisions and present[weakest].average_precision < 0.75 * sum(precisions) / len(
+            precisions
+        ):
+            sentences.append(
+                f'The weakest class is "{self._name(weakest)}", with an AP of '
+                f"{present[weakest].average_precision:.2f}. More photos of it will help most."
+            )
+        recall = {
+            size: found.found_by_size[size] / count
+            for size, count in found.objects_by_size.items()
+            if count >= _FEW_OBJECTS
+        }
+        if recall.get("small", 1) < 0.75 * max(recall.values(), default=0):
+            sentences.append(
+                f"It finds only {recall['small']:.0%} of the small objects. Raise the"
+                " image_resizer's size, or try a model with _fpn in its name."
+            )
+        for kind, count in self._kinds.most_common(1):
+            sentences.append(
+                f"{count} of its {self._kinds.total()} errors are {_ADVICE_BY_KIND[kind]}."
+            )
+        if few := [
+            self._name(number) for number, one in present.items() if one.objects < _FEW_OBJECTS
+        ]:
+            sentences.append(
+                f"There are under {_FEW_OBJECTS} test objects of {listed(few, 5)}, so those figures"
+                " are uncertain."
+            )
+        return sentences or ["The model makes no errors on these images. Try it on new photos."]
+
+    def _caption(self, error: Error) -> str:
+        if error.kind is ErrorKind.MISSED:
+            return f"missed {self._name(error.labelled)}"
+        guess = drawing.caption(self._name(error.detected), error.score)
+        if error.kind is ErrorKind.WRONG_CLASS:
+            return f"{guess}, labelled {self._name(error.labelled)}"
+        return (
+            f"{guess}, {'not labelled' if error.kind is ErrorKind.BACKGROUND else error.kind.value}"
+        )
+
+    def draw_worst(self, example_of: Callable[[int], Example]) -> None:
+        """Draws the images with the surest wrong classes first, since label mistakes show there."""
+        by_image = collections.defaultdict(list)
+        for error in self.analysis.errors:
+            by_image[error.image].append(error)
+        suspects = list(dict.fromkeys(error.image for error in self.suspected_labels()))
+        worst = sorted(by_image, key=lambda n: -sum(error.score or 0.5 for error in by_image[n]))
+        for number in list(dict.fromkeys([*suspects[: WORST_IMAGES * 2 // 3], *worst]))[
+            :WORST_IMAGES
+        ]:
+            example, errors = (
+                example_of(number),
+                sorted(by_image[number], key=lambda e: e.kind is not ErrorKind.WRONG_CLASS),
+            )
+            picture = Image.fromarray(example.image)
+            scale = _PICTURE_SIDE / max(picture.size)
+            picture = picture.resize(
+                (max(round(picture.width * scale), 1), max(round(picture.height * scale), 1))
+            )
+            drawing.draw(
+                picture, [drawing.Mark(box, (60, 220, 90)) for box in example.objects.boxes], 1
+            )
+            drawing.draw(
+                picture, [drawing.Mark(e.box, _COLOURS[e.kind], self._caption(e)) for e in errors]
+            )
+            kinds = collections.Counter(error.kind.value for error in errors)
+            summary = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
+            self.worst_images.append(
+                WorstImage(
+                    self.analysis.image_names[number], summary, photos.encoded(picture, "JPEG")
+                )
+            )
+
+    def text(self) -> str:
+        tables = [
+            self.class_table(),
+            self.error_table(),
+            self.confusion_table(),
+            self.suspect_table(20),
+        ]
+        parts = [
+            self.summary(),
+            *(console.table(*table) for table in tables if table[1]),
+            *self.advice(),
+        ]
+        return "\n\n".join(parts)
+
+    def as_json(self) -> dict[str, Any]:
+        found = self.analysis
+
+        def figures(curve: Any) -> dict[str, Any]:
+            precision, recall = curve.at(found.threshold)
+            return {
+                "precision": precision,
+                "recall": recall,
+                "best_threshold": curve.best_threshold,
+                "curve": curve.thinned(),
+            }
+
+        return {
+            "version": JSON_VERSION,
+            "step": self.step,
+            "images": len(found.image_names),
+            **figures(found.overall),
+            "classes": [
+                {"id": number, "name": self._name(number), "objects": one.objects}
+                | {"average_precision": one.average_precision if one.objects else None}
+                | figures(one.curve)
+                for number, one in found.classes.items()
+            ],
+            "confusion": [
+                {"labelled": found.names.get(a), "detected": found.names.get(b), "count": count}
+                for (a, b), count in sorted(found.confusion.items())
+            ],
+            "errors": self._errors_by_size(),
+            "objects_by_size": {size: found.objects_by_size[size] for size in SIZES},
+            "found_by_size": {size: found.found_by_size[size] for size in SIZES},
+            "suspected_labels": [
+                {"image": found.image_names[e.image], "box": e.box, "score": e.score}
+                | {"labelled": self._name(e.labelled), "detected": self._name(e.detected)}
+                for e in self.suspected_labels()
+            ],
+            "worst_images": [
+                {"image": one.name, "errors": one.summary} for one in self.worst_images
+            ],
+            "advice": self.advice(),
+        }

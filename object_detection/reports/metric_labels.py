@@ -1,0 +1,52 @@
+"""Plain names and values for the metrics' tags."""
+
+from __future__ import annotations
+
+import re
+
+from object_detection import console
+
+_FAMILIES = {
+    "PascalBoxes": "Pascal",
+    "WeightedPascalBoxes": "pooled Pascal",
+    "PascalMasks": "Pascal mask",
+    "WeightedPascalMasks": "pooled Pascal mask",
+    "DetectionBoxes": "COCO",
+    "DetectionMasks": "COCO mask",
+    "OpenImagesV2": "Open Images",
+    "OpenImagesDetectionChallenge": "Open Images challenge",
+    "PrecisionAtRecallBoxes": "Pascal",
+}
+_REWRITES = (
+    (r"^Precision/", ""),
+    (r"^Recall/AR@(\d+)", r"recall with up to \1 detections"),
+    (r"^PerformanceByCategory/m?AP[^/]*/", "AP of "),
+    (r"@0?\.(\d+?)0?IOU", r" at IoU 0.\1"),
+    (r"@\[(.*),(.*)\]Recall", r", for recall from \1 to \2"),
+    (r" \((small|medium|large)\)$", r", \1 objects"),
+)
+
+
+def name(tag: str) -> str:
+    if tag.startswith(("Losses/", "Loss/")):
+        words = re.sub(r"^(Losses/)?(Loss/)?", "", tag).replace("TotalLoss", "total loss")
+        return (
+            words.replace("RPNLoss/", "proposal ")
+            .replace("BoxClassifierLoss/", "")
+            .replace("_", " ")
+        )
+    family, _, rest = tag.partition("_")
+    if family not in _FAMILIES:
+        return tag
+    for pattern, replacement in _REWRITES:
+        rest = re.sub(pattern, replacement, rest)
+    return f"{_FAMILIES[family]} {rest}"
+
+
+def value(tag: str, number: float | None) -> str:
+    """pycocotools writes -1, and Pascal's metrics NaN, where there was nothing to measure."""
+    if number is None and tag.startswith(("Losses/", "Loss/", "loss")):
+        return "not finite"
+    if number in (None, -1):
+        return "no objects of this size" if tag.endswith(")") else "no objects"
+    return console.score(number)
