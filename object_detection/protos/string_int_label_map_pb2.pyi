@@ -24,15 +24,28 @@ class StringIntLabelMap(_message.Message):
     def __init__(self, item: _Optional[_Iterable[_Union[StringIntLabelMapItem, _Mapping]]] = ...) -> None: ...
 
 class StringIntLabelMapItem(_message.Message):
-    __slots__ = ["name", "id", "display_name", "frequency", "instance_count"]
+    __slots__ = ["name", "id", "display_name", "keypoints", "ancestor_ids", "descendant_ids", "frequency", "instance_count"]
+    class KeypointMap(_message.Message):
+        __slots__ = ["id", "label"]
+        ID_FIELD_NUMBER: _ClassVar[int]
+        LABEL_FIELD_NUMBER: _ClassVar[int]
+        id: int
+        label: str
+        def __init__(self, id: _Optional[int] = ..., label: _Optional[str] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     DISPLAY_NAME_FIELD_NUMBER: _ClassVar[int]
+    KEYPOINTS_FIELD_NUMBER: _ClassVar[int]
+    ANCESTOR_IDS_FIELD_NUMBER: _ClassVar[int]
+    DESCENDANT_IDS_FIELD_NUMBER: _ClassVar[int]
     FREQUENCY_FIELD_NUMBER: _ClassVar[int]
     INSTANCE_COUNT_FIELD_NUMBER: _ClassVar[int]
     name: str
     id: int
     display_name: str
+    keypoints: _containers.RepeatedCompositeFieldContainer[StringIntLabelMapItem.KeypointMap]
+    ancestor_ids: _containers.RepeatedScalarFieldContainer[int]
+    descendant_ids: _containers.RepeatedScalarFieldContainer[int]
     frequency: LVISFrequency
     instance_count: int
-    def __init__(self, name: _Optional[str] = ..., id: _Optional[int] = ..., display_name: _Optional[str] = ..., frequency: _Optional[_Union[LVISFrequency, str]] = ..., instance_count: _Optional[int] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., id: _Optional[int] = ..., display_name: _Optional[str] = ..., keypoints: _Optional[_Iterable[_Union[StringIntLabelMapItem.KeypointMap, _Mapping]]] = ..., ancestor_ids: _Optional[_Iterable[int]] = ..., descendant_ids: _Optional[_Iterable[int]] = ..., frequency: _Optional[_Union[LVISFrequency, str]] = ..., instance_count: _Optional[int] = ...) -> None: ...
