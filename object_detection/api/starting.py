@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from object_detection import console, files
@@ -15,6 +15,7 @@ from object_detection.runs import checkpoint_paths, layout
 from object_detection.zoo import catalog, download
 
 if TYPE_CHECKING:
+    from object_detection.config.starter import StartingWeights
     from object_detection.labelled.record_writer import Records
 
 DEFAULT_MODEL = "ssdlite_mobilenet_v2"
@@ -39,10 +40,10 @@ def _config_beside(weights: str) -> str:
         if ours := next((path for path in configs if catalog.weights_of(path) == archive), None):
             return str(ours)
     folder = files.parent(checkpoint_paths.resolve_weights(weights, "--weights"))
-    # TF2 keeps the checkpoint one folder below the config.
-    for one in (folder, files.parent(files.absolute(folder)))[
-        : 2 if files.base_name(folder) == "checkpoint" else 1
-    ]:
+    folders = [folder]
+    if files.base_name(folder) == "checkpoint":  # TF2 keeps it one folder below the config.
+        folders.append(files.parent(files.absolute(folder)))
+    for one in folders:
         if files.exists(files.join(one, layout.CONFIG)):
             return files.join(one, layout.CONFIG)
     raise InputError(
@@ -51,10 +52,10 @@ def _config_beside(weights: str) -> str:
     )
 
 
-def _model_and_weights(
+def _model_and_own_weights(
     name: str | None, weights: str | None
-) -> tuple[model_pb2.DetectionModel, str]:
-    """Returns the model, and its fine_tune_checkpoint, which is empty for none."""
+) -> tuple[model_pb2.DetectionModel, str | None]:
+    """Returns the model, and the weights that were trained with it, if they are known."""
     configs = catalog.starting_configs()
     if name and name not in configs:
         if name.removeprefix(catalog.SCHEME) not in catalog.archives():
@@ -62,28 +63,58 @@ def _model_and_weights(
             raise InputError(
                 f'--model: there is no "{name}".{hint} `object-detection models` lists them.'
             )
-        own_weights = catalog.SCHEME + name.removeprefix(catalog.SCHEME)
-        path = _config_beside(own_weights)
+        own: str | None = catalog.SCHEME + name.removeprefix(catalog.SCHEME)
+        path = _config_beside(str(own))
     elif name or weights in (None, NO_WEIGHTS):
         chosen = configs[name or (FROM_SCRATCH_MODEL if weights else DEFAULT_MODEL)]
         archive, path = catalog.weights_of(chosen), str(chosen)
-        own_weights = catalog.SCHEME + archive.name if archive else ""
+        own = catalog.SCHEME + archive.name if archive else None
     else:
-        own_weights, path = "", _config_beside(str(weights))
-    model = loader.load(Source(path), loader.Use.MODEL).message.model
-    if weights in (None, NO_WEIGHTS):
-        return model, "" if weights else own_weights
-    if catalog.find(str(weights), "--weights"):
-        return model, str(weights)
-    return model, checkpoint_paths.resolve_weights(str(weights), "--weights")
+        own, path = weights, _config_beside(str(weights))
+    return loader.load(Source(path), loader.Use.MODEL).message.model, own
+
+
+def _local_weights(path: str, model: model_pb2.DetectionModel) -> StartingWeights:
+    """Looks inside, so that weights of another model are refused before anything is written."""
+    from object_detection.architectures import restore
+    from object_detection.config.starter import StartingWeights
+    from object_detection.exporting import frozen_graph
+    from object_detection.runs import frozen_weights
+
+    path = checkpoint_paths.resolve_weights(path, "--weights")
+    read = frozen_weights.read if path.endswith(".pb") else restore.read_weights
+    values, shapes = read(path, "--weights"), frozen_graph.weight_shapes(model)
+    fitting = {
+        name for name, shape in shapes.items() if name in values and values[name].shape == shape
+    }
+    if not any("FeatureExtractor/" in name for name in values):
+        return StartingWeights(path, "classification", has_all_statistics=False)
+    if not any("FeatureExtractor/" in name and name.endswith("weights") for name in fitting):
+        raise InputError(
+            f"--weights: {path} does not fit the model, because {restore.misfit(values, shapes)}."
+            " Name their own model with --model, or put their own pipeline.config beside them."
+        )
+    statistics = {name for name in shapes if name.endswith("/moving_mean")}
+    return StartingWeights(path, "detection", statistics <= fitting)
+
+
+def _model_and_weights(
+    name: str | None, wanted: str | None
+) -> tuple[model_pb2.DetectionModel, StartingWeights | None]:
+    from object_detection.config.starter import StartingWeights
+
+    model, own = _model_and_own_weights(name, wanted)
+    path = wanted or own
+    if path is None or path == NO_WEIGHTS:
+        return model, None
+    if catalog.find(path, "--weights"):
+        return model, StartingWeights(path, has_all_statistics=path == own)
+    return model, _local_weights(path, model)
 
 
 def _for_config(path: str, folder: str) -> str:
-    """Paths in a config are relative to where the command runs.
-
-    Only there can they stay relative.
-    """
-    if path.startswith(catalog.SCHEME) or files.is_remote(path) or not path:
+    """Keeps a path relative only if the config is written where the commands will run."""
+    if path.startswith(catalog.SCHEME) or files.is_remote(path):
         return path
     return files.relative(path, "." if files.same(folder, ".") else os.devnull)
 
@@ -104,15 +135,11 @@ def init(
     The options are the flags of `object-detection init`. Nothing is overwritten.
     """
     source, folder = files.as_text(labels), files.as_text(output_dir)
-    config, data = files.join(folder, layout.CONFIG), files.join(folder, "data")
-    for path in (
-        config,
-        *(
-            files.join(data, n)
-            for n in files.names(data)
-            if ".record" in n or n == "label_map.pbtxt"
-        ),
-    ):
+    config, data = (
+        name if folder == "." else files.join(folder, name) for name in (layout.CONFIG, "data")
+    )
+    ours = [name for name in files.names(data) if ".record" in name or name == "label_map.pbtxt"]
+    for path in (config, *(files.join(data, name) for name in ours)):
         if files.exists(path):
             raise InputError(
                 f"{path} is there already, and init overwrites nothing. Name another --output_dir."
@@ -146,10 +173,11 @@ def init(
         records.images["train"],
         np.concatenate(records.training_boxes),
     )
-    files.write_atomically(
-        config, starter.config_text(detector, _for_config(start, folder), facts, steps).encode()
-    )
-    if (archive := catalog.find(start, "")) and not files.is_folder(download.folder_of(archive)):
+    if start:
+        start = replace(start, path=_for_config(start.path, folder))
+    files.write_atomically(config, starter.config_text(detector, start, facts, steps).encode())
+    archive = catalog.find(start.path, "--weights") if start else None
+    if archive and not files.is_folder(download.folder_of(archive)):
         size = f" ({console.size(archive.bytes)})" if archive.bytes else ""
         console.log.info(f"Training will first download {archive.name}{size}.")
     return Project(config, records)

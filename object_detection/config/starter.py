@@ -15,7 +15,7 @@ from google.protobuf import text_format
 from object_detection.arrays import Array
 from object_detection.config import anchor_fit, document
 from object_detection.config.pipeline import blocks, copy_of, detector, oneof
-from object_detection.protos import model_pb2
+from object_detection.protos import hyperparams_pb2, model_pb2, ssd_pb2
 
 EVALUATIONS = 10
 _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 40, 1000, 30_000
@@ -26,6 +26,9 @@ _MIRRORED = re.compile(r"(?i:left|right|clockwise|(?<![a-z])(ccw|cw|east|west|lh
 _ALWAYS_WRITTEN = ("alpha", "height", "width", "min_dimension", "max_dimension", "min_scale")
 # These backbones' own hyperparameters differ from the usual config's only in batch norm's decay.
 _OVERRIDABLE = re.compile(r"ssd_mobilenet_v[12].*")
+_BEST_FROZEN = "ssd_mobilenet_v2"
+_CAREFUL_RATE = 0.0001
+"""Without batch norm to correct them, most backbones bear only small steps."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,17 @@ class DataFacts:
     images: int
     boxes: Array
     """It is [N, 7], as anchor_fit takes it."""
+
+
+@dataclass(frozen=True)
+class StartingWeights:
+    """These are the weights that a run fine-tunes."""
+
+    path: str
+    kind: str = "detection"
+    """This is the fine_tune_checkpoint_type."""
+    has_all_statistics: bool = True
+    """It says whether they hold the statistics of every batch norm layer in the model."""
 
 
 def depends_on_direction(names: Iterable[str]) -> bool:
@@ -60,13 +74,14 @@ def _resized_model(
         )
     kind, anchors = oneof(anchor_fit.generator(model))
     if kind == "ssd_anchor_generator":
-        anchors.min_scale, anchors.reduce_boxes_in_lowest_layer = anchors.min_scale * factor, False
-        anchors.max_scale *= factor**0.5
-        anchors.scales[:] = [scale * factor for scale in anchors.scales]
+        anchors.reduce_boxes_in_lowest_layer = False
+        anchors.min_scale = round(anchors.min_scale * factor, 3)
+        anchors.max_scale = round(anchors.max_scale * factor**0.5, 3)
+        anchors.scales[:] = [round(scale * factor, 3) for scale in anchors.scales]
     elif kind == "multiscale_anchor_generator":
         anchors.anchor_scale = round(anchors.anchor_scale * factor * growth, 2)
     else:
-        anchors.scales[:] = [scale * factor for scale in anchors.scales]
+        anchors.scales[:] = [round(scale * factor, 3) for scale in anchors.scales]
     return model
 
 
@@ -97,20 +112,27 @@ def _fit_to_boxes(
     return best, f"The usual anchors cover {before:.0%} of your boxes, and these cover {after:.0%}."
 
 
-def _quicken_batch_norm(model: model_pb2.DetectionModel) -> None:
-    """With the zoo's decay, the statistics would take thousands of steps to fit new photos."""
-    for _, block in blocks(model.ssd):
-        if block.DESCRIPTOR.name == "BatchNorm":
-            block.decay = 0.9
-    extractor = model.ssd.feature_extractor
+def _set_batch_norm(ssd: ssd_pb2.Ssd, weights: StartingWeights | None) -> None:
+    """Freezes batch norm's statistics, or makes them follow the new photos quickly.
+
+    With the zoo's decay, they would lag for thousands of steps. MobileNet v2 scores better with
+    them frozen. Other backbones train theirs if they can, which forgives a high learning rate.
+    """
+    extractor = ssd.feature_extractor
     params = extractor.conv_hyperparams
-    is_usual = (
-        params.activation == params.RELU_6
+    can_override = extractor.override_base_feature_extractor_hyperparams or (
+        bool(_OVERRIDABLE.fullmatch(extractor.type))
+        and params.activation == params.RELU_6
         and params.batch_norm.scale
         and abs(params.batch_norm.epsilon - 0.001) < 1e-6
     )
-    if _OVERRIDABLE.fullmatch(extractor.type) and is_usual:
-        extractor.override_base_feature_extractor_hyperparams = True
+    can_freeze = weights is not None and weights.has_all_statistics
+    ssd.freeze_batchnorm = can_freeze and (extractor.type == _BEST_FROZEN or not can_override)
+    if not ssd.freeze_batchnorm:
+        extractor.override_base_feature_extractor_hyperparams = can_override
+    for _, block in blocks(ssd):
+        if isinstance(block, hyperparams_pb2.BatchNorm):
+            block.decay, block.train = 0.9, not ssd.freeze_batchnorm
 
 
 def _lines(message: Any, indent: str) -> list[str]:
@@ -139,72 +161,77 @@ def _lines(message: Any, indent: str) -> list[str]:
 
 def _batch_size_and_rate(model: model_pb2.DetectionModel, pretrained: bool) -> tuple[int, float]:
     """Returns what suits a laptop's memory, and a peak learning rate for Adam."""
-    if not model.HasField("ssd"):  # Its batch norm is frozen, so it takes only small steps.
-        return 1, 0.0001
-    is_light = "mobile" in model.ssd.feature_extractor.type
+    if not model.HasField("ssd"):  # Faster R-CNN's batch norm is frozen.
+        return 1, _CAREFUL_RATE
+    backbone = model.ssd.feature_extractor.type
+    is_light = "mobile" in backbone
     name, resizer = oneof(model.ssd.image_resizer)
     side = max(resizer.height, resizer.width) if name == "fixed_shape_resizer" else 640
-    rate = 0.004 if not pretrained else 0.002 if is_light else 0.0005
-    return (8 if is_light or side <= 320 else 4), rate
+    batch_size = 8 if is_light or side <= 320 else 4
+    if not pretrained:
+        return batch_size, 0.004
+    if model.ssd.freeze_batchnorm and backbone != _BEST_FROZEN:
+        return batch_size, _CAREFUL_RATE
+    return batch_size, 0.002 if is_light else 0.0005
 
 
 def _quoted(path: str) -> str:
     return json.dumps(path, ensure_ascii=False)
 
 
+def _fine_tuning_lines(weights: StartingWeights | None) -> list[str]:
+    if weights is None:
+        return []
+    lines = [
+        "  # The run starts from these pretrained weights.",
+        f"  fine_tune_checkpoint: {_quoted(weights.path)}",
+        f'  fine_tune_checkpoint_type: "{weights.kind}"',
+    ]
+    if weights.kind == "detection":
+        lines.append("  load_all_detection_checkpoint_vars: true")
+    return lines
+
+
+def _flip_line(classes: Iterable[str]) -> str:
+    if depends_on_direction(classes):
+        return "  # Photos are not mirrored, because some classes seem to depend on direction."
+    return "  data_augmentation_options { random_horizontal_flip {} }"
+
+
 def config_text(
-    model: model_pb2.DetectionModel, weights: str, data: DataFacts, steps: int | None
+    model: model_pb2.DetectionModel,
+    weights: StartingWeights | None,
+    data: DataFacts,
+    steps: int | None,
 ) -> str:
-    """Returns the config. `weights` is empty to train from scratch."""
+    """Returns the config. Without `weights`, it trains from scratch."""
     model, anchor_note = _fit_to_boxes(copy_of(model), data.boxes)
     detector(model).num_classes = max(data.classes)
     if model.HasField("ssd"):
-        _quicken_batch_norm(model)
-    batch_size, rate = _batch_size_and_rate(model, bool(weights))
+        _set_batch_norm(model.ssd, weights)
+    batch_size, rate = _batch_size_and_rate(model, weights is not None)
     if steps is None:
-        epochs = _EPOCHS if weights else 3 * _EPOCHS
-        steps = int(
-            np.clip(round(epochs * data.images / batch_size, -2), _LEAST_STEPS, _MOST_STEPS)
-        )
-    interval = max(steps // EVALUATIONS, min(steps, 10))
-    start = [
-        "  # The run starts from these pretrained weights.",
-        f"  fine_tune_checkpoint: {_quoted(weights)}",
-        '  fine_tune_checkpoint_type: "detection"',
-        "  load_all_detection_checkpoint_vars: true",
-    ]
-    flip = "  data_augmentation_options { random_horizontal_flip {} }"
-    if depends_on_direction(data.classes.values()):
-        flip = (
-            "  # Photos are not mirrored, because some of your classes seem to depend on direction."
-        )
+        wanted = (_EPOCHS if weights else 3 * _EPOCHS) * data.images / batch_size
+        steps = int(np.clip(round(wanted, -2), _LEAST_STEPS, _MOST_STEPS))
+    interval, warm_up = max(steps // EVALUATIONS, min(steps, 10)), min(steps // 10, 500)
     lines = [
-        (
-            f"# This config was fitted to {data.images} training images. You can edit its first"
-            " block while"
-        ),
-        "# the run goes on, as far as the line of dashes.",
+        f"# This config was fitted to {data.images} training images.",
+        "# You can edit the lines above the dashes while the run goes on.",
         "train_config {",
-        (
-            f"  num_steps: {steps}  # Training ends at this step. The learning rate follows if you"
-            " change it."
-        ),
+        f"  num_steps: {steps}  # Training ends here. The learning rate follows if you change it.",
         f"  eval_interval_steps: {interval}  # The model is scored on the test images this often.",
         '  keep_best { metric: "mAP" }  # The checkpoint with the best score is never deleted.',
         '  early_stopping { metric: "mAP" patience: 6 }  # It stops after 6 scores with no gain.',
         "  save_interval_secs: 300",
         "  # ----------",
         f"  batch_size: {batch_size}  # Lower this if you run out of memory.",
-        *(start if weights else ()),
-        flip,
+        *_fine_tuning_lines(weights),
+        _flip_line(data.classes.values()),
         "  gradient_clipping_by_norm: 10",
         "  optimizer {",
         "    adam_optimizer { learning_rate { cosine_decay_learning_rate {",
-        f"      learning_rate_base: {rate:g} warmup_learning_rate: {rate / 10:.5f}",
-        (
-            f"      total_steps: {steps} warmup_steps: {min(steps // 10, 500)} scale_to_num_steps:"
-            " true"
-        ),
+        f"      learning_rate_base: {rate:g} warmup_learning_rate: {rate / 10:g}",
+        f"      total_steps: {steps} warmup_steps: {warm_up} scale_to_num_steps: true",
         "    } } }",
         "    use_moving_average: false",
         "  }",
