@@ -5,14 +5,16 @@ from __future__ import annotations
 import collections
 import contextlib
 import os
+import re
 import tempfile
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from object_detection import archives, console, files
 from object_detection.config import label_map
 from object_detection.config.label_map import LabelMap
-from object_detection.console import counted, log
+from object_detection.console import log
 from object_detection.errors import Findings, InputError
 from object_detection.labelled import copies, discovery, examples, record_writer, splits
 from object_detection.labelled.dataset import Annotation, LabelledSet, Split, clean
@@ -45,7 +47,8 @@ def _labels(labelled: LabelledSet, findings: Findings) -> LabelMap:
     places = {box.name: box.place for one in labelled.annotations for box in one.boxes}
     alike: dict[str, str] = {}
     for name in sorted(places):
-        if (first := alike.setdefault(name.casefold(), name)) != name:
+        letters = re.sub(r"[ _]|\.$", "", unicodedata.normalize("NFKC", name).casefold())
+        if (first := alike.setdefault(letters, name)) != name:
             findings.warn(
                 places[name],
                 f'"{name}" and "{first}" are two classes. If they are one, spell them alike.',
@@ -76,10 +79,7 @@ def _content(annotation: Annotation) -> list[tuple[str, tuple[float, ...]]]:
 
 
 def _pairs(found: discovery.Discovery, findings: Findings) -> list[tuple[str, Annotation]]:
-    """Pairs annotations with images.
-
-    Sets often hold one table of all labels, and one of each part.
-    """
+    """Pairs annotations with images. A set may have a table of all labels and one of each part."""
     by_image: dict[str, Annotation] = {}
     for annotation in found.labelled.annotations:
         with findings.collecting():
@@ -151,9 +151,7 @@ def _record_names(
         else "The set has no split into training and test images, so"
     )
     extra = len(groups) - len(set(groups))
-    together = (
-        f" {counted(extra, 'image')} stay with another copy of the same photo." if extra else ""
-    )
+    together = f" Copies of one photo stay together (found: {extra})." if extra else ""
     log.info(f"{why} {fraction:.0%} of the images are drawn for test.record.{together}")
     return splits.draw(groups, fraction, options.seed)
 

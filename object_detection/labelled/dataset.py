@@ -90,10 +90,14 @@ def clean(text: object) -> str:
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
+def _digits(value: object) -> str:
+    return unicodedata.normalize("NFKC", clean(value)).replace(",", ".")
+
+
 def number(value: object, name: str, place: str) -> float:
     """Reads a finite number, also with a decimal comma."""
     try:
-        result = float(value if isinstance(value, int | float) else clean(value).replace(",", "."))
+        result = float(value if isinstance(value, int | float) else _digits(value))
     except (ValueError, OverflowError):
         result = math.nan
     if not math.isfinite(result):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from object_detection import files
-from object_detection.console import counted, log
+from object_detection.console import counted, listed, log
 from object_detection.errors import Findings, InputError
 from object_detection.labelled import dataset, folder, splits
 from object_detection.labelled.dataset import LabelledSet
@@ -129,7 +129,9 @@ def discover(labels: str, image_folder: str | None, findings: Findings) -> Disco
             else:
                 found[name] = _READERS[name](by_format[name], problems), problems
     if not found:
-        raise InputError(f"{labels}: there are no labels in it. {_ADVICE}")
+        others = [p for p in paths if os.path.splitext(p)[1].lower() in _BY_EXTENSION]
+        tried = f" These are empty or in another format: {listed(others, 3)}." if others else ""
+        raise InputError(f"{labels}: there are no labels in it.{tried} {_ADVICE}")
     name = max(found, key=lambda name: _merit(found[name][0], top))
     labelled, problems = found.pop(name)
     findings.errors += problems.errors

@@ -210,6 +210,8 @@ def test_labelme_gives_its_own_copy_of_a_missing_image(tmp_path):
         ({"a.json": '{"shapes": [{"label": "a", "points": 3}]}'}, "a.json, shape 1"),
         ({"c.xml": "<annotations><track/></annotations>"}, "CVAT for images"),
         ({"notes.txt": "hello"}, "there are no labels"),
+        ({"labels.csv": ""}, "labels.csv. The formats are"),
+        ({"a.txt": "0 .3 .5 .5 .6", "data.yaml": "names:\n  0:"}, "class 0 has an empty name"),
     ],
 )
 def test_a_wrong_file_is_named(tmp_path, contents, cause):
@@ -279,6 +281,13 @@ def test_the_sets_own_split_is_kept_unless_a_fraction_is_written(tmp_path, conte
     source = make(tmp_path / "set", contents)
     assert [part for _, (part, *_) in sorted(convert(source)[0].items())] == expected.split()
     assert {part for part, *_ in convert(source, "--test_fraction=0")[0].values()} == {"train"}
+
+
+@pytest.mark.parametrize("other", ["Red cell", "red_cell", "red cell.", "\uff52ed cell"])
+def test_classes_that_are_spelt_nearly_alike_get_a_warning(tmp_path, other):
+    rows = f"filename,class,xmin,ymin,xmax,ymax\na.jpg,red cell,1,1,9,9\na.jpg,{other},1,1,9,9"
+    _, log = convert(make(tmp_path / "set", {"a.jpg": 0, "labels.csv": rows}))
+    assert "are two classes" in log
 
 
 def test_photos_of_trains_are_no_split(tmp_path):

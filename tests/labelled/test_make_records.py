@@ -94,6 +94,8 @@ def convert(tmp_path):
                 "latin-1"
             ),
         ),
+        ("a.csv", HEADER + "été.jpg,100,50,café,10.500,5.000,60.000,25.000\n"),
+        ("a.csv", CSV.replace("10.5", "\uff11\uff10\uff0e\uff15")),
         ("a.json", coco()),
         (
             "a.json",
@@ -114,6 +116,8 @@ def test_every_way_of_saving_gives_the_same_box(convert, tmp_path, name, content
         ("a.csv", CSV.replace("10.5", "ten"), 'a.csv:2: xmin is "ten"'),
         ("a.csv", CSV.replace("10.5", "10,5"), "more cells than the header"),
         ("a.csv", CSV.replace("10.5", "70"), "swapped corners"),
+        ("a.csv", CSV.replace("10.5", "1.050"), 'a.csv:2: "1.050" could have a thousands'),
+        ("a.csv", CSV.replace("10.5", '"1,050"'), 'a.csv:2: "1,050" could have a thousands'),
         ("a.csv", CSV.replace("60", "600"), "far outside"),
         ("a.csv", HEADER + "été.jpg,100,50,a,0.1,0.1,0.5,0.5\n", "Write pixels"),
         ("a.csv", CSV.replace("été", "hiver"), '"hiver.jpg" is not in'),

@@ -6,7 +6,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from object_detection.config import document
 from object_detection.errors import Findings, InputError
@@ -113,17 +113,43 @@ def _box(cells: dict[str, str], layout: tuple[str, ...], place: str) -> Box:
     return Box(place, dataset.class_name(cells["class"], place), corners)
 
 
+class _SeparatorCheck:
+    """It tells whether a table's 1,200 or 1.200 may mean thousands and not decimals."""
+
+    def __init__(self) -> None:
+        self._doubtful = ""
+        self._has_whole_numbers = self._has_decimals = False
+
+    def add(self, cells: Iterable[str], place: str) -> None:
+        for cell in cells:
+            if re.fullmatch(r"[1-9]\d?[.,]\d{3}", cell):
+                self._doubtful = self._doubtful or f'{place}: "{cell}"'
+            elif re.fullmatch(r"-?\d{1,3}", cell):
+                self._has_whole_numbers = True
+            elif cell:  # A cell such as 10.5 or 1200 shows that thousands have no separator.
+                self._has_decimals = True
+
+    def raise_if_ambiguous(self) -> None:
+        if self._doubtful and self._has_whole_numbers and not self._has_decimals:
+            raise InputError(
+                f"{self._doubtful} could have a thousands separator or three decimals. Save the"
+                " table without thousands separators, or with two decimals."
+            )
+
+
 def _read_file(path: str, findings: Findings) -> list[Annotation]:
     text = document.read_text(path, MAX_BYTES).replace("\0", "")  # Python 3.10's csv refuses it.
     header, rows = _below_header(path, text)
     columns, images, spoilt = _columns(header), dict[str, Annotation](), set[str]()
     layout = next(one for one in _LAYOUTS if columns.keys() >= set(one))
+    separators = _SeparatorCheck()
     for line, row in rows:
         if _plain(row) == header:  # Two tables were joined.
             continue
         place, named = f"{path}:{line}", dict(zip(header, map(str.strip, row), strict=False))
         cells = {key: named.get(columns.get(key, "-"), "") for key in _COLUMNS}
         name = cells["filename"]
+        separators.add((cells[key] for key in layout), place)
         try:
             if any(map(str.strip, row[len(header) :])):
                 raise InputError(
@@ -144,6 +170,7 @@ def _read_file(path: str, findings: Findings) -> list[Annotation]:
         except InputError as error:
             findings.errors.append(str(error))
             spoilt.add(dataset.clean(name))
+    separators.raise_if_ambiguous()
     return [image for name, image in images.items() if name not in spoilt]
 
 

@@ -64,6 +64,8 @@ def _box(row: str, names: dict[int, str], has_keypoints: bool, place: str) -> Bo
             " Add it to the list of classes."
         )
     name = names.get(int(index), str(int(index)))
+    if not name:
+        raise InputError(f"{place}: class {words[0]} has an empty name. Name it in data.yaml.")
     if len(values) < 4 or max(values[:4]) > 2:
         raise InputError(
             f"{place}: this is no YOLO row. Write the class's number, and then the box's centre x, "
