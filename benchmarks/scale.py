@@ -1,15 +1,18 @@
 """Measures what must stay flat as data, runs and files grow.
 
-python -m benchmarks.scale [records photos check long_run ledger events]
+python -m benchmarks.scale [records photos check long_run ledger events make_records zips]
 """
 
 from __future__ import annotations
 
 import io
+import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -150,6 +153,53 @@ def events(folder: Path) -> None:
         )
 
 
+def _labelled_set(folder: Path, count: int) -> None:
+    """Writes small images with Pascal VOC files. Every tenth is the one before it, saved again."""
+    folder.mkdir()
+    for number in range(count):
+        is_copy = number % 10 == 9
+        blotches = np.random.default_rng(number - is_copy).integers(0, 256, (6, 8, 3), np.uint8)
+        image = Image.fromarray(blotches).resize((128, 96))
+        image.save(folder / f"{number}.jpg", quality=70 if is_copy else 90)
+        corners = "<xmin>10</xmin><ymin>10</ymin><xmax>60</xmax><ymax>70</ymax>"
+        (folder / f"{number}.xml").write_text(
+            f"<annotation><object><name>a</name><bndbox>{corners}</bndbox></object></annotation>"
+        )
+
+
+def _children_cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def make_records(folder: Path) -> None:
+    for count in (20, 2000, 20_000):  # The first shows what the launch costs.
+        _labelled_set(folder / str(count), count)
+        before, words = _children_cpu_seconds(), [str(count), f"--output_dir=data{count}"]
+        log = measuring.run(sys.executable, "object_detection", ["make-records", *words], folder)
+        print(
+            f"make-records on {count} images, of which {count // 10} are copies:"
+            f" {_children_cpu_seconds() - before:.1f} s of CPU time, {log.peak_gb:.2f} GB"
+        )
+        print(*(line for _, line in log.lines if "Copies" in line), end="")
+
+
+def zips(folder: Path) -> None:
+    with zipfile.ZipFile(folder / "large.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.jpg", bytes(300 * 10**6))
+    for name, path in (("outside.zip", "../a.jpg"), ("deep.zip", "a/" * 40 + "a.jpg")):
+        with zipfile.ZipFile(folder / name, "w") as archive:
+            archive.writestr(path, b"")
+    for path in sorted(os.listdir(folder)):
+        command = [sys.executable, "-m", "object_detection", "make-records", path, "--output_dir=a"]
+        before = _children_cpu_seconds()
+        result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        print(
+            f"exit code {result.returncode} after {_children_cpu_seconds() - before:.1f} s of CPU"
+            f" time: {result.stderr.strip()}"
+        )
+
+
 MEASURES = {
     "records": more_records,
     "photos": photos,
@@ -157,6 +207,8 @@ MEASURES = {
     "long_run": long_run,
     "ledger": ledger,
     "events": events,
+    "make_records": make_records,
+    "zips": zips,
 }
 
 if __name__ == "__main__":

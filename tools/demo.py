@@ -5,14 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 import random
-import re
 from pathlib import Path
 
 from PIL import Image, ImageDraw
 
 from object_detection.cli.main import main as command
 
-ROOT = Path(__file__).resolve().parent.parent
 SIZE, IMAGES, STEPS = 256, 500, 600
 
 
@@ -38,6 +36,14 @@ def _draw(number: int, folder: Path) -> list[str]:
     return rows
 
 
+def draw_set(folder: Path, count: int) -> None:
+    """Writes pictures of shapes, and their boxes in labels.csv."""
+    folder.mkdir(exist_ok=True)
+    rows = [row for number in range(count) for row in _draw(number, folder)]
+    header = "filename,width,height,class,xmin,ymin,xmax,ymax\n"
+    (folder / "labels.csv").write_text("".join([header, *rows]), encoding="utf-8")
+
+
 def _run(line: str) -> None:
     print(f"\n$ object-detection {line}", flush=True)
     if code := command(line.split()):
@@ -48,26 +54,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", default="demo")
     folder = Path(parser.parse_args().folder).resolve()
-    (folder / "images").mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
-    if not Path("data/label_map.pbtxt").exists():
-        rows = [row for number in range(IMAGES) for row in _draw(number, Path("images"))]
-        Path("labels.csv").write_text(
-            "".join(["filename,width,height,class,xmin,ymin,xmax,ymax\n", *rows]), encoding="utf-8"
-        )
-        _run("make-records labels.csv --images=images --output_dir=data --test_fraction=0.1")
     if not Path("pipeline.config").exists():
-        text = (ROOT / "configs" / "quick_start.config").read_text(encoding="utf-8")
-        text = re.sub(r"(num_steps|total_steps): \d+", rf"\1: {STEPS}", text)
-        text = text.replace(
-            "train_config {", "train_config {\n  seed: 1\n  log_interval_steps: 100"
-        )
-        Path("pipeline.config").write_text(text, encoding="utf-8")
+        draw_set(Path("photos"), IMAGES)
+        _run(f"init photos --weights=none --steps={STEPS}")  # So nothing is downloaded.
     _draw(IMAGES, Path())
     _run("train --pipeline_config_path=pipeline.config --train_dir=run")
+    _run("report run")
     _run("export --trained_checkpoint_prefix=run --output_directory=export")
     _run(f"detect export {IMAGES}.jpg")
-    _run("report run")
     print(f"\nLook at {folder / 'run' / 'report.html'} and {folder / 'detections'}.")
 
 
