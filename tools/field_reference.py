@@ -26,7 +26,7 @@ def _sections(text: str) -> Iterator[str]:
             continue
         note, comment = " ".join(comment).replace("*", r"\*").replace("|", r"\|"), []
         if start := re.match(r"(message|enum) (\w+) \{", line):
-            finished.append([f"## {start[2]}\n", *[f"{note}\n"] * bool(note)])
+            finished.append([f"## {start[2]}\n", *([f"{note}\n"] if note else [])])
             open_blocks += [] if line.endswith("}") else [finished[-1]]
         elif line.startswith("oneof"):
             open_blocks.append(open_blocks[-1])
@@ -44,7 +44,7 @@ def _sections(text: str) -> Iterator[str]:
             how = {"repeated ": ", repeated", None: ", one choice of the block"}.get(label, "")
             rows.append(f"| `{name}` | {kind}{how} | {default or ''} | {note} |")
         elif value := re.fullmatch(r"(\w+) = -?\d+;", line):
-            open_blocks[-1].append(f"- `{value[1]}`" + f": {note}" * bool(note))
+            open_blocks[-1].append(f"- `{value[1]}`: {note}" if note else f"- `{value[1]}`")
     return ("\n".join(lines).rstrip() + "\n" for lines in finished)
 
 

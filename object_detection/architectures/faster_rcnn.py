@@ -18,7 +18,7 @@ _MATCHER = argmax_matcher_pb2.ArgMaxMatcher(matched_threshold=0.5, unmatched_thr
 
 
 class FasterRcnn:
-    """Works in pixels of the resized image."""
+    """It works in pixels of the resized image. Its tensors exist once `build` has made them."""
 
     def __init__(
         self,
@@ -27,25 +27,34 @@ class FasterRcnn:
         images: Images,
         groundtruth: GroundTruth | None,
     ) -> None:
-        extractor = config.feature_extractor
+        self._config, self._images, self._groundtruth = config, images, groundtruth
+        self._root, self._builder = builder, builder.scoped("SecondStageBoxPredictor")
+
+    def build(self) -> FasterRcnn:
+        config, images, extractor = self._config, self._images, self._config.feature_extractor
         backbone: interface.TwoStageBackbone = interface.backbone(extractor)
-        self._config, self._builder = config, builder.scoped("SecondStageBoxPredictor")
         self._image_size = geometry.scale_of(anchors.size_of(images.pixels))
         self._clip_window = geometry.scale_of(images.sizes)
-        self._groundtruth = groundtruth and dataclasses.replace(
-            groundtruth, boxes=groundtruth.boxes * self._image_size
+        self._groundtruth = self._groundtruth and dataclasses.replace(
+            self._groundtruth, boxes=self._groundtruth.boxes * self._image_size
         )
-        stages = builder.replace(frozen_statistics=not extractor.batch_norm_trainable)
+        stages = self._root.replace(frozen_statistics=not extractor.batch_norm_trainable)
         self._features = backbone.first_stage(
             stages.scoped("FirstStageFeatureExtractor"), backbone.normalize(images.pixels)
         )
         self._second_stage = functools.partial(
             backbone.second_stage, stages.scoped("SecondStageFeatureExtractor")
         )
-        self._rpn = RegionProposalNetwork(config, builder, self._features, self._image_size)
-        proposals = self._rpn.proposals(self._clip_window)
+        self._rpn = RegionProposalNetwork(config, self._root, self._image_size)
+        self._first_stage = self._rpn.build(self._features).proposals(self._clip_window)
+        if config.number_of_stages > 1:
+            self._build_roi_heads()
+        return self
+
+    def _build_roi_heads(self) -> None:
+        config, proposals = self._config, self._first_stage
         self._proposals, self._is_valid = tf.stop_gradient(proposals.boxes), proposals.is_valid
-        if builder.training:
+        if self._builder.training and not config.HasField("hard_example_miner"):
             self._sample_proposals()
         regions = self._proposals / self._image_size
         predictor = config.second_stage_box_predictor
@@ -101,8 +110,14 @@ class FasterRcnn:
         )
 
     def losses(self) -> dict[str, Loss]:
-        config, groundtruth, match = self._config, self._groundtruth, self._match()
-        assert groundtruth is not None
+        assert self._groundtruth is not None
+        result = self._rpn.losses(self._groundtruth)
+        if self._config.number_of_stages == 1:
+            return result
+        return result | self._roi_losses(self._groundtruth)
+
+    def _roi_losses(self, groundtruth: GroundTruth) -> dict[str, Loss]:
+        config, match = self._config, self._match()
         box_weights, class_weights = losses.anchor_weights(match, groundtruth.weights)
         classes = tf.argmax(match.gather(groundtruth.classes), axis=2, output_type=tf.int32)
         box_encodings = roi_heads.of_class(self._box_encodings, classes)
@@ -117,13 +132,17 @@ class FasterRcnn:
             self._logits,
             losses.class_targets(match, groundtruth.classes),
         )
-        result = self._rpn.losses(groundtruth) | {
-            BOX_LOSSES[0]: losses.mean_over_images(
-                box_losses, self._is_valid, config.second_stage_localization_loss_weight
-            ),
-            BOX_LOSSES[1]: losses.mean_over_images(
-                class_losses, self._is_valid, config.second_stage_classification_loss_weight
-            ),
+        weights = (
+            config.second_stage_localization_loss_weight,
+            config.second_stage_classification_loss_weight,
+        )
+        parts = [one * tf.cast(self._is_valid, tf.float32) for one in (box_losses, class_losses)]
+        if config.HasField("hard_example_miner"):
+            miner, both = config.hard_example_miner, (box_losses, class_losses)
+            parts = losses.hardest(miner, both, weights, self._proposals, is_valid=self._is_valid)
+        result = {
+            tag: losses.mean_over_images(part, self._is_valid, weight)
+            for tag, part, weight in zip(BOX_LOSSES, parts, weights, strict=True)
         }
         if config.number_of_stages == 3 and groundtruth.masks is not None:
             logits = self._mask_logits(self._region_features, classes)
@@ -138,13 +157,19 @@ class FasterRcnn:
         return mask_head.predict(head, self._builder, features, classes, self._config.num_classes)
 
     def detections(self) -> nms.BatchedDetections:
+        if self._config.number_of_stages == 1:
+            proposals = self._first_stage
+            return dataclasses.replace(
+                proposals, boxes=proposals.boxes / self._clip_window[:, None]
+            )
         post = self._config.second_stage_post_processing
         boxes = geometry.decode(self._box_encodings, self._proposals[:, :, None], BOX_CODER_SCALES)
-        scores = nms.scores_of(self._logits, post)[:, :, 1:]
-        scores = tf.where_v2(self._is_valid[:, :, None], scores, nms.NEVER)
+        all_scores = nms.scores_of(self._logits, post)
+        scores = tf.where_v2(self._is_valid[:, :, None], all_scores[:, :, 1:], nms.NEVER)
         detections = nms.non_max_suppression(
             post.batch_non_max_suppression, boxes, scores, self._clip_window
         )
+        likeliest = tf.argmax(all_scores[:, :, 1:], axis=2, output_type=tf.int32)
         masks = None
         if self._config.number_of_stages == 3:
             masks = tf.sigmoid(
@@ -153,5 +178,10 @@ class FasterRcnn:
                 )
             )
         return dataclasses.replace(
-            detections, boxes=detections.boxes / self._clip_window[:, None], masks=masks
+            detections,
+            boxes=detections.boxes / self._clip_window[:, None],
+            masks=masks,
+            raw_boxes=geometry.clip(roi_heads.of_class(boxes, likeliest) / self._image_size, 1.0),
+            raw_scores=all_scores,
+            candidates=nms.find_candidates(detections, boxes, scores, self._clip_window),
         )

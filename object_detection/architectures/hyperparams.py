@@ -64,7 +64,8 @@ class BatchNorm:
     epsilon: float = 0.001
     center: bool = True
     scale: bool = True
-    train: bool = True
+    train: bool | None = None
+    """This says whether training uses each batch's statistics. None leaves it to the model."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class ConvHyperparams:
     regularizer: Regularizer = Regularizer()
     regularize_depthwise: bool = True
     batch_norm: BatchNorm | None = None
-    """Without one, layers have biases."""
+    """Without it, layers have biases."""
     activation: Activation = tf.nn.relu
 
 

@@ -16,14 +16,14 @@ from object_detection.runtime import tf
 @dataclass(frozen=True)
 class Images:
     pixels: tf.Tensor
-    """[B, H, W, channels] from 0 to 255, resized."""
+    """The resized images are [B, H, W, channels], from 0 to 255."""
     sizes: tf.Tensor
-    """[B, 2] height and width without the padding."""
+    """Their heights and widths without the padding are [B, 2]."""
 
 
 @dataclass(frozen=True)
 class GroundTruth:
-    """As in inputs.batches.Batch."""
+    """These are the objects of a batch, with the shapes that inputs.batches.Batch gives."""
 
     boxes: tf.Tensor
     classes: tf.Tensor
@@ -45,10 +45,10 @@ class Loss:
 
 class Detector(Protocol):
     def losses(self) -> dict[str, Loss]:
-        """By TensorBoard tag. Needs the truth."""
+        """Returns the losses by their TensorBoard tag. It needs the ground truth."""
 
     def detections(self) -> BatchedDetections:
-        """With boxes as shares of each image without its padding."""
+        """Returns the detections, with boxes as shares of each image without its padding."""
 
 
 def to_unit_range(pixels: tf.Tensor) -> tf.Tensor:
@@ -58,7 +58,7 @@ def to_unit_range(pixels: tf.Tensor) -> tf.Tensor:
 @dataclass(frozen=True)
 class SsdBackbone:
     feature_maps: Callable[[LayerBuilder, tf.Tensor], list[tf.Tensor]]
-    """Its Net has the style of the config's conv_hyperparams."""
+    """Its builder has the config's conv_hyperparams."""
     normalize: Callable[[tf.Tensor], tf.Tensor] = to_unit_range
 
 
@@ -70,7 +70,7 @@ class TwoStageBackbone:
 
 
 def backbone(extractor: Any) -> Any:
-    """The SsdBackbone or TwoStageBackbone for a feature_extractor message."""
+    """Returns the SsdBackbone or TwoStageBackbone for a feature_extractor message."""
     entry = BACKBONES[extractor.type]
     module, function = entry.builder.split(".")
     builder = getattr(importlib.import_module(f"{__package__}.backbones.{module}"), function)

@@ -21,23 +21,24 @@ def channels(x: tf.Tensor) -> int:
 
 @dataclass(frozen=True)
 class LayerBuilder:
-    """A place in a network: a name scope, a style, and what the graph is for."""
+    """It builds layers under one name scope, with one set of hyperparameters."""
 
     weights: Weights
     training: bool = False
     seeds: tf.Tensor | None = None
-    """[B, 2]: whatever is random for an image depends only on its row."""
+    """Whatever is random for an image depends only on its row of these, which are [B, 2]."""
     scope: str = ""
     params: ConvHyperparams = field(default_factory=ConvHyperparams)
     explicit_padding: bool = False
     frozen_statistics: bool = False
+    """Batch norm uses its stored statistics, unless its own hyperparameters say otherwise."""
     updates: list[tf.Operation] = field(default_factory=list)
-    """Collects the updates of batch norm's statistics."""
+    """This collects the updates of batch norm's statistics."""
     in_place: bool = False
     """TF1 updates these layers' statistics on every pass, also on the one before its first step."""
     in_place_updates: list[tf.Operation] = field(default_factory=list)
     winograd_on_crops: bool = False
-    """Only on crops: on a whole image, its rounding would part scores that tie on flat areas."""
+    """On a whole image, Winograd's rounding would part the scores that tie on flat areas."""
 
     def scoped(self, name: str) -> LayerBuilder:
         return self.replace(scope=f"{self.scope}{name}/")
@@ -51,7 +52,7 @@ class LayerBuilder:
         return self.replace(params=dataclasses.replace(params or self.params, **changes))
 
     def linear(self) -> LayerBuilder:
-        """For output layers: a bias, and nothing after it."""
+        """Returns a builder of output layers, which have a bias and nothing after it."""
         return self.with_hyperparams(batch_norm=None, activation=None)
 
     def kernel(self, name: str, shape: Shape) -> tf.Tensor:
@@ -62,10 +63,12 @@ class LayerBuilder:
     @property
     def uses_batch_statistics(self) -> bool:
         norm = self.params.batch_norm
-        return self.training and not self.frozen_statistics and norm is not None and norm.train
+        if not self.training or norm is None:
+            return False
+        return not self.frozen_statistics if norm.train is None else norm.train
 
     def _norm_weights(self, depth: int, name: str) -> list[tf.Tensor]:
-        """Gamma, beta, mean and variance."""
+        """Returns gamma, beta, the mean and the variance."""
         norm, scope = self.params.batch_norm, f"{self.scope}{name}/"
         assert norm is not None
         get = self.weights.get
@@ -79,7 +82,7 @@ class LayerBuilder:
     def scale_and_shift(
         self, depth: int, bias: float = 0, name: str = "BatchNorm"
     ) -> tuple[tf.Tensor | None, tf.Tensor]:
-        """What follows a layer that does not use the batch's statistics.
+        """Returns what follows a layer that does not use the batch's statistics.
 
         Callers fold the scale into their kernel, which spares two passes over the activations.
         """
@@ -90,7 +93,7 @@ class LayerBuilder:
         return scale, beta - mean * scale
 
     def normalize(self, x: tf.Tensor, name: str = "BatchNorm") -> tf.Tensor:
-        """By the batch's statistics."""
+        """Normalizes by the batch's statistics, and updates the stored ones."""
         norm = self.params.batch_norm
         assert norm is not None
         gamma, beta, mean, variance = self._norm_weights(channels(x), name)
@@ -107,10 +110,10 @@ class LayerBuilder:
             ("moving_mean", result.batch_mean),
             ("moving_variance", result.batch_variance),
         ):
-            self.updates.append(
-                self.weights.by_name[f"{self.scope}{name}/{leaf}"].variable.assign(value)
-            )
-            self.in_place_updates.extend(self.updates[-1:] * self.in_place)
+            update = self.weights.by_name[f"{self.scope}{name}/{leaf}"].variable.assign(value)
+            self.updates.append(update)
+            if self.in_place:
+                self.in_place_updates.append(update)
         return result.y
 
     def _convolve(
@@ -171,7 +174,7 @@ class LayerBuilder:
     def separable(
         self, x: tf.Tensor, name: str, depth: int, kernel: int = 3, stride: int = 1, **options: Any
     ) -> tf.Tensor:
-        """A depthwise and a 1 x 1 convolution with nothing between them."""
+        """Builds a depthwise and a 1 x 1 convolution with nothing between them."""
         builder = self.scoped(name)
         filters = builder.kernel("depthwise_weights", (kernel, kernel, channels(x), 1))
         x = builder._convolve(x, filters, stride, 1, "SAME", depthwise=True)
@@ -185,7 +188,7 @@ class LayerBuilder:
         return builder._layer(x[:, None, None], kernel[None, None])[:, 0, 0]
 
     def noise(self, name: str, shape: tf.Tensor) -> tf.Tensor:
-        """[B, *shape], uniform from 0 to 1."""
+        """Returns [B, *shape] numbers, uniform from 0 to 1."""
         assert self.seeds is not None
         seeds = tf.add(self.seeds, [0, zlib.crc32((self.scope + name).encode())])
         return tf.stack([tf.random.stateless_uniform(shape, seed) for seed in tf.unstack(seeds)])
@@ -197,7 +200,8 @@ class LayerBuilder:
             return x
         assert self.seeds is not None
         noise = self.noise(name, [tf.size(x) // int(self.seeds.shape[0])])
-        return tf.where_v2(tf.reshape(noise, tf.shape(x)) < keep, x / keep, 0.0)
+        # A product, because a select would keep a GPU from changing the layout around it.
+        return x / keep * tf.cast(tf.reshape(noise, tf.shape(x)) < keep, tf.float32)
 
 
 _LEAST_EPSILON = 1.001e-5  # cuDNN's limit, which TF1 applied everywhere.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from object_detection.architectures.interface import Loss
+from object_detection.boxes import matcher
 from object_detection.boxes.matcher import Match
 from object_detection.config.pipeline import oneof
 from object_detection.protos import losses_pb2 as pb
@@ -10,14 +11,14 @@ from object_detection.runtime import tf
 
 
 def smooth_l1(error: tf.Tensor, delta: float = 1.0) -> tf.Tensor:
-    """Summed over the last axis."""
+    """Returns the Huber loss, summed over the last axis."""
     size = tf.abs(error)
     near = tf.minimum(size, delta)
     return tf.reduce_sum(0.5 * near * near + delta * (size - near), axis=-1)
 
 
 def localization(config: pb.LocalizationLoss, error: tf.Tensor) -> tf.Tensor:
-    """Of the error in box codes, [..., 4]."""
+    """Returns the loss for errors in box encodings, which are [..., 4]."""
     name, options = oneof(config)
     if name == "weighted_l2":
         return tf.reduce_sum(0.5 * tf.square(error), axis=-1)
@@ -31,7 +32,7 @@ def softmax(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
 
 
 def sigmoid(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-    """For each value on its own."""
+    """Returns the cross-entropy of each value on its own."""
     return tf.nn.softplus(logits) - logits * targets
 
 
@@ -54,7 +55,7 @@ def classification(
 
 
 def class_targets(match: Match, classes: tf.Tensor, background: bool = True) -> tf.Tensor:
-    """[B, A, 1 + C]. With `background`, unmatched anchors have a 1 in column 0."""
+    """Returns [B, A, 1 + C]. With `background`, unmatched anchors have a 1 in column 0."""
     positive = tf.cast(match.positive, tf.float32)[:, :, None]
     return tf.concat([(1 - positive) * float(background), match.gather(classes) * positive], axis=2)
 
@@ -62,15 +63,37 @@ def class_targets(match: Match, classes: tf.Tensor, background: bool = True) -> 
 def anchor_weights(
     match: Match, weights: tf.Tensor, negative: float = 1.0
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Each anchor's weight in the box loss and in the class loss."""
+    """Returns each anchor's weight in the box loss and in the class loss."""
     for_boxes = match.gather(weights) * tf.cast(match.positive, tf.float32)
     return for_boxes, for_boxes + negative * tf.cast(match.negative, tf.float32)
 
 
 def mean_over_images(values: tf.Tensor, is_valid: tf.Tensor, factor: float) -> Loss:
-    """Each image's mean over its real rows of [B, N], so that every image counts the same."""
-    counted = tf.cast(is_valid, tf.float32)
-    means = tf.reduce_sum(values * counted, axis=1) / tf.maximum(
-        tf.reduce_sum(counted, axis=1), 1.0
-    )
+    """Divides each image's sum of `values` by its valid rows, so that all images count the same."""
+    counts = tf.reduce_sum(tf.cast(is_valid, tf.float32), axis=1)
+    means = tf.reduce_sum(values, axis=1) / tf.maximum(counts, 1.0)
     return Loss(factor * tf.reduce_sum(means), tf.cast(tf.size(means), tf.float32))
+
+
+def hardest(
+    config: pb.HardExampleMiner,
+    losses: tuple[tf.Tensor, tf.Tensor],
+    weights: tuple[float, float],
+    boxes: tf.Tensor,
+    match: Match | None = None,
+    is_valid: tf.Tensor | None = None,
+) -> list[tf.Tensor]:
+    """From the box and class losses [B, A], returns those of the hard examples, [B, K] each."""
+    box_losses, class_losses = losses
+    hardness = {
+        config.LOCALIZATION: box_losses,
+        config.CLASSIFICATION: class_losses,
+        config.BOTH: weights[0] * box_losses + weights[1] * class_losses,
+    }[config.loss_type]
+    # Suppression skips NaN, which would hide a run that has diverged.
+    alarm = 0 * tf.stop_gradient(tf.reduce_sum(hardness))
+    if is_valid is not None:
+        hardness = tf.where_v2(is_valid, hardness, matcher.LEFT_OUT)
+    indices, counts = matcher.hard_examples(config, hardness, boxes, match)
+    mask = tf.cast(counts, tf.float32) + alarm
+    return [tf.gather(one, indices, batch_dims=1) * mask for one in losses]

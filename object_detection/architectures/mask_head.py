@@ -18,7 +18,7 @@ def predict(
     classes: tf.Tensor,
     num_classes: int,
 ) -> tf.Tensor:
-    """From [B * P, h, w, channels], the logits [B, P, height, width] for each region's class."""
+    """Turns [B * P, h, w, channels] into logits [B, P, height, width] for each region's class."""
     builder = builder.with_hyperparams(hyperparams.of(config.conv_hyperparams))
     size = [config.mask_height, config.mask_width]
     # Between the features' channels and the classes, and nearer the classes.
@@ -35,7 +35,7 @@ def predict(
 def loss(
     logits: tf.Tensor, masks: tf.Tensor, match: Match, regions: tf.Tensor, weights: tf.Tensor
 ) -> tf.Tensor:
-    """As in TF1, a mean within each image but a sum over the batch. `masks` is [B, G, H, W]."""
+    """As in TF1, it is a mean in each image but a sum over the batch. `masks` is [B, G, H, W]."""
     batch, objects, height, width = tf.unstack(tf.shape(masks))
     rows = match.objects + tf.range(batch)[:, None] * objects
     targets = tf.image.crop_and_resize(

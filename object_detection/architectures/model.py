@@ -24,12 +24,12 @@ def build(
     groundtruth: GroundTruth | None = None,
 ) -> Detector:
     if model.HasField("ssd"):
-        return Ssd(model.ssd, builder, images, groundtruth)
-    return FasterRcnn(model.faster_rcnn, builder, images, groundtruth)
+        return Ssd(model.ssd, builder, images, groundtruth).build()
+    return FasterRcnn(model.faster_rcnn, builder, images, groundtruth).build()
 
 
 def combine(clones: Sequence[dict[str, Loss]]) -> dict[str, tf.Tensor]:
-    """The values that one clone would give for the whole batch."""
+    """Returns the values that one clone would give for the whole batch."""
 
     def value(parts: list[Loss]) -> tf.Tensor:
         return sum(part.total for part in parts) / tf.maximum(
@@ -40,7 +40,7 @@ def combine(clones: Sequence[dict[str, Loss]]) -> dict[str, tf.Tensor]:
 
 
 class Inputs:
-    """Placeholders for `size` images of a Batch."""
+    """It holds the placeholders for `size` images of a Batch."""
 
     def __init__(self, model: model_pb2.DetectionModel, size: int, with_masks: bool) -> None:
         config = pipeline.detector(model)
@@ -67,4 +67,4 @@ class Inputs:
 
     def feed(self, batch: Batch, start: int = 0) -> dict[tf.Tensor, Array]:
         rows = slice(start, start + self.size)
-        return {tensor: getattr(batch, name)[rows] for name, tensor in self._placeholders.items()}
+        return {tensor: vars(batch)[name][rows] for name, tensor in self._placeholders.items()}

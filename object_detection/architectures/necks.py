@@ -18,7 +18,7 @@ def scaled(depth: float, config: SsdFeatureExtractor) -> int:
 def backbone_builder(
     builder: LayerBuilder, config: SsdFeatureExtractor, own: ConvHyperparams
 ) -> LayerBuilder:
-    """A backbone keeps its own style unless the config overrides it."""
+    """A backbone keeps its own hyperparameters unless the config overrides it."""
     return (
         builder
         if config.override_base_feature_extractor_hyperparams
@@ -33,7 +33,7 @@ def extra_layers(
     stem: str,
     depths: Sequence[int] = (512, 256, 256, 128),
 ) -> list[tf.Tensor]:
-    """The backbone's maps, and then ever smaller ones. `stem` is the last map's TF1 name."""
+    """Returns the backbone's maps, then ever smaller ones. `stem` is the last map's TF1 name."""
     maps = list(maps[: config.num_layers])
     for index, depth in zip(range(len(maps), config.num_layers), depths, strict=False):
         narrow, wide = scaled(depth / 2, config), scaled(depth, config)
@@ -49,7 +49,7 @@ def extra_layers(
 
 
 def _upsample(x: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
-    """Nearest neighbour, less the last row or column where `like` has an odd number."""
+    """Repeats each cell, less the last row or column where `like` has an odd number of them."""
     size = size_of(like)
     x = tf.raw_ops.ResizeNearestNeighbor(images=x, size=2 * size_of(x))
     return (
@@ -65,7 +65,7 @@ def fpn(
     stages: Sequence[tf.Tensor],
     coarse_name: Callable[[int], str],
 ) -> list[tf.Tensor]:
-    """A feature pyramid over the backbone's levels 2 to 5. `coarse_name` names those above."""
+    """Builds a pyramid over the backbone's levels 2 to 5. `coarse_name` names those above."""
     builder, levels = builder.scoped("fpn"), config.fpn
     depth = scaled(levels.additional_layer_depth, config)
     layer = LayerBuilder.separable if config.use_depthwise else LayerBuilder.conv

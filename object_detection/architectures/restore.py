@@ -5,6 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
+import numpy as np
+
+from object_detection import files
+from object_detection.architectures.ssd_heads import OWN_ACTIVATION
 from object_detection.console import counted, log
 from object_detection.errors import InputError
 from object_detection.protos import train_pb2
@@ -13,12 +17,14 @@ from object_detection.runs.bundle import Values
 
 Shapes = Mapping[str, tuple[int, ...]]
 AVERAGE = "/ExponentialMovingAverage"
+_OUR_META_BYTES = 2**21
+"""A .meta file of ours names its saver's inputs within this many bytes."""
 _SLOT = re.compile(r".*/(RMSProp|RMSProp_1|Momentum|Adam|Adam_1)|beta[12]_power")
 _EXTRACTOR = re.compile(r"(FirstStage|SecondStage)?FeatureExtractor/")
 
 
 def read_weights(prefix: str, place: str) -> Values:
-    """All but the optimizer's slots."""
+    """Reads all of a checkpoint but the optimizer's slots."""
     try:
         values = bundle.read(prefix, lambda name: not _SLOT.fullmatch(name))
     except bundle.Damaged as error:
@@ -31,7 +37,16 @@ def read_weights(prefix: str, place: str) -> Values:
             f"{place}: {prefix}: {checkpoint_paths.TF2_CHECKPOINT} Use one from the TF1 model zoo; "
             "docs/models.md lists them."
         )
-    return values
+    return _with_tower_activation(values, prefix)
+
+
+def _with_tower_activation(values: Values, prefix: str) -> Values:
+    """Adds ssd_heads.OWN_ACTIVATION to a checkpoint of TF1 or of our first release."""
+    if OWN_ACTIVATION in values or not any("PredictionTower/" in name for name in values):
+        return values
+    meta = prefix + ".meta"
+    is_ours = files.exists(meta) and b"save/slices" in files.read(meta, _OUR_META_BYTES)
+    return values | {OWN_ACTIVATION: np.array(is_ours, np.float32)}
 
 
 def _fits(values: Values, name: str, shape: tuple[int, ...]) -> bool:
@@ -39,7 +54,7 @@ def _fits(values: Values, name: str, shape: tuple[int, ...]) -> bool:
 
 
 def _networks(names: Mapping[str, object]) -> str:
-    """The backbones that variable names point to, such as FeatureExtractor/MobilenetV1."""
+    """Names the backbones that variable names point to, such as FeatureExtractor/MobilenetV1."""
     layers = [name for name in names if name.endswith("weights")]
     inside = [name for name in layers if _EXTRACTOR.match(name)]
     roots = {"/".join(name.split("/")[: 2 if inside else 1]) for name in inside or layers}
@@ -47,7 +62,7 @@ def _networks(names: Mapping[str, object]) -> str:
 
 
 def misfit(values: Values, shapes: Shapes) -> str | None:
-    """Why these values are not this model's, if they are not."""
+    """Says why these values are not this model's, if they are not."""
     absent = [name for name in shapes if name not in values]
     other = [name for name in shapes if name in values and not _fits(values, name, shapes[name])]
     if absent and _networks(values) != _networks(shapes):
@@ -71,7 +86,8 @@ def misfit(values: Values, shapes: Shapes) -> str | None:
 
 
 def for_resuming(values: Values, model: Shapes, slots: Shapes, prefix: str) -> Values:
-    """The values to go on with. Slots that the checkpoint lacks are left out, with a warning."""
+    """Returns the values to go on with. Slots that they lack are left out, with a warning."""
+    values = _with_tower_activation(values, prefix)
     dropped = [name for name in values if name.endswith("weights") and name not in model]
     cause = misfit(values, model) or (
         dropped and f"it has layers that the config's model lacks, such as {dropped[0]}"
@@ -118,7 +134,7 @@ def _classifier_name(name: str) -> str:
 
 
 def for_fine_tuning(config: train_pb2.TrainConfig, shapes: Shapes, place: str) -> Values:
-    """The values that a new run takes from fine_tune_checkpoint. Logs what they are."""
+    """Returns the values that a new run takes from fine_tune_checkpoint, and logs them."""
     prefix = checkpoint_paths.resolve_weights(config.fine_tune_checkpoint, place)
     is_frozen = prefix.endswith(".pb")
     values = frozen_weights.read(prefix, place) if is_frozen else read_weights(prefix, place)

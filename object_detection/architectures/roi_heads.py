@@ -1,6 +1,6 @@
 """Second-stage heads. Regions are [B, P, 4], as shares of the feature map.
 
-Each head gives box codes [B, P, classes or 1, 4] and class logits [B, P, 1 + classes].
+Each head gives box encodings [B, P, classes or 1, 4] and class logits [B, P, 1 + classes].
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from object_detection.runtime import tf
 
 
 def crops(features: tf.Tensor, regions: tf.Tensor, size: tuple[int, int]) -> tf.Tensor:
-    """[B * P, height, width, channels]"""
+    """Returns [B * P, height, width, channels]."""
     images = tf.range(tf.shape(regions)[0] * int(regions.shape[1])) // int(regions.shape[1])
     return tf.image.crop_and_resize(features, tf.reshape(regions, [-1, 4]), images, size)
 
@@ -34,7 +34,7 @@ def pooled_crops(
 
 
 def of_class(values: tf.Tensor, classes: tf.Tensor) -> tf.Tensor:
-    """From [B, P, classes or 1, ...], each region's entry for its class."""
+    """Takes from [B, P, classes or 1, ...] each region's entry for its class."""
     return values[:, :, 0] if values.shape[2] == 1 else tf.gather(values, classes, batch_dims=2)
 
 
@@ -87,7 +87,7 @@ def position_sensitive(
     regions: tf.Tensor,
     classes: int,
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """R-FCN. `features` has a row for each image."""
+    """Builds R-FCN's head. `features` has a row for each image."""
     builder = builder.with_hyperparams(hyperparams.of(config.conv_hyperparams))
     x = builder.conv(features, "reduce_depth", config.depth)
     bins = config.num_spatial_bins_height * config.num_spatial_bins_width

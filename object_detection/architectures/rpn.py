@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 from object_detection.architectures import hyperparams, losses
 from object_detection.architectures.interface import GroundTruth, Loss
 from object_detection.architectures.layers import LayerBuilder
@@ -17,18 +19,18 @@ _MATCHER = argmax_matcher_pb2.ArgMaxMatcher(
 
 
 class RegionProposalNetwork:
+    """It works in pixels. `image_size` is the padded image's height, width, height and width."""
+
     def __init__(
-        self,
-        config: faster_rcnn_pb2.FasterRcnn,
-        builder: LayerBuilder,
-        features: tf.Tensor,
-        image_size: tf.Tensor,
+        self, config: faster_rcnn_pb2.FasterRcnn, builder: LayerBuilder, image_size: tf.Tensor
     ) -> None:
-        """`canvas` is the image's height, width, height and width."""
-        self._config = config
-        self._builder = builder = builder.with_hyperparams(
+        self._config, self._image_size = config, image_size
+        self._builder = builder.with_hyperparams(
             hyperparams.of(config.first_stage_box_predictor_conv_hyperparams)
         )
+
+    def build(self, features: tf.Tensor) -> RegionProposalNetwork:
+        config, builder, image_size = self._config, self._builder, self._image_size
         grid = anchors.grid(config.first_stage_anchor_generator.grid_anchor_generator, features)
         x = builder.with_hyperparams(activation=tf.nn.relu6).conv(
             features,
@@ -50,6 +52,7 @@ class RegionProposalNetwork:
         else:
             self._anchors, usable = clipped, geometry.has_area(clipped)
         self._usable = usable[None]
+        return self
 
     def proposals(self, clip_window: tf.Tensor) -> nms.BatchedDetections:
         config = self._config
@@ -59,11 +62,18 @@ class RegionProposalNetwork:
             max_detections_per_class=config.first_stage_max_proposals,
             max_total_detections=config.first_stage_max_proposals,
         )
-        scores = tf.where_v2(
-            self._usable[:, :, None], tf.nn.softmax(self._logits)[:, :, 1:], nms.NEVER
-        )
+        all_scores = tf.nn.softmax(self._logits)
+        scores = tf.where_v2(self._usable[:, :, None], all_scores[:, :, 1:], nms.NEVER)
         boxes = geometry.decode(self._box_encodings, self._anchors, BOX_CODER_SCALES)
-        return nms.non_max_suppression(rule, boxes[:, :, None], scores, clip_window)
+        proposals = nms.non_max_suppression(rule, boxes[:, :, None], scores, clip_window)
+        if config.number_of_stages > 1:
+            return proposals
+        return dataclasses.replace(
+            proposals,
+            raw_boxes=geometry.clip(boxes / self._image_size, 1.0),
+            raw_scores=all_scores,
+            candidates=nms.find_candidates(proposals, boxes[:, :, None], scores, clip_window),
+        )
 
     def losses(self, groundtruth: GroundTruth) -> dict[str, Loss]:
         config = self._config
@@ -96,11 +106,12 @@ class RegionProposalNetwork:
         errors = tf.where_v2(match.positive[:, :, None], box_encodings - targets, 0.0)
         box_losses = losses.smooth_l1(errors) * match.gather(groundtruth.weights)
         objectness = losses.softmax(logits, tf.one_hot(tf.cast(match.positive, tf.int32), 2))
+        counted = tf.cast(is_valid, tf.float32)
         return {
             PROPOSAL_LOSSES[0]: losses.mean_over_images(
-                box_losses, is_valid, config.first_stage_localization_loss_weight
+                box_losses * counted, is_valid, config.first_stage_localization_loss_weight
             ),
             PROPOSAL_LOSSES[1]: losses.mean_over_images(
-                objectness, is_valid, config.first_stage_objectness_loss_weight
+                objectness * counted, is_valid, config.first_stage_objectness_loss_weight
             ),
         }

@@ -16,7 +16,7 @@ from object_detection.runtime import tf
 
 @contextlib.contextmanager
 def scope(builder: LayerBuilder) -> Iterator[None]:
-    """Inside it, slim's layers behave as net.conv does."""
+    """Inside it, slim's layers behave as the builder's own do."""
 
     @functools.cache
     def scale_and_shift(layer: str, depth: int) -> tuple[tf.Tensor | None, tf.Tensor]:

@@ -9,7 +9,7 @@ from object_detection.architectures.interface import GroundTruth, Images, Loss
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes import anchors, geometry, matcher, nms
 from object_detection.config.metric_names import SSD_LOSSES
-from object_detection.protos import losses_pb2, ssd_pb2
+from object_detection.protos import ssd_pb2
 from object_detection.runtime import tf
 
 
@@ -21,6 +21,8 @@ def _pad_to_multiple(x: tf.Tensor, multiple: int) -> tf.Tensor:
 
 
 class Ssd:
+    """It works in shares of the padded image. Its tensors exist once `build` has made them."""
+
     def __init__(
         self,
         config: ssd_pb2.Ssd,
@@ -29,17 +31,21 @@ class Ssd:
         groundtruth: GroundTruth | None,
     ) -> None:
         self._config, self._images, self._groundtruth = config, images, groundtruth
-        extractor, coder = config.feature_extractor, config.box_coder.faster_rcnn_box_coder
+        self._builder = builder.replace(
+            frozen_statistics=config.freeze_batchnorm, in_place=config.inplace_batchnorm_update
+        )
+        coder = config.box_coder.faster_rcnn_box_coder
         self.box_coder_scales = (
             coder.y_scale,
             coder.x_scale,
             coder.height_scale,
             coder.width_scale,
         )
+
+    def build(self) -> Ssd:
+        config, builder, images = self._config, self._builder, self._images
+        extractor = config.feature_extractor
         backbone: interface.SsdBackbone = interface.backbone(extractor)
-        builder = builder.replace(
-            frozen_statistics=config.freeze_batchnorm, in_place=config.inplace_batchnorm_update
-        )
         self.normalized = backbone.normalize(images.pixels)
         maps = backbone.feature_maps(
             builder.scoped("FeatureExtractor")
@@ -55,6 +61,7 @@ class Ssd:
             config.box_predictor, builder, maps, grids.per_cell, columns
         )
         self._boxes = geometry.decode(self.box_encodings, self.anchors, self.box_coder_scales)
+        return self
 
     def losses(self) -> dict[str, Loss]:
         config, groundtruth, loss = self._config, self._groundtruth, self._config.loss
@@ -98,31 +105,26 @@ class Ssd:
     def _hardest(
         self, box_losses: tf.Tensor, class_losses: tf.Tensor, match: matcher.Match
     ) -> list[tf.Tensor]:
-        loss, miner = self._config.loss, losses_pb2.HardExampleMiner
-        hardness = {
-            miner.CLASSIFICATION: class_losses,
-            miner.LOCALIZATION: box_losses,
-            miner.BOTH: loss.classification_weight * class_losses
-            + loss.localization_weight * box_losses,
-        }[loss.hard_example_miner.loss_type]
-        indices, counts = matcher.hard_examples(
-            loss.hard_example_miner, hardness, self._boxes, match
+        loss = self._config.loss
+        weights = (loss.localization_weight, loss.classification_weight)
+        return losses.hardest(
+            loss.hard_example_miner, (box_losses, class_losses), weights, self._boxes, match
         )
-        # Suppression skips NaN, which would hide a run that has diverged.
-        alarm = 0 * tf.stop_gradient(tf.reduce_sum(hardness))
-        mask = tf.cast(counts, tf.float32) + alarm
-        return [tf.gather(one, indices, batch_dims=1) * mask for one in (box_losses, class_losses)]
 
     def scores(self) -> tf.Tensor:
-        """[B, A, C], with the background first if the model has one."""
+        """Returns [B, A, C], with the background first if the model has one."""
         return nms.scores_of(self.logits, self._config.post_processing)
 
     def detections(self) -> nms.BatchedDetections:
         clip_window = geometry.scale_of(self._images.sizes) / geometry.scale_of(self._size)
-        detections = nms.non_max_suppression(
-            self._config.post_processing.batch_non_max_suppression,
-            self._boxes[:, :, None],
-            self.scores()[:, :, int(self._config.add_background_class) :],
-            clip_window,
+        all_scores, rule = self.scores(), self._config.post_processing.batch_non_max_suppression
+        boxes = self._boxes[:, :, None]
+        scores = all_scores[:, :, int(self._config.add_background_class) :]
+        detections = nms.non_max_suppression(rule, boxes, scores, clip_window)
+        return dataclasses.replace(
+            detections,
+            boxes=detections.boxes / clip_window[:, None],
+            raw_boxes=self._boxes,
+            raw_scores=all_scores,
+            candidates=nms.find_candidates(detections, boxes, scores, clip_window),
         )
-        return dataclasses.replace(detections, boxes=detections.boxes / clip_window[:, None])

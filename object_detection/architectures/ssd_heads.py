@@ -11,7 +11,24 @@ from object_detection.protos import box_predictor_pb2 as pb
 from object_detection.runtime import tf
 
 Outputs = tuple[tf.Tensor, tf.Tensor]
-"""Box codes and class logits."""
+"""These are box encodings and class logits."""
+OWN_ACTIVATION = "WeightSharedConvolutionalBoxPredictor/own_activation"
+"""This weight is 1 in a model whose towers learnt with the config's activation, and otherwise 0."""
+
+
+def _tower_activation(builder: LayerBuilder) -> hyperparams.Activation:
+    """TF1's towers use ReLU6 whatever the config says, but our first release obeyed the config.
+
+    Where the two differ, the choice is one of the model's weights, and so follows a checkpoint.
+    """
+    relu6: hyperparams.Activation = tf.nn.relu6
+    if builder.params.activation is relu6:
+        return relu6
+    own = builder.params.activation or tf.identity
+    flag = builder.weights.get(OWN_ACTIVATION, (), hyperparams.constant(0), trainable=False)
+    if (known := tf.get_static_value(flag)) is not None:
+        return own if known else relu6
+    return lambda x: tf.where_v2(flag > 0, own(x), tf.nn.relu6(x))
 
 
 def _convolutional_head(
@@ -51,9 +68,8 @@ def _weight_shared_head(
     def tower(x: tf.Tensor, name: str) -> tf.Tensor:
         for index in range(config.num_layers_before_predictor):
             norm_name = f"BatchNorm/feature_{level}"
-            x = layer(
-                builder, x, f"{name}/conv2d_{index}", config.depth, kernel, norm_name=norm_name
-            )
+            inner = builder.with_hyperparams(activation=_tower_activation(builder))
+            x = layer(inner, x, f"{name}/conv2d_{index}", config.depth, kernel, norm_name=norm_name)
         return x
 
     if config.share_prediction_tower:
@@ -81,7 +97,7 @@ def predict(
     per_cell: Sequence[int],
     columns: int,
 ) -> Outputs:
-    """Gives [B, A, 4] and [B, A, columns]."""
+    """Returns [B, A, 4] and [B, A, columns]."""
     name, config = oneof(predictor)
     builder = builder.with_hyperparams(hyperparams.of(config.conv_hyperparams))
     outputs = []

@@ -16,13 +16,13 @@ from object_detection.runtime import tf
 @dataclass(frozen=True)
 class Anchors:
     boxes: tf.Tensor
-    """[A, 4]"""
+    """They are [A, 4]."""
     per_cell: list[int]
-    """For each feature map."""
+    """This is the number of anchors in a cell of each feature map."""
 
 
 def size_of(images: tf.Tensor) -> tf.Tensor:
-    """Height and width of [B, H, W, C], as a constant where they are known."""
+    """Returns the height and width of [B, H, W, C], as a constant where they are known."""
     known = images.shape[1:3]
     return tf.constant(known.as_list()) if known.is_fully_defined() else tf.shape(images)[1:3]
 
@@ -43,7 +43,7 @@ def _pair(first: float, second: float) -> tf.Tensor:
 
 
 def grid(config: grid_anchor_generator_pb2.GridAnchorGenerator, features: tf.Tensor) -> Anchors:
-    """In pixels."""
+    """Returns anchors in pixels."""
     shapes = anchor_shapes.of_grid(config)
     stride = _pair(config.height_stride, config.width_stride)
     offset = _pair(config.height_offset, config.width_offset)
@@ -85,7 +85,7 @@ def _multiscale(
 def for_ssd(
     config: anchor_generator_pb2.AnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor
 ) -> Anchors:
-    """As shares of an image of `size`."""
+    """Returns anchors as shares of an image of `size`."""
     if config.HasField("ssd_anchor_generator"):
         return _ssd(config.ssd_anchor_generator, maps, size)
     return _multiscale(config.multiscale_anchor_generator, maps, size)

@@ -10,13 +10,13 @@ _TINY = 1e-8
 
 
 def corners(boxes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """[..., 4] to its top left and bottom right, each [..., 2]."""
+    """Splits boxes [..., 4] into their top left and bottom right, each [..., 2]."""
     low, high = tf.split(boxes, 2, axis=-1)
     return low, high
 
 
 def scale_of(size: tf.Tensor) -> tf.Tensor:
-    """Heights and widths [..., 2] to the factors [..., 4] that turn shares into pixels."""
+    """Returns the factors [..., 4] from shares to pixels, for heights and widths [..., 2]."""
     size = tf.cast(size, tf.float32)
     return tf.concat([size, size], axis=-1)
 
@@ -31,7 +31,7 @@ def clip(boxes: tf.Tensor, clip_window: tf.Tensor) -> tf.Tensor:
 
 
 def iou(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
-    """Of boxes whose leading axes broadcast."""
+    """Returns the intersection over union of boxes whose leading axes broadcast."""
     top, left, bottom, right = tf.unstack(first, 4, axis=-1)
     top2, left2, bottom2, right2 = tf.unstack(second, 4, axis=-1)
     height = tf.nn.relu(tf.minimum(bottom, bottom2) - tf.maximum(top, top2))

@@ -9,7 +9,8 @@ from object_detection.protos import argmax_matcher_pb2, losses_pb2
 from object_detection.runtime import tf
 
 _NEIGHBOURS = 12
-_OUT = -1e30
+LEFT_OUT = -1e30
+"""An example of this hardness is never picked."""
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,12 @@ class Match:
     """Each is [B, A]. An anchor that is neither positive nor negative is left out."""
 
     objects: tf.Tensor
-    """The row of the matched object. Meaningful only where positive."""
+    """This is the row of the matched object, which means something only where positive."""
     positive: tf.Tensor
     negative: tf.Tensor
 
     def gather(self, column: tf.Tensor) -> tf.Tensor:
-        """[B, G, ...] to each anchor's row of it, [B, A, ...]."""
+        """Turns [B, G, ...] into each anchor's row of it, [B, A, ...]."""
         return tf.gather(column, self.objects, batch_dims=1)
 
     def select(self, anchors: tf.Tensor) -> Match:
@@ -37,12 +38,13 @@ def match(
     anchors: tf.Tensor,
     usable: tf.Tensor | None = None,
 ) -> Match:
-    """Takes objects [B, G, 4], `real` [B, G] (false for padding) and anchors [B or 1, A, 4]."""
+    """Takes objects [B, G, 4], is_valid [B, G] (false for padding) and anchors [B or 1, A, 4]."""
     overlaps = geometry.iou(objects[:, :, None], anchors[:, None])
     allowed = is_valid[:, :, None] if usable is None else is_valid[:, :, None] & usable[:, None]
     overlaps = tf.where_v2(allowed, overlaps, -1.0)
     best = tf.reduce_max(overlaps, axis=1)
-    count = tf.shape(overlaps)[1]
+    # Indices are floats here, because a GPU leaves int32 minima and comparisons to the host.
+    count, width = (tf.cast(tf.shape(overlaps)[axis], tf.float32) for axis in (1, 2))
     rows = tf.range(count)[None, :, None]
     # As argmax, but always the first of equals, on every device.
     matched = tf.reduce_min(tf.where_v2(overlaps >= best[:, None], rows, count - 1), axis=1)
@@ -50,22 +52,23 @@ def match(
     low = best < config.unmatched_threshold
     negative = low if config.negatives_lower_than_unmatched else ~low | (best < 0)
     if config.force_match_for_each_row:
-        favourite = tf.argmax(overlaps, axis=2, output_type=tf.int32)
-        claims = tf.equal(favourite[:, :, None], tf.range(tf.shape(overlaps)[2]))
+        favourite = tf.cast(tf.argmax(overlaps, axis=2), tf.float32)
+        claims = tf.equal(favourite[:, :, None], tf.range(width))
         claims &= allowed & (weights > 0)[:, :, None]
         claimant = tf.reduce_min(tf.where_v2(claims, rows, count), axis=1)
         matched = tf.where_v2(claimant < count, claimant, matched)
         positive |= claimant < count
     negative &= ~positive
-    return Match(matched, positive, negative if usable is None else negative & usable)
+    negative = negative if usable is None else negative & usable
+    return Match(tf.cast(matched, tf.int32), positive, negative)
 
 
 def balanced_sample(
     match: Match, noise: tf.Tensor, size: int, positive_fraction: float
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Up to `size` anchors an image: positives up to the fraction, then negatives.
+    """Draws up to `size` anchors an image: positives up to the fraction, then negatives.
 
-    `noise` is [B, A], uniform from 0 to 1. Gives indices [B, size] and which of them are real.
+    `noise` is [B, A], uniform from 0 to 1. Gives indices [B, size] and which of them are valid.
     """
     available = tf.shape(noise)[1]
     quota = tf.minimum(int(positive_fraction * size), available)
@@ -77,7 +80,7 @@ def balanced_sample(
 
 
 def _may_overlap(boxes: tf.Tensor, threshold: float) -> tf.Tensor:
-    """[B, A]: false only for a box that overlaps no other by more than `threshold`.
+    """Returns [B, A], false only for a box that overlaps no other by more than `threshold`.
 
     Such a pair has near centres. So the boxes are sorted by centre, and each is compared with its
     neighbours, and counts as overlapping if those beyond them are still near enough.
@@ -90,7 +93,7 @@ def _may_overlap(boxes: tf.Tensor, threshold: float) -> tf.Tensor:
     keys = tf.reduce_sum(boxes * [1, slant, 1, slant], axis=2)
     reach = tf.reduce_sum(boxes * [-1, -slant, 1, slant], axis=2) * ((1 - threshold) / threshold)
     around = [[0, 0], [_NEIGHBOURS, _NEIGHBOURS]]
-    padded_keys = tf.pad(keys, around, constant_values=_OUT)
+    padded_keys = tf.pad(keys, around, constant_values=LEFT_OUT)
     nearest_beyond = tf.minimum(
         tf.abs(keys - padded_keys[:, :count]), tf.abs(keys - padded_keys[:, -count:])
     )
@@ -102,9 +105,9 @@ def _may_overlap(boxes: tf.Tensor, threshold: float) -> tf.Tensor:
 
 
 def hard_examples(
-    config: losses_pb2.HardExampleMiner, hardness: tf.Tensor, boxes: tf.Tensor, match: Match
+    config: losses_pb2.HardExampleMiner, hardness: tf.Tensor, boxes: tf.Tensor, match: Match | None
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """The anchors with the highest loss: indices [B, K] and which of them count."""
+    """Returns the indices [B, K] of the anchors with the highest loss, and which of them count."""
     anchors = tf.shape(hardness)[1]
     most = tf.minimum(config.num_hard_examples, anchors) if config.num_hard_examples else anchors
     hardness = tf.where_v2(tf.is_nan(hardness), 0.0, hardness)
@@ -112,21 +115,21 @@ def hard_examples(
     crowded = _may_overlap(boxes, config.iou_threshold)
     kept = []
     for image_boxes, scores in zip(
-        tf.unstack(boxes), tf.unstack(tf.where_v2(crowded, hardness, _OUT)), strict=True
+        tf.unstack(boxes), tf.unstack(tf.where_v2(crowded, hardness, LEFT_OUT)), strict=True
     ):
         picks = tf.raw_ops.NonMaxSuppressionV3(
             boxes=image_boxes,
             scores=scores,
             max_output_size=most,
             iou_threshold=config.iou_threshold,
-            score_threshold=_OUT,
+            score_threshold=LEFT_OUT,
         )
         kept.append(tf.scatter_nd(picks[:, None], tf.ones_like(picks), [anchors]))
     values, indices = tf.nn.top_k(
-        tf.where_v2(~crowded | (tf.stack(kept) > 0), hardness, _OUT), most
+        tf.where_v2(~crowded | (tf.stack(kept) > 0), hardness, LEFT_OUT), most
     )
-    is_valid = values > _OUT
-    if not config.max_negatives_per_positive:
+    is_valid = values > LEFT_OUT
+    if match is None or not config.max_negatives_per_positive:
         return indices, is_valid
     picked = match.select(indices)
     positive, negative = picked.positive & is_valid, picked.negative & is_valid

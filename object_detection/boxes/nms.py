@@ -9,22 +9,34 @@ from object_detection.protos import post_processing_pb2 as pb
 from object_detection.runtime import tf
 
 NEVER = -1e30
-"""A score that no threshold lets through."""
+"""No threshold lets this score through."""
 
 
 @dataclass(frozen=True)
 class BatchedDetections:
-    """Best first, and padded with zeros to D."""
+    """Each image's detections come best first, and are padded with zeros to D."""
 
     boxes: tf.Tensor
-    """[B, D, 4]"""
+    """They are [B, D, 4]."""
     scores: tf.Tensor
     classes: tf.Tensor
-    """[B, D] int32, from 0."""
+    """They are [B, D] int32, from 0."""
     is_valid: tf.Tensor
-    """[B, D], false for padding."""
+    """This is [B, D], and false for padding."""
     masks: tf.Tensor | None = None
-    """[B, D, height, width] probabilities, each within its box."""
+    """They are [B, D, height, width] probabilities, each within its box."""
+    raw_boxes: tf.Tensor | None = None
+    """These are the N candidates before suppression, [B, N, 4]."""
+    raw_scores: tf.Tensor | None = None
+    """These are the candidates' scores, [B, N, C], with the background first if there is one."""
+    candidates: tf.Tensor | None = None
+    """This is [B, D], and says which candidate each detection is."""
+
+    @property
+    def multiclass_scores(self) -> tf.Tensor:
+        """These are each detection's scores for all classes, [B, D, C]."""
+        scores = tf.gather(self.raw_scores, self.candidates, batch_dims=1)
+        return scores * tf.cast(self.is_valid, tf.float32)[:, :, None]
 
 
 def scores_of(logits: tf.Tensor, config: pb.PostProcessing) -> tf.Tensor:
@@ -38,7 +50,7 @@ def scores_of(logits: tf.Tensor, config: pb.PostProcessing) -> tf.Tensor:
 def non_max_suppression(
     config: pb.BatchNonMaxSuppression, boxes: tf.Tensor, scores: tf.Tensor, clip_window: tf.Tensor
 ) -> BatchedDetections:
-    """Takes boxes [B, N, C or 1, 4] and scores [B, N, C], and clips the result to limits [B, 4].
+    """Takes boxes [B, N, C or 1, 4] and scores [B, N, C], and clips the result to windows [B, 4].
 
     As in TF1, boxes are compared unclipped, and one that clipping leaves empty frees its place.
     """
@@ -65,4 +77,28 @@ def non_max_suppression(
         scores=tf.where_v2(is_valid, scores, 0.0),
         classes=tf.where_v2(is_valid, tf.cast(classes, tf.int32), 0),
         is_valid=is_valid,
+    )
+
+
+def find_candidates(
+    detections: BatchedDetections, boxes: tf.Tensor, scores: tf.Tensor, clip_window: tf.Tensor
+) -> tf.Tensor:
+    """Returns the index [B, D] of each detection among what non_max_suppression was given.
+
+    The suppression op gives no indices, so a detection is known by its score and its corners.
+    """
+
+    def of_each_class(values: tf.Tensor) -> tf.Tensor:
+        """From [B, N, C or 1] to [B, D or 1, N]."""
+        values = tf.transpose(values, [0, 2, 1])
+        return (
+            values if values.shape[1] == 1 else tf.gather(values, detections.classes, batch_dims=1)
+        )
+
+    corners = tf.reduce_sum(geometry.clip(boxes, clip_window[:, None, None]), axis=3)
+    distance = tf.abs(of_each_class(scores) - detections.scores[:, :, None]) + tf.abs(
+        of_each_class(corners) - tf.reduce_sum(detections.boxes, axis=2, keepdims=True)
+    )
+    return tf.argmin(distance, axis=2, output_type=tf.int32) * tf.cast(
+        detections.is_valid, tf.int32
     )

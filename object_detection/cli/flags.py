@@ -13,6 +13,11 @@ from object_detection.console import log
 from object_detection.errors import InputError, suggestion
 
 _FIELDS = {name: name for name in (*edits.LIVE_TRAIN_FIELDS, "seed")} | OTHER_TRAINERS_NAMES
+_IGNORED = {
+    "num_eval_steps": "num_examples in eval_config",
+    "max_checkpoints_to_keep": "max_to_keep in train_config",
+}
+"""Tutorials pass these flags, which the old scripts ignore. Each has a field for its job."""
 _WITHOUT_EFFECT = ("logtostderr", "alsologtostderr")
 _BOOLEANS = dict.fromkeys(("true", "t", "1", "yes"), True) | dict.fromkeys(
     ("false", "f", "0", "no"), False
@@ -92,7 +97,7 @@ class Parser(argparse.ArgumentParser):
             raise InputError(
                 f"--{name} is a flag of legacy/eval.py, and a field of eval_config. Use it there."
             )
-        if field := _FIELDS.get(name):
+        if name not in _IGNORED and (field := _FIELDS.get(name)):
             is_block = field in ("keep_best", "early_stopping")
             example = f"{field} {{ ... }}" if is_block else f"{field}: {value or 'VALUE'}"
             raise InputError(
@@ -124,7 +129,10 @@ class Parser(argparse.ArgumentParser):
             flags, unknown = self.parse_known_args(spelt := self._spelt_out(words, False))
         if unknown:
             text = f"unknown argument {' '.join(unknown)}."
-            text += suggestion(unknown[0].partition("=")[0], (f"--{name}" for name in self._names))
+            fields = [_IGNORED[_name(word)] for word in unknown if _name(word) in _IGNORED]
+            known = (f"--{name}" for name in self._names)
+            text += "".join(f" The config decides this: write {field}." for field in fields)
+            text += "" if fields else suggestion(unknown[0].partition("=")[0], known)
             if not self._lenient:
                 raise InputError(f"{text} See `{self.prog} --help`.")
             self._refuse_misleading(spelt, unknown)

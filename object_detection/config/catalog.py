@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Entry:
-    """What validation needs to know without TensorFlow, and where the builder is."""
+    """An entry says where a backbone is built, and what checks must know without TensorFlow."""
 
     builder: str
-    """module.function in architectures/backbones."""
+    """This is module.function in architectures/backbones."""
     options: Mapping[str, object] = field(default_factory=dict)
-    """Keyword arguments for the builder."""
+    """These are the builder's keyword arguments."""
     strides: tuple[int, ...] = (16,)
-    """The allowed first_stage_features_stride, for faster_rcnn."""
+    """A faster_rcnn may have these values of first_stage_features_stride."""
     refuses: tuple[str, ...] = ()
-    """Fields of the feature extractor that this type cannot obey."""
+    """This type cannot obey these fields of the feature extractor."""
 
 
 _RESNET_FPN_REFUSES = ("use_depthwise", "use_explicit_padding")
@@ -30,6 +30,10 @@ BACKBONES = {
     "ssd_mobilenet_v2_fpn": Entry("mobilenet_v2.fpn"),
     "ssd_mobilenet_v3_small": Entry("mobilenet_v3.ssd", {"size": "small"}),
     "ssd_mobilenet_v3_large": Entry("mobilenet_v3.ssd", {"size": "large"}),
+    **{
+        f"ssd_mobiledet_{device}": Entry("mobiledet.ssd", {"device": device})
+        for device in ("cpu", "dsp", "edgetpu", "gpu")
+    },
     "ssd_inception_v2": Entry("inception_v2.ssd"),
     "ssd_inception_v3": Entry("inception_v3.ssd"),
     "ssd_resnet50_v1_fpn": Entry("resnet.fpn", {"depth": 50}, refuses=_RESNET_FPN_REFUSES),

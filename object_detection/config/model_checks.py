@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from object_detection.config.catalog import BACKBONES
-from object_detection.config.pipeline import Pipeline, oneof
+from object_detection.config.pipeline import Pipeline, blocks, changed_fields, oneof
 from object_detection.config.unknown_fields import TF2_MODEL
 from object_detection.errors import Findings, suggestion
-from object_detection.protos import faster_rcnn_pb2, ssd_pb2
+from object_detection.protos import faster_rcnn_pb2, hyperparams_pb2, ssd_pb2
 
 Problems = Iterator[tuple[str, str]]
-"""The key of a field, relative to the block under test, and what is wrong with it."""
+"""Each is a field's key, relative to the block under test, and what is wrong with the field."""
+_RELU_6 = hyperparams_pb2.Hyperparams.RELU_6
 
 
 def missing(block: Any, *keys: str) -> Problems:
-    """Fields that must be written. A block with a choice in it must also make the choice."""
+    """Yields the keys that are not written. A block with a choice in it must make the choice."""
     for key in keys:
         *outer, name = key.split(".")
         owner = block
@@ -27,7 +28,7 @@ def missing(block: Any, *keys: str) -> Problems:
         if is_choice and not oneof(getattr(owner, name))[0]:
             options = ", ".join(field.name for field in kind.oneofs[0].fields)
             yield key, f"{name} is missing or empty. Write {name} {{ ... }} with one of: {options}."
-        elif not owner.HasField(name):
+        elif name not in {field.name for field, _ in changed_fields(owner)}:
             yield key, f"{name} is missing. Add it; the files in configs/ show how."
 
 
@@ -49,9 +50,6 @@ def _ssd(ssd: ssd_pb2.Ssd) -> Problems:
         if getattr(extractor, name):
             yield f"feature_extractor.{name}", f"{extractor.type} cannot do {name}. Remove it."
     pyramid = extractor.type.endswith("_fpn")
-    unused = "num_layers" if pyramid else "fpn"
-    if extractor.HasField(unused):
-        yield f"feature_extractor.{unused}", f"{extractor.type} has no {unused}. Remove it."
     if extractor.num_layers > 6 and not extractor.type.endswith("_ppn"):
         yield "feature_extractor.num_layers", "num_layers is out of range. Make it from 1 to 6."
     maps = (
@@ -89,7 +87,7 @@ def _ssd_anchors(ssd: ssd_pb2.Ssd, maps: int) -> Problems:
 
 
 def _faster_rcnn(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
-    yield from missing(model, "first_stage_anchor_generator", "second_stage_box_predictor")
+    yield from missing(model, "first_stage_anchor_generator")
     yield from _only(model, "first_stage_anchor_generator", "grid_anchor_generator")
     heads = ("mask_rcnn_box_predictor", "rfcn_box_predictor")
     yield from _only(model, "second_stage_box_predictor", *heads)
@@ -104,6 +102,9 @@ def _faster_rcnn(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
         oneof(model.image_resizer)[1], "convert_to_grayscale", False
     ):
         yield "image_resizer", "convert_to_grayscale is for ssd. Use the rgb_to_gray augmentation."
+    if model.number_of_stages == 1:
+        return
+    yield from missing(model, "second_stage_box_predictor")
     name, head = oneof(model.second_stage_box_predictor)
     key = f"second_stage_box_predictor.{name}"
     if name == "rfcn_box_predictor":
@@ -124,6 +125,37 @@ def _faster_rcnn(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
         )
 
 
+def _ssd_slips(ssd: ssd_pb2.Ssd) -> Problems:
+    """Yields what TF1 accepts, but does not act on as its writer probably expects."""
+    extractor = ssd.feature_extractor
+    pyramid = extractor.type.endswith("_fpn")
+    changed = {field.name for field, _ in changed_fields(extractor)}
+    if (unused := "num_layers" if pyramid else "fpn") in changed:
+        yield f"feature_extractor.{unused}", f"{extractor.type} has no {unused}. Remove it."
+    towers = ssd.box_predictor.weight_shared_convolutional_box_predictor
+    if towers.num_layers_before_predictor and towers.conv_hyperparams.activation != _RELU_6:
+        yield (
+            "box_predictor.weight_shared_convolutional_box_predictor.conv_hyperparams.activation",
+            "as in TF1, this head's towers use RELU_6 whatever activation says. Only a model that "
+            "version 0.1 of this trainer started keeps the activation that it learnt with.",
+        )
+    norms = (key for key, one in blocks(ssd) if key.endswith(".batch_norm.") and one.train)
+    if ssd.freeze_batchnorm and (key := next(norms, "")):
+        yield (
+            key + "train",
+            "as in TF1, freeze_batchnorm leaves the layers that take conv_hyperparams training. "
+            "To freeze them too, write train: false in each batch_norm.",
+        )
+
+
+def _faster_rcnn_slips(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
+    if model.hard_example_miner.max_negatives_per_positive:
+        yield (
+            "hard_example_miner.max_negatives_per_positive",
+            "as in TF1, this limit is for ssd, and has no effect here. Remove it.",
+        )
+
+
 def check_type(pipeline: Pipeline, findings: Findings) -> None:
     family, detector = oneof(pipeline.message.model)
     if not family:
@@ -134,7 +166,7 @@ def check_type(pipeline: Pipeline, findings: Findings) -> None:
         return
     if name.endswith("_keras"):
         text = f"{name} {TF2_MODEL}"
-    elif any(word in name for word in ("nas", "mobiledet", "edgetpu", "embedded", "spaghetti")):
+    elif any(word in name for word in ("nas", "mobilenet_edgetpu", "embedded", "spaghetti")):
         text = f"the model {name} is not supported."
     else:
         text = f'unknown {family} model "{name}".{suggestion(name, ours)}'
@@ -155,6 +187,8 @@ def check(pipeline: Pipeline, findings: Findings) -> None:
     parts = _ssd(detector) if family == "ssd" else _faster_rcnn(detector)
     for key, text in (*missing(detector, "num_classes", "image_resizer"), *parts):
         findings.error(pipeline.place(f"model.{family}.{key}"), text)
+    for key, text in _ssd_slips(detector) if family == "ssd" else _faster_rcnn_slips(detector):
+        findings.warn(pipeline.place(f"model.{family}.{key}"), text)
     grey = getattr(oneof(detector.image_resizer)[1], "convert_to_grayscale", False)
     if grey and family == "ssd" and "resnet" in detector.feature_extractor.type:
         findings.error(

@@ -22,14 +22,14 @@ _FIRST_NEW_FIELD = 101
 
 @dataclass(frozen=True)
 class Source:
-    """Where a config comes from: one whole file, or a file for each block."""
+    """A config comes from one whole file, or a file for each block."""
 
     path: str = ""
     blocks: Mapping[str, str] | None = None
 
     @property
     def watched(self) -> str:
-        """The file that holds the controls."""
+        """This is the file that holds the controls."""
         if self.blocks:
             return self.blocks.get("train_config") or self.blocks["eval_config"]
         return self.path
@@ -40,10 +40,10 @@ class Pipeline:
     source: Source
     message: Message
     text: str
-    """The whole config, as the user wrote it where it was one file."""
+    """This is the whole config, as the user wrote it where it was one file."""
     place: document.Places
     watched_bytes: bytes
-    """What source.watched held."""
+    """This is what source.watched held."""
 
     @property
     def detector(self) -> DetectorConfig:
@@ -56,7 +56,7 @@ class Pipeline:
 
 
 def oneof(message: Any) -> tuple[str, Any]:
-    """The name and value of the member that is set in a message's one oneof."""
+    """Returns the name and value of the member that is set in a message's one oneof."""
     name = message.WhichOneof(message.DESCRIPTOR.oneofs[0].name)
     return (name, getattr(message, name)) if name else ("", None)
 
@@ -73,6 +73,8 @@ def predicts_masks(model: model_pb2.DetectionModel) -> bool:
 def family(model: model_pb2.DetectionModel) -> str:
     if model.HasField("ssd"):
         return "SSD"
+    if model.faster_rcnn.number_of_stages == 1:
+        return "A region proposal network"
     if model.faster_rcnn.second_stage_box_predictor.HasField("rfcn_box_predictor"):
         return "R-FCN"
     return "Mask R-CNN" if predicts_masks(model) else "Faster R-CNN"
@@ -86,6 +88,15 @@ def copy_of(message: AnyMessage) -> AnyMessage:
     copy = type(message)()
     copy.CopyFrom(message)
     return copy
+
+
+def changed_fields(message: Any) -> list[tuple[Any, Any]]:
+    """Returns the descriptor and value of each field that is written, and not with its default."""
+    return [
+        (field, value)
+        for field, value in message.ListFields()
+        if field.message_type or value != field.default_value
+    ]
 
 
 def blocks(message: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from object_detection.config.document import is_repeated
-from object_detection.config.pipeline import Pipeline, blocks
+from object_detection.config.pipeline import Pipeline, blocks, changed_fields
 from object_detection.errors import Findings
 
 MAX_SIDE = 8192
@@ -22,25 +22,30 @@ _RULES: list[tuple[str, Callable[[Any], bool], str]] = [
         matched_threshold unmatched_threshold first_stage_nms_iou_threshold moving_average_decay
         first_stage_nms_score_threshold first_stage_positive_balance_fraction min_score_threshold
         second_stage_balance_fraction momentum_optimizer_value size_to_image_ratio min_area ratio
-        color_ordering""",
+        color_ordering concat_vertical_probability concat_horizontal_probability drop_probability
+        recall_lower_bound recall_upper_bound""",
     ),
     (
         "above 0 and at most 1",
         lambda value: 0 < value <= 1,
         "max_area dropout_keep_probability eval_max_time_fraction",
     ),
+    ("from 0 to 100", lambda value: 0 <= value <= 100, "min_jpeg_quality max_jpeg_quality"),
+    ("above 0 and at most 10", lambda value: 0 < value <= 10, "scale_min scale_max"),
     ("from 0 to 0.5", lambda value: 0 <= value <= 0.5, "RandomAdjustHue.max_delta"),
     (f"from 1 to {MAX_CLASSES}", lambda value: 1 <= value <= MAX_CLASSES, "num_classes"),
     (
         f"from 1 to {MAX_SIDE}",
         lambda value: 1 <= value <= MAX_SIDE,
         """height width min_dimension max_dimension size_threshold multiple pad_to_multiple
-        target_height target_width new_height new_width""",
+        target_height target_width new_height new_width output_size min_patch_size
+        max_patch_size""",
     ),
     (
         f"from 0 to {MAX_SIDE}",
         lambda value: 0 <= value <= MAX_SIDE,
-        "min_image_height min_image_width max_image_height max_image_width",
+        """min_image_height min_image_width max_image_height max_image_width max_height_padding
+        max_width_padding max_border""",
     ),
     (
         "above 0",
@@ -56,7 +61,7 @@ _RULES: list[tuple[str, Callable[[Any], bool], str]] = [
         maxpool_kernel_size second_stage_batch_size mask_height mask_width crop_height crop_width
         mask_prediction_num_conv_layers num_spatial_bins_height num_spatial_bins_width epsilon
         RfcnBoxPredictor.depth additional_layer_depth min_scale_ratio max_scale_ratio
-        replicas_to_aggregate""",
+        replicas_to_aggregate min_target_pixels max_target_pixels num_scales temperature""",
     ),
     (
         "0 or more",
@@ -71,15 +76,21 @@ _RULES: list[tuple[str, Callable[[Any], bool], str]] = [
         second_stage_localization_loss_weight second_stage_classification_loss_weight
         second_stage_mask_prediction_loss_weight mask_prediction_conv_depth max_black_patches
         max_num_boxes_to_visualize interpolated_scale_aspect_ratio min_padded_size_ratio
-        max_padded_size_ratio""",
+        max_padded_size_ratio min_gaussian_stddev max_gaussian_stddev gain original_labels delay
+        DropLabelProbabilistically.label""",
     ),
     ("below 1", lambda value: value < 1, "score_threshold"),
     ("from 2 to 5", lambda value: 2 <= value <= 5, "min_level"),
     ("from 2 to 10", lambda value: 2 <= value <= 10, "max_level"),
-    ("2, or 3 for masks", lambda value: value in (2, 3), "number_of_stages"),
+    ("1, 2 or 3", lambda value: value in (1, 2, 3), "number_of_stages"),
     ("4", lambda value: value == 4, "box_code_size"),
     ("true", bool, "normalize_coordinates change_coordinate_frame"),
     ("false", lambda value: not value, "use_dummy_loss_in_eval"),
+    (
+        '"v0", "v1", "v2", "v3" or "test"',
+        lambda value: value in ("v0", "v1", "v2", "v3", "test"),
+        "policy_name",
+    ),
     ("empty", lambda value: not value, "eval_master"),
     (
         '"detection" or "classification"',
@@ -93,7 +104,26 @@ _RULES: list[tuple[str, Callable[[Any], bool], str]] = [
     ),
 ]
 _RULE_OF = {name: (words, holds) for words, holds, names in _RULES for name in names.split()}
+ONLY_DEFAULT = frozenset(
+    """resize_masks output_final_box_features output_final_box_rpn_features predict_keypoints
+    convolve_then_upsample_masks apply_conv_hyperparams_to_heads apply_conv_hyperparams_pointwise
+    use_class_agnostic_nms soft_nms_sigma use_confidences_as_targets explicit_background_class
+    replace_preprocessor_with_placeholder spaghettinet_arch_name use_hardswish expected_loss_weights
+    EqualizationLoss.weight use_multiclass_scores weight_bits activation_bits ignore_groundtruth
+    force_no_resize parameterized_metric skip_predictions_for_unlabeled_class super_categories
+    all_metrics_per_category image_classes_field_map_empty_to_ones num_keypoints input_type
+    num_additional_channels load_multiclass_scores load_context_features expand_labels_hierarchy
+    load_dense_pose load_track_id sample_from_datasets_weights load_context_image_ids
+    load_keypoint_depth_features use_keypoint_label_map""".split()
+)
+"""These fields of TF1 are accepted only with their default, at which they do nothing."""
 _ORDERED = [
+    ("min_jpeg_quality", "max_jpeg_quality"),
+    ("min_target_pixels", "max_target_pixels"),
+    ("min_patch_size", "max_patch_size"),
+    ("min_gaussian_stddev", "max_gaussian_stddev"),
+    ("scale_min", "scale_max"),
+    ("recall_lower_bound", "recall_upper_bound"),
     ("min_dimension", "max_dimension"),
     ("min_area", "max_area"),
     ("min_aspect_ratio", "max_aspect_ratio"),
@@ -129,10 +159,14 @@ _RATES = ("learning_rate", "initial_learning_rate", "learning_rate_base", "warmu
 
 
 def _value_problems(block: Any) -> Iterator[tuple[str, str]]:
-    for field, value in block.ListFields():
+    for field, value in changed_fields(block):
+        name = field.name
+        if {name, f"{block.DESCRIPTOR.name}.{name}"} & ONLY_DEFAULT:
+            subject = " (keypoints)" if "keypoint" in name else ""
+            yield name, f"{name}{subject} is supported only at its default. Remove it."
+            continue
         if field.message_type:
             continue
-        name = field.name
         values = list(value) if is_repeated(block, name) else [value]
         rule = _RULE_OF.get(f"{block.DESCRIPTOR.name}.{name}") or _RULE_OF.get(name)
         for item in values:
@@ -147,7 +181,7 @@ def _value_problems(block: Any) -> Iterator[tuple[str, str]]:
 
 def _block_problems(block: Any) -> Iterator[tuple[str, str]]:
     fields, kind = block.DESCRIPTOR.fields_by_name, block.DESCRIPTOR.name
-    written = {field.name for field, _ in block.ListFields()}
+    written = {field.name for field, _ in changed_fields(block)}
     for name in _REQUIRED.get(kind, "").split():
         if name not in written:
             yield name, f"this block needs {name}. Add it."

@@ -53,16 +53,8 @@ def check(pipeline: Pipeline, findings: Findings) -> None:
         findings.error(pipeline.place(f"train_config.{key}"), text)
     for key, text in _unwise(message.train_config):
         findings.warn(pipeline.place(f"train_config.{key}"), text)
-    reader = message.train_input_reader
-    refuses_masks = reader.HasField("load_instance_masks") and not reader.load_instance_masks
-    if predicts_masks(message.model) and refuses_masks:
-        findings.error(
-            pipeline.place("train_input_reader.load_instance_masks"),
-            "the model predicts masks, and needs them to learn from. Make this true.",
-        )
-    if message.eval_config.use_moving_averages and not (
-        message.train_config.optimizer.use_moving_average
-    ):
+    keeps_averages = message.train_config.optimizer.use_moving_average
+    if message.eval_config.use_moving_averages and not keeps_averages:
         findings.error(
             pipeline.place("eval_config.use_moving_averages"),
             "training keeps no moving averages. Remove this field, or write "

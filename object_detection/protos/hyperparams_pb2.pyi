@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Opti
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Hyperparams(_message.Message):
-    __slots__ = ["op", "regularizer", "initializer", "activation", "batch_norm", "regularize_depthwise"]
+    __slots__ = ["op", "regularizer", "initializer", "activation", "batch_norm", "regularize_depthwise", "force_use_bias"]
     class Op(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = []
         CONV: _ClassVar[Hyperparams.Op]
@@ -29,13 +29,15 @@ class Hyperparams(_message.Message):
     ACTIVATION_FIELD_NUMBER: _ClassVar[int]
     BATCH_NORM_FIELD_NUMBER: _ClassVar[int]
     REGULARIZE_DEPTHWISE_FIELD_NUMBER: _ClassVar[int]
+    FORCE_USE_BIAS_FIELD_NUMBER: _ClassVar[int]
     op: Hyperparams.Op
     regularizer: Regularizer
     initializer: Initializer
     activation: Hyperparams.Activation
     batch_norm: BatchNorm
     regularize_depthwise: bool
-    def __init__(self, op: _Optional[_Union[Hyperparams.Op, str]] = ..., regularizer: _Optional[_Union[Regularizer, _Mapping]] = ..., initializer: _Optional[_Union[Initializer, _Mapping]] = ..., activation: _Optional[_Union[Hyperparams.Activation, str]] = ..., batch_norm: _Optional[_Union[BatchNorm, _Mapping]] = ..., regularize_depthwise: bool = ...) -> None: ...
+    force_use_bias: bool
+    def __init__(self, op: _Optional[_Union[Hyperparams.Op, str]] = ..., regularizer: _Optional[_Union[Regularizer, _Mapping]] = ..., initializer: _Optional[_Union[Initializer, _Mapping]] = ..., activation: _Optional[_Union[Hyperparams.Activation, str]] = ..., batch_norm: _Optional[_Union[BatchNorm, _Mapping]] = ..., regularize_depthwise: bool = ..., force_use_bias: bool = ...) -> None: ...
 
 class Regularizer(_message.Message):
     __slots__ = ["l1_regularizer", "l2_regularizer"]

@@ -1,23 +1,47 @@
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Loss(_message.Message):
-    __slots__ = ["localization_loss", "classification_loss", "hard_example_miner", "classification_weight", "localization_weight"]
+    __slots__ = ["localization_loss", "classification_loss", "hard_example_miner", "classification_weight", "localization_weight", "equalization_loss", "expected_loss_weights", "min_num_negative_samples", "desired_negative_sampling_ratio"]
+    class ExpectedLossWeights(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = []
+        NONE: _ClassVar[Loss.ExpectedLossWeights]
+        EXPECTED_SAMPLING: _ClassVar[Loss.ExpectedLossWeights]
+        REWEIGHTING_UNMATCHED_ANCHORS: _ClassVar[Loss.ExpectedLossWeights]
+    NONE: Loss.ExpectedLossWeights
+    EXPECTED_SAMPLING: Loss.ExpectedLossWeights
+    REWEIGHTING_UNMATCHED_ANCHORS: Loss.ExpectedLossWeights
+    class EqualizationLoss(_message.Message):
+        __slots__ = ["weight", "exclude_prefixes"]
+        WEIGHT_FIELD_NUMBER: _ClassVar[int]
+        EXCLUDE_PREFIXES_FIELD_NUMBER: _ClassVar[int]
+        weight: float
+        exclude_prefixes: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, weight: _Optional[float] = ..., exclude_prefixes: _Optional[_Iterable[str]] = ...) -> None: ...
     LOCALIZATION_LOSS_FIELD_NUMBER: _ClassVar[int]
     CLASSIFICATION_LOSS_FIELD_NUMBER: _ClassVar[int]
     HARD_EXAMPLE_MINER_FIELD_NUMBER: _ClassVar[int]
     CLASSIFICATION_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     LOCALIZATION_WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    EQUALIZATION_LOSS_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_LOSS_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    MIN_NUM_NEGATIVE_SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    DESIRED_NEGATIVE_SAMPLING_RATIO_FIELD_NUMBER: _ClassVar[int]
     localization_loss: LocalizationLoss
     classification_loss: ClassificationLoss
     hard_example_miner: HardExampleMiner
     classification_weight: float
     localization_weight: float
-    def __init__(self, localization_loss: _Optional[_Union[LocalizationLoss, _Mapping]] = ..., classification_loss: _Optional[_Union[ClassificationLoss, _Mapping]] = ..., hard_example_miner: _Optional[_Union[HardExampleMiner, _Mapping]] = ..., classification_weight: _Optional[float] = ..., localization_weight: _Optional[float] = ...) -> None: ...
+    equalization_loss: Loss.EqualizationLoss
+    expected_loss_weights: Loss.ExpectedLossWeights
+    min_num_negative_samples: float
+    desired_negative_sampling_ratio: float
+    def __init__(self, localization_loss: _Optional[_Union[LocalizationLoss, _Mapping]] = ..., classification_loss: _Optional[_Union[ClassificationLoss, _Mapping]] = ..., hard_example_miner: _Optional[_Union[HardExampleMiner, _Mapping]] = ..., classification_weight: _Optional[float] = ..., localization_weight: _Optional[float] = ..., equalization_loss: _Optional[_Union[Loss.EqualizationLoss, _Mapping]] = ..., expected_loss_weights: _Optional[_Union[Loss.ExpectedLossWeights, str]] = ..., min_num_negative_samples: _Optional[float] = ..., desired_negative_sampling_ratio: _Optional[float] = ...) -> None: ...
 
 class HardExampleMiner(_message.Message):
     __slots__ = ["num_hard_examples", "iou_threshold", "loss_type", "max_negatives_per_positive", "min_negatives_per_image"]

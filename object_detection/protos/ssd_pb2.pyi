@@ -15,7 +15,7 @@ from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Opti
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Ssd(_message.Message):
-    __slots__ = ["num_classes", "image_resizer", "feature_extractor", "box_coder", "matcher", "similarity_calculator", "box_predictor", "anchor_generator", "post_processing", "normalize_loss_by_num_matches", "loss", "encode_background_as_zeros", "negative_class_weight", "normalize_loc_loss_by_codesize", "inplace_batchnorm_update", "freeze_batchnorm", "add_background_class"]
+    __slots__ = ["num_classes", "image_resizer", "feature_extractor", "box_coder", "matcher", "similarity_calculator", "box_predictor", "anchor_generator", "post_processing", "normalize_loss_by_num_matches", "loss", "encode_background_as_zeros", "negative_class_weight", "normalize_loc_loss_by_codesize", "inplace_batchnorm_update", "freeze_batchnorm", "add_background_class", "use_confidences_as_targets", "explicit_background_class", "implicit_example_weight", "return_raw_detections_during_predict"]
     NUM_CLASSES_FIELD_NUMBER: _ClassVar[int]
     IMAGE_RESIZER_FIELD_NUMBER: _ClassVar[int]
     FEATURE_EXTRACTOR_FIELD_NUMBER: _ClassVar[int]
@@ -33,6 +33,10 @@ class Ssd(_message.Message):
     INPLACE_BATCHNORM_UPDATE_FIELD_NUMBER: _ClassVar[int]
     FREEZE_BATCHNORM_FIELD_NUMBER: _ClassVar[int]
     ADD_BACKGROUND_CLASS_FIELD_NUMBER: _ClassVar[int]
+    USE_CONFIDENCES_AS_TARGETS_FIELD_NUMBER: _ClassVar[int]
+    EXPLICIT_BACKGROUND_CLASS_FIELD_NUMBER: _ClassVar[int]
+    IMPLICIT_EXAMPLE_WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    RETURN_RAW_DETECTIONS_DURING_PREDICT_FIELD_NUMBER: _ClassVar[int]
     num_classes: int
     image_resizer: _image_resizer_pb2.ImageResizer
     feature_extractor: SsdFeatureExtractor
@@ -50,10 +54,14 @@ class Ssd(_message.Message):
     inplace_batchnorm_update: bool
     freeze_batchnorm: bool
     add_background_class: bool
-    def __init__(self, num_classes: _Optional[int] = ..., image_resizer: _Optional[_Union[_image_resizer_pb2.ImageResizer, _Mapping]] = ..., feature_extractor: _Optional[_Union[SsdFeatureExtractor, _Mapping]] = ..., box_coder: _Optional[_Union[_box_coder_pb2.BoxCoder, _Mapping]] = ..., matcher: _Optional[_Union[_matcher_pb2.Matcher, _Mapping]] = ..., similarity_calculator: _Optional[_Union[_region_similarity_calculator_pb2.RegionSimilarityCalculator, _Mapping]] = ..., box_predictor: _Optional[_Union[_box_predictor_pb2.BoxPredictor, _Mapping]] = ..., anchor_generator: _Optional[_Union[_anchor_generator_pb2.AnchorGenerator, _Mapping]] = ..., post_processing: _Optional[_Union[_post_processing_pb2.PostProcessing, _Mapping]] = ..., normalize_loss_by_num_matches: bool = ..., loss: _Optional[_Union[_losses_pb2.Loss, _Mapping]] = ..., encode_background_as_zeros: bool = ..., negative_class_weight: _Optional[float] = ..., normalize_loc_loss_by_codesize: bool = ..., inplace_batchnorm_update: bool = ..., freeze_batchnorm: bool = ..., add_background_class: bool = ...) -> None: ...
+    use_confidences_as_targets: bool
+    explicit_background_class: bool
+    implicit_example_weight: float
+    return_raw_detections_during_predict: bool
+    def __init__(self, num_classes: _Optional[int] = ..., image_resizer: _Optional[_Union[_image_resizer_pb2.ImageResizer, _Mapping]] = ..., feature_extractor: _Optional[_Union[SsdFeatureExtractor, _Mapping]] = ..., box_coder: _Optional[_Union[_box_coder_pb2.BoxCoder, _Mapping]] = ..., matcher: _Optional[_Union[_matcher_pb2.Matcher, _Mapping]] = ..., similarity_calculator: _Optional[_Union[_region_similarity_calculator_pb2.RegionSimilarityCalculator, _Mapping]] = ..., box_predictor: _Optional[_Union[_box_predictor_pb2.BoxPredictor, _Mapping]] = ..., anchor_generator: _Optional[_Union[_anchor_generator_pb2.AnchorGenerator, _Mapping]] = ..., post_processing: _Optional[_Union[_post_processing_pb2.PostProcessing, _Mapping]] = ..., normalize_loss_by_num_matches: bool = ..., loss: _Optional[_Union[_losses_pb2.Loss, _Mapping]] = ..., encode_background_as_zeros: bool = ..., negative_class_weight: _Optional[float] = ..., normalize_loc_loss_by_codesize: bool = ..., inplace_batchnorm_update: bool = ..., freeze_batchnorm: bool = ..., add_background_class: bool = ..., use_confidences_as_targets: bool = ..., explicit_background_class: bool = ..., implicit_example_weight: _Optional[float] = ..., return_raw_detections_during_predict: bool = ...) -> None: ...
 
 class SsdFeatureExtractor(_message.Message):
-    __slots__ = ["type", "depth_multiplier", "min_depth", "conv_hyperparams", "pad_to_multiple", "use_explicit_padding", "use_depthwise", "override_base_feature_extractor_hyperparams", "fpn", "num_layers", "batch_norm_trainable"]
+    __slots__ = ["type", "depth_multiplier", "min_depth", "conv_hyperparams", "pad_to_multiple", "use_explicit_padding", "use_depthwise", "override_base_feature_extractor_hyperparams", "fpn", "num_layers", "batch_norm_trainable", "replace_preprocessor_with_placeholder", "spaghettinet_arch_name", "use_hardswish"]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     DEPTH_MULTIPLIER_FIELD_NUMBER: _ClassVar[int]
     MIN_DEPTH_FIELD_NUMBER: _ClassVar[int]
@@ -65,6 +73,9 @@ class SsdFeatureExtractor(_message.Message):
     FPN_FIELD_NUMBER: _ClassVar[int]
     NUM_LAYERS_FIELD_NUMBER: _ClassVar[int]
     BATCH_NORM_TRAINABLE_FIELD_NUMBER: _ClassVar[int]
+    REPLACE_PREPROCESSOR_WITH_PLACEHOLDER_FIELD_NUMBER: _ClassVar[int]
+    SPAGHETTINET_ARCH_NAME_FIELD_NUMBER: _ClassVar[int]
+    USE_HARDSWISH_FIELD_NUMBER: _ClassVar[int]
     type: str
     depth_multiplier: float
     min_depth: int
@@ -76,4 +87,7 @@ class SsdFeatureExtractor(_message.Message):
     fpn: _fpn_pb2.FeaturePyramidNetworks
     num_layers: int
     batch_norm_trainable: bool
-    def __init__(self, type: _Optional[str] = ..., depth_multiplier: _Optional[float] = ..., min_depth: _Optional[int] = ..., conv_hyperparams: _Optional[_Union[_hyperparams_pb2.Hyperparams, _Mapping]] = ..., pad_to_multiple: _Optional[int] = ..., use_explicit_padding: bool = ..., use_depthwise: bool = ..., override_base_feature_extractor_hyperparams: bool = ..., fpn: _Optional[_Union[_fpn_pb2.FeaturePyramidNetworks, _Mapping]] = ..., num_layers: _Optional[int] = ..., batch_norm_trainable: bool = ...) -> None: ...
+    replace_preprocessor_with_placeholder: bool
+    spaghettinet_arch_name: str
+    use_hardswish: bool
+    def __init__(self, type: _Optional[str] = ..., depth_multiplier: _Optional[float] = ..., min_depth: _Optional[int] = ..., conv_hyperparams: _Optional[_Union[_hyperparams_pb2.Hyperparams, _Mapping]] = ..., pad_to_multiple: _Optional[int] = ..., use_explicit_padding: bool = ..., use_depthwise: bool = ..., override_base_feature_extractor_hyperparams: bool = ..., fpn: _Optional[_Union[_fpn_pb2.FeaturePyramidNetworks, _Mapping]] = ..., num_layers: _Optional[int] = ..., batch_norm_trainable: bool = ..., replace_preprocessor_with_placeholder: bool = ..., spaghettinet_arch_name: _Optional[str] = ..., use_hardswish: bool = ...) -> None: ...

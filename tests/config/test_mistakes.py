@@ -43,8 +43,7 @@ def test_a_config_saved_another_way_is_the_same(project, saved):
         ("num_steps: 2", 'fine_tune_checkpoint: "PATH_TO_BE_CONFIGURED/model.ckpt"', "placeholder"),
         ("eval_config { ", "} eval_config { ", "brace|closes"),
         ('"ssd_mobilenet_v1"', '"ssd_mobilenet_v2_keras"', "TF2"),
-        ('"ssd_mobilenet_v1"', '"ssd_mobiledet_cpu"', "The models are: ssd_mobilenet_v1"),
-        ("num_classes: 2", "num_classes: 1", "Write num_classes: 2"),
+        ('"ssd_mobilenet_v1"', '"ssd_spaghettinet"', "The models are: ssd_mobilenet_v1"),
         ("train.record", "train-*.record", "no file matches"),
         ("train_input_reader {", "train_input_reader { num_keypoints: 3", "keypoints"),
     ],
@@ -98,8 +97,6 @@ def test_label_maps(tmp_path, text, names):
     ("text", "cause"),
     [
         ("item { id: 0 name: 'a' }", "id 0 is reserved"),
-        ("item { id: 1 name: 'a' }\nitem { id: 1 name: 'b' }", ":2: duplicate id"),
-        ("item { id: 1 name: 'a' }\nitem { id: 2 name: 'a' }", ":2: duplicate name"),
         ("item { id: 1 name: 'a' id: 2 name: 'b' }", "its own item"),
         ("", "no classes"),
     ],

@@ -94,7 +94,7 @@ def find(tf_config: str, flags: Flags) -> Cluster | None:
             if value not in (vars(Flags())[name], vars(actual)[name]):
                 raise InputError(f"--{name}={value} contradicts TF_CONFIG. Remove the flag.")
         return cluster
-    if flags == Flags():
+    if flags == Flags(ps_tasks=flags.ps_tasks):  # Tutorials give --ps_tasks=1 with their clones.
         return None
     if not flags.master.startswith("grpc://"):
         raise InputError(
