@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from object_detection.architectures import winograd
 from object_detection.architectures.hyperparams import ConvHyperparams, Regularizer, Shape, constant
+from object_detection.architectures.quantization import Quantizer
 from object_detection.architectures.weights import Weights
 from object_detection.runtime import tf
 
@@ -39,9 +41,25 @@ class LayerBuilder:
     in_place_updates: list[tf.Operation] = field(default_factory=list)
     winograd_on_crops: bool = False
     """On a whole image, Winograd's rounding would part the scores that tie on flat areas."""
+    quantizer: Quantizer | None = None
+    op_scope: str = ""
+    """TF1 names a quantizer's weights after its ops, whose scope is not always the layer's."""
 
-    def scoped(self, name: str) -> LayerBuilder:
-        return self.replace(scope=f"{self.scope}{name}/")
+    def scoped(self, name: str, op_name: str = "") -> LayerBuilder:
+        return self.replace(
+            scope=f"{self.scope}{name}/", op_scope=f"{self.op_scope}{op_name or name}/"
+        )
+
+    def with_op_scope(self, name: str) -> LayerBuilder:
+        return self.replace(op_scope=f"{self.op_scope}{name}/")
+
+    def quantized(self, x: tf.Tensor, name: str = "act_quant") -> tf.Tensor:
+        """Rounds an activation, if the model is trained for quantization."""
+        return self.quantizer.activation(x, f"{self.op_scope}{name}/") if self.quantizer else x
+
+    def _quantized_kernel(self, kernel: tf.Tensor) -> tf.Tensor:
+        scope = f"{self.op_scope}weights_quant/"
+        return self.quantizer.kernel(kernel, scope) if self.quantizer else kernel
 
     def replace(self, **changes: Any) -> LayerBuilder:
         return dataclasses.replace(self, **changes)
@@ -106,15 +124,45 @@ class LayerBuilder:
             epsilon=max(norm.epsilon, _LEAST_EPSILON),
             exponential_avg_factor=1 - norm.decay,
         )
-        for leaf, value in (
-            ("moving_mean", result.batch_mean),
-            ("moving_variance", result.batch_variance),
-        ):
+        self._update_statistics(name, result.batch_mean, result.batch_variance)
+        return result.y
+
+    def _update_statistics(self, name: str, mean: tf.Tensor, variance: tf.Tensor) -> None:
+        for leaf, value in (("moving_mean", mean), ("moving_variance", variance)):
             update = self.weights.by_name[f"{self.scope}{name}/{leaf}"].variable.assign(value)
             self.updates.append(update)
             if self.in_place:
                 self.in_place_updates.append(update)
-        return result.y
+
+    def _normalize_folded(
+        self,
+        convolve: Callable[[tf.Tensor], tf.Tensor],
+        kernel: tf.Tensor,
+        depthwise: bool,
+        name: str,
+    ) -> tf.Tensor:
+        """Normalizes by the batch's statistics, but convolves with the kernel that inference has.
+
+        That kernel is folded with the stored statistics and then rounded.
+        """
+        norm = self.params.batch_norm
+        assert norm is not None
+        plain, epsilon = convolve(kernel), max(norm.epsilon, _LEAST_EPSILON)
+        gamma, beta, stored_mean, stored_variance = self._norm_weights(channels(plain), name)
+        mean, variance = tf.nn.moments(plain, [0, 1, 2])
+        count = tf.cast(tf.size(plain) // channels(plain), tf.float32)
+        unbiased = variance * count / tf.maximum(count - 1, 1.0)
+        self._update_statistics(
+            name,
+            stored_mean + (mean - stored_mean) * (1 - norm.decay),
+            stored_variance + (unbiased - stored_variance) * (1 - norm.decay),
+        )
+        stored_scale, scale = tf.rsqrt(stored_variance + epsilon), tf.rsqrt(variance + epsilon)
+        factor = gamma * stored_scale
+        folded = convolve(
+            self._quantized_kernel(kernel * (factor[:, None] if depthwise else factor))
+        )
+        return folded * (scale / stored_scale) + (beta - mean * gamma * scale)
 
     def _convolve(
         self, x: tf.Tensor, kernel: tf.Tensor, stride: int, rate: int, padding: str, depthwise: bool
@@ -146,18 +194,21 @@ class LayerBuilder:
         bias: float = 0,
         norm_name: str = "BatchNorm",
     ) -> tf.Tensor:
-        if self.uses_batch_statistics:
-            x = self.normalize(
-                self._convolve(x, kernel, stride, rate, padding, depthwise), norm_name
-            )
+        def convolve(filters: tf.Tensor) -> tf.Tensor:
+            return self._convolve(x, filters, stride, rate, padding, depthwise)
+
+        if self.uses_batch_statistics and self.quantizer:
+            y = self._normalize_folded(convolve, kernel, depthwise, norm_name)
+        elif self.uses_batch_statistics:
+            y = self.normalize(convolve(kernel), norm_name)
         else:
             scale, shift = self.scale_and_shift(
                 int(kernel.shape[2 if depthwise else 3]), bias, norm_name
             )
             if scale is not None:
                 kernel *= scale[:, None] if depthwise else scale
-            x = tf.nn.bias_add(self._convolve(x, kernel, stride, rate, padding, depthwise), shift)
-        return self.params.activation(x) if self.params.activation else x
+            y = tf.nn.bias_add(convolve(self._quantized_kernel(kernel)), shift)
+        return self.quantized(self.params.activation(y) if self.params.activation else y)
 
     def conv(
         self, x: tf.Tensor, name: str, depth: int, kernel: Kernel = 1, **options: Any
@@ -177,7 +228,9 @@ class LayerBuilder:
         """Builds a depthwise and a 1 x 1 convolution with nothing between them."""
         builder = self.scoped(name)
         filters = builder.kernel("depthwise_weights", (kernel, kernel, channels(x), 1))
-        x = builder._convolve(x, filters, stride, 1, "SAME", depthwise=True)
+        inner = builder.with_op_scope("separable_conv2d")
+        filters = inner._quantized_kernel(filters)
+        x = inner.quantized(builder._convolve(x, filters, stride, 1, "SAME", depthwise=True))
         return builder._layer(
             x, builder.kernel("pointwise_weights", (1, 1, channels(x), depth)), **options
         )

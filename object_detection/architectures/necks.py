@@ -70,12 +70,15 @@ def fpn(
     depth = scaled(levels.additional_layer_depth, config)
     layer = LayerBuilder.separable if config.use_depthwise else LayerBuilder.conv
     used = stages[levels.min_level - 2 : levels.max_level - 1]
-    top_down = builder.linear().conv(used[-1], f"projection_{len(used)}", depth)
+    down = builder.with_op_scope("top_down")
+    top_down = down.linear().conv(used[-1], f"projection_{len(used)}", depth)
     maps = [top_down]
     for number in range(len(used) - 1, 0, -1):
-        lateral = builder.linear().conv(used[number - 1], f"projection_{number}", depth)
+        lateral = down.linear().conv(used[number - 1], f"projection_{number}", depth)
+        name = f"add_{len(maps) - 1}" if len(maps) > 1 else "add"
         top_down = lateral + _upsample(top_down, lateral)
-        maps.insert(0, layer(builder, top_down, f"smoothing_{number}", depth, 3))
+        top_down = down.quantized(top_down, f"{name}/activation_AddV2_quant")
+        maps.insert(0, layer(down, top_down, f"smoothing_{number}", depth, 3))
     for level in range(6, levels.max_level + 1):
         maps.append(layer(builder, maps[-1], f"bottom_up_{coarse_name(level)}", depth, 3, stride=2))
     return maps

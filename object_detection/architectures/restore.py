@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from object_detection import files
+from object_detection.architectures import quantization
 from object_detection.architectures.ssd_heads import OWN_ACTIVATION
 from object_detection.console import counted, log
 from object_detection.errors import InputError
@@ -77,6 +78,8 @@ def misfit(values: Values, shapes: Shapes) -> str | None:
             f"{cause} changed: {name} has shape {list(values[name].shape)} there and "
             f"{list(shapes[name])} in the config"
         )
+    if absent and all(map(quantization.is_quantizers, absent)):
+        return "the config has a graph_rewriter, and it was trained without that quantization"
     if absent:
         return (
             f"it lacks {counted(len(absent), 'variable')} of the config's model, such as"
@@ -178,6 +181,7 @@ def for_fine_tuning(config: train_pb2.TrainConfig, shapes: Shapes, place: str) -
         "belong to the heads": [name for name in shapes if name not in wanted],
     }
     fresh = [f"{len(names)} {why} (such as {names[0]})" for why, names in left.items() if names]
+    backbone = [name for name in backbone if not quantization.is_quantizers(name)]
     in_backbone = sum(name in restored for name in backbone)
     (log.warning if in_backbone < len(backbone) / 2 else log.info)(
         f"Fine-tuning from {prefix} ({kind}): restored {len(restored)} of {len(shapes)} variables, "

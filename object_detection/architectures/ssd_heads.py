@@ -12,7 +12,8 @@ from object_detection.runtime import tf
 
 Outputs = tuple[tf.Tensor, tf.Tensor]
 """These are box encodings and class logits."""
-OWN_ACTIVATION = "WeightSharedConvolutionalBoxPredictor/own_activation"
+_SHARED = "WeightSharedConvolutionalBoxPredictor"
+OWN_ACTIVATION = f"{_SHARED}/own_activation"
 """This weight is 1 in a model whose towers learnt with the config's activation, and otherwise 0."""
 
 
@@ -106,7 +107,7 @@ def predict(
             own = builder.scoped(f"BoxPredictor_{level}") if len(maps) > 1 else builder
             outputs.append(_convolutional_head(config, own, x, anchors, columns))
         else:
-            shared = builder.scoped("WeightSharedConvolutionalBoxPredictor")
+            shared = builder.scoped(_SHARED, f"{_SHARED}_{level}" if level else "")
             outputs.append(_weight_shared_head(config, shared, x, level, anchors, columns))
     box_encodings, logits = zip(*outputs, strict=True)
     all_encodings = _rows(box_encodings, 4)

@@ -42,7 +42,7 @@ class Variable:
 
 
 class Loader:
-    """Puts values from memory into variables."""
+    """It puts values from memory into variables."""
 
     def __init__(self, variables: Sequence[Variable]) -> None:
         self._inputs = {one.name: tf.placeholder(one.dtype, one.shape) for one in variables}
@@ -56,19 +56,19 @@ class Loader:
 class Weight:
     variable: Variable
     value: tf.Tensor
-    """The one read that a step computes with, and takes gradients for."""
+    """This is the one read that a step computes with, and takes gradients for."""
     initializer: Initializer
     trainable: bool
     regularizer: Regularizer
 
     def initial_value(self, seed: int) -> Array:
-        """Depends only on the seed and the name."""
+        """It depends only on the seed and the name."""
         rng = np.random.default_rng((seed % 2**64, zlib.crc32(self.variable.name.encode())))
         return self.initializer(rng, self.variable.shape)
 
 
 class Weights:
-    """Makes each weight the first time that it is asked for. With `constants`, freezes them in."""
+    """It makes each weight when that is first asked for, as a constant if given `constants`."""
 
     def __init__(
         self, devices: Sequence[str] = ("",), constants: Mapping[str, Array] | None = None
@@ -84,10 +84,11 @@ class Weights:
         initializer: Initializer,
         regularizer: Regularizer | None = None,
         trainable: bool = True,
+        dtype: tf.DType = tf.float32,
     ) -> tf.Tensor:
         if name not in self.by_name:
             if self._constants is None:
-                variable = Variable(name, shape, next(self._devices))
+                variable = Variable(name, shape, next(self._devices), dtype)
                 value = variable.read()
             else:  # The constant takes the name, so that a frozen graph can be fine-tuned.
                 with tf.name_scope(None):

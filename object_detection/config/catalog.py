@@ -18,20 +18,24 @@ class Entry:
     """A faster_rcnn may have these values of first_stage_features_stride."""
     refuses: tuple[str, ...] = ()
     """This type cannot obey these fields of the feature extractor."""
+    quantizes: bool = False
+    """This says whether it has quantization-aware training."""
 
 
 _RESNET_FPN_REFUSES = ("use_depthwise", "use_explicit_padding")
 
 BACKBONES = {
-    "ssd_mobilenet_v1": Entry("mobilenet_v1.ssd"),
-    "ssd_mobilenet_v1_fpn": Entry("mobilenet_v1.fpn"),
-    "ssd_mobilenet_v1_ppn": Entry("mobilenet_v1.ppn", refuses=("use_depthwise",)),
-    "ssd_mobilenet_v2": Entry("mobilenet_v2.ssd"),
-    "ssd_mobilenet_v2_fpn": Entry("mobilenet_v2.fpn"),
+    "ssd_mobilenet_v1": Entry("mobilenet_v1.ssd", quantizes=True),
+    "ssd_mobilenet_v1_fpn": Entry("mobilenet_v1.fpn", quantizes=True),
+    "ssd_mobilenet_v1_ppn": Entry("mobilenet_v1.ppn", refuses=("use_depthwise",), quantizes=True),
+    "ssd_mobilenet_v2": Entry("mobilenet_v2.ssd", quantizes=True),
+    "ssd_mobilenet_v2_fpn": Entry("mobilenet_v2.fpn", quantizes=True),
     "ssd_mobilenet_v3_small": Entry("mobilenet_v3.ssd", {"size": "small"}),
     "ssd_mobilenet_v3_large": Entry("mobilenet_v3.ssd", {"size": "large"}),
     **{
-        f"ssd_mobiledet_{device}": Entry("mobiledet.ssd", {"device": device})
+        f"ssd_mobiledet_{device}": Entry(
+            "mobiledet.ssd", {"device": device}, quantizes=device != "cpu"
+        )
         for device in ("cpu", "dsp", "edgetpu", "gpu")
     },
     "ssd_inception_v2": Entry("inception_v2.ssd"),

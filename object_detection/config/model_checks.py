@@ -156,6 +156,19 @@ def _faster_rcnn_slips(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
         )
 
 
+def _quantization(detector: Any) -> Iterator[str]:
+    advice = (
+        "Remove graph_rewriter, train as usual, and quantize with `object-detection export "
+        "--tflite=uint8`."
+    )
+    if not BACKBONES[detector.feature_extractor.type].quantizes:
+        types = ", ".join(name for name, entry in BACKBONES.items() if entry.quantizes)
+        yield f"quantization-aware training is only for {types}. {advice}"
+    styles = (one for _, one in blocks(detector) if isinstance(one, hyperparams_pb2.Hyperparams))
+    if any(one.activation == one.SWISH for one in styles):
+        yield "quantization-aware training cannot round SWISH. Write RELU_6 in its place."
+
+
 def check_type(pipeline: Pipeline, findings: Findings) -> None:
     family, detector = oneof(pipeline.message.model)
     if not family:
@@ -189,6 +202,9 @@ def check(pipeline: Pipeline, findings: Findings) -> None:
         findings.error(pipeline.place(f"model.{family}.{key}"), text)
     for key, text in _ssd_slips(detector) if family == "ssd" else _faster_rcnn_slips(detector):
         findings.warn(pipeline.place(f"model.{family}.{key}"), text)
+    if pipeline.message.graph_rewriter.HasField("quantization"):
+        for text in _quantization(detector):
+            findings.error(pipeline.place("graph_rewriter"), text)
     grey = getattr(oneof(detector.image_resizer)[1], "convert_to_grayscale", False)
     if grey and family == "ssd" and "resnet" in detector.feature_extractor.type:
         findings.error(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from object_detection import runtime
-from object_detection.architectures import model
+from object_detection.architectures import model, quantization
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Loader, Variable, Weights
 from object_detection.arrays import Array
@@ -23,6 +23,7 @@ from object_detection.engine.optimizers import Optimizer
 from object_detection.errors import InputError
 from object_detection.inputs.batches import Batch
 from object_detection.protos import model_pb2, train_pb2
+from object_detection.protos.graph_rewriter_pb2 import GraphRewriter
 from object_detection.runs.bundle import Values
 from object_detection.runtime import tf
 
@@ -54,8 +55,9 @@ class StepGraph:
         config: train_pb2.TrainConfig,
         script: Script,
         place: Callable[[str], str],
+        rewriter: GraphRewriter | None = None,
     ) -> None:
-        self.config = config
+        self.config, self._rewriter = config, rewriter or GraphRewriter()
         self._model_config, self._script, self._place = model_config, script, place
 
     def build(self, layout: DeviceLayout, batch_size: int) -> StepGraph:
@@ -70,8 +72,10 @@ class StepGraph:
             self.learning_rate = tf.placeholder(tf.float32, (), "learning_rate")
             self._inputs: list[model.Inputs] = []
             self.losses, first_clone = self._forward(layout, batch_size)
-            # As in TF1, batch norm's statistics follow the first clone.
+            # As in TF1, batch norm's statistics and the learnt ranges follow the first clone.
             self.batch_norm_updates = first_clone.updates
+            if first_clone.quantizer:
+                self.batch_norm_updates += first_clone.quantizer.updates
             self.in_place_updates = first_clone.in_place_updates
             self.gradients = self._gradients(len(layout.clones) > 1)
             trained = [self.weights.by_name[name].variable for name in self.gradients]
@@ -92,7 +96,8 @@ class StepGraph:
                 inputs = model.Inputs(
                     config, batch_size // len(layout.clones), predicts_masks(config)
                 )
-                builder = LayerBuilder(self.weights, training=True, seeds=inputs.seeds)
+                quantizer = quantization.quantizer(self._rewriter, self.weights, training=True)
+                builder = LayerBuilder(self.weights, True, inputs.seeds, quantizer=quantizer)
                 clones.append(
                     model.build(config, builder, inputs.images, inputs.groundtruth).losses()
                 )

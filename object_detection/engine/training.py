@@ -32,7 +32,8 @@ def _train_step(
     batches = TrainingBatches(
         pipeline.detector, config, dataset, size, cluster.rank if cluster else 0
     )
-    graph = StepGraph(model, config, job.script, pipeline.place).build(layout, size)
+    rewriter = pipeline.message.graph_rewriter
+    graph = StepGraph(model, config, job.script, pipeline.place, rewriter).build(layout, size)
     if cluster is None:
         return TrainStep(graph, layout, batches)
     kind = steps.SynchronousStep if job.is_synchronous(config) else steps.AsynchronousStep

@@ -27,13 +27,7 @@ pytestmark = support.needs_shared
 
 
 def refusal(name):
-    return (
-        "graph_rewriter.*int8"
-        if "quantized" in MANIFEST[name]
-        else "not supported. The models are"
-        if "_nas" in MANIFEST[name]
-        else None
-    )
+    return "not supported. The models are" if "_nas" in MANIFEST[name] else None
 
 
 @pytest.mark.parametrize("name", CONFIGS)

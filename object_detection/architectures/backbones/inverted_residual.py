@@ -66,7 +66,9 @@ def _block(
         narrow = tf.nn.relu(gate.conv(mean, "Conv", _multiple_of_8(channels(y) / 4)))
         y *= hard_sigmoid(gate.conv(narrow, "Conv_1", channels(y)))
     y = builder.with_hyperparams(activation=None).conv(y, "project", depth)
-    return y + x if block.stride == 1 and depth == channels(x) else y, expanded
+    if block.stride == 1 and depth == channels(x):
+        y = builder.quantized(y + x, "post_activation_bypass_quant")
+    return y, expanded
 
 
 def network(
@@ -77,7 +79,7 @@ def network(
     blocks: Sequence[Block],
     last: int,
 ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
-    """Each block's output and then the last layer's; and each block's expanded input."""
+    """Returns each block's output and then the last layer's, and each block's expanded input."""
 
     def scaled(depth: int) -> int:
         return _multiple_of_8(depth * config.depth_multiplier, config.min_depth)

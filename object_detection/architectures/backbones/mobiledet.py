@@ -169,7 +169,7 @@ def ssd(config: SsdFeatureExtractor, device: str) -> SsdBackbone:
                 counts[block.scope] += 1
                 inner = base.scoped(f"{block.scope}_{number}" if number else block.scope)
                 y = block(inner, x, _scaled(block.depth, config.depth_multiplier))
-                x = x + y if index else y
+                x = inner.quantized(x + y, "post_activation_bypass_quant") if index else y
             ends.append(x)
         return necks.extra_layers(builder, config, [ends[4], ends[-1]], "C5")
 

@@ -27,8 +27,9 @@ def _layers(
     x: tf.Tensor,
     depths: Sequence[int] = _DEPTHS,
 ) -> list[tf.Tensor]:
-    """The outputs of Conv2d_0 to Conv2d_13."""
+    """Returns the outputs of Conv2d_0 to Conv2d_13."""
     builder = necks.backbone_builder(builder, config, HYPERPARAMS).replace(in_place=False)
+    builder = builder.with_op_scope("MobilenetV1")
     outputs = [builder.conv(x, "Conv2d_0", necks.scaled(32, config), 3, stride=2)]
     for index, (stride, depth) in enumerate(zip(_STRIDES, depths, strict=True), 1):
         x = builder.depthwise(outputs[-1], f"Conv2d_{index}_depthwise", stride=stride)
