@@ -1,0 +1,1 @@
+"""Searches for configs on which this trainer and TF1 differ."""
