@@ -10,7 +10,7 @@ from object_detection.config import label_map as _label_map
 from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
 
 Category = dict[str, Any]
-"""Has an id and a name."""
+"""It has an id and a name."""
 Path = str | os.PathLike[str]
 
 
@@ -23,7 +23,7 @@ def get_label_map_dict(
     use_display_name: bool = False,
     fill_in_gaps_and_background: bool = False,
 ) -> dict[str, int]:
-    """From each name to its id."""
+    """Returns the id of each name."""
     source = label_map_path_or_proto
     message = source if isinstance(source, StringIntLabelMap) else load_labelmap(source)
     ids = {(use_display_name and item.display_name) or item.name: item.id for item in message.item}
@@ -48,11 +48,23 @@ def create_category_index(categories: Iterable[Category]) -> dict[int, Category]
     return {category["id"]: category for category in categories}
 
 
+def get_max_label_map_index(label_map: StringIntLabelMap) -> int:
+    return max(item.id for item in label_map.item)
+
+
+def create_categories_from_labelmap(
+    label_map_path: Path, use_display_name: bool = True
+) -> list[Category]:
+    message = load_labelmap(label_map_path)
+    highest = get_max_label_map_index(message)
+    return convert_label_map_to_categories(message, highest, use_display_name)
+
+
 def create_category_index_from_labelmap(
     label_map_path: Path, use_display_name: bool = True
 ) -> dict[int, Category]:
-    message = load_labelmap(label_map_path)
-    highest = max(item.id for item in message.item)
-    return create_category_index(
-        convert_label_map_to_categories(message, highest, use_display_name)
-    )
+    return create_category_index(create_categories_from_labelmap(label_map_path, use_display_name))
+
+
+def create_class_agnostic_category_index() -> dict[int, Category]:
+    return create_category_index([{"id": 1, "name": "object"}])

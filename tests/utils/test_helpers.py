@@ -1,5 +1,13 @@
-import numpy as np
+import contextlib
+from xml.etree import ElementTree
 
+import numpy as np
+import pytest
+from PIL import Image
+
+from object_detection import tfrecord
+from object_detection.core import standard_fields
+from object_detection.dataset_tools import tf_record_creation_util
 from object_detection.evaluation import drawing
 from object_detection.utils import (
     config_util,
@@ -71,9 +79,71 @@ def test_box_masks_become_image_masks_as_in_evaluation():
     ).shape == (0, 40, 30)
 
 
-def test_tutorials_import_them_from_inside_the_package(project):
+def test_tutorials_import_them_from_inside_the_package_without_tensorflow():
     code = (
-        "from utils import label_map_util, visualization_utils;"
-        f" print(label_map_util.get_label_map_dict({str(project.labels)!r}))"
+        "from utils import config_util, dataset_util, label_map_util, ops, visualization_utils;"
+        "from object_detection.core import standard_fields;"
+        "from object_detection.dataset_tools import tf_record_creation_util;"
+        "import sys; assert 'tensorflow' not in sys.modules;"
+        "found = label_map_util.create_categories_from_labelmap('data/mscoco_label_map.pbtxt');"
+        "print(len(found), found[17], found[-1])"
     )
-    assert "'disc': 2" in support.script("-c", code, cwd=support.ROOT / "object_detection").out
+    out = support.script("-c", code, cwd=support.ROOT / "object_detection").out
+    assert out.strip() == "80 {'id': 19, 'name': 'horse'} {'id': 90, 'name': 'toothbrush'}"
+
+
+def test_voc_files_are_read_as_in_tf1(tmp_path):
+    xml = "<a><f>x</f><e/><f>y</f><object><n>1</n></object><object><n>2</n></object></a>"
+    assert dataset_util.recursive_parse_xml_to_dict(ElementTree.fromstring(xml)) == {
+        "a": {"f": "y", "e": None, "object": [{"n": "1"}, {"n": "2"}]}
+    }
+    (tmp_path / "train.txt").write_bytes("\ufeffa 1\r\n żółw  -1\r\nc".encode())
+    assert dataset_util.read_examples_list(tmp_path / "train.txt") == ["a", "żółw", "c"]
+
+
+def test_shards_are_written_and_closed(tmp_path):
+    with contextlib.ExitStack() as stack:
+        writers = tf_record_creation_util.open_sharded_output_tfrecords(stack, tmp_path / "x", 2)
+        writers[1].write(standard_fields.TfExampleFields.object_bbox_ymin.encode())
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {
+        "x-00000-of-00002": b"",
+        "x-00001-of-00002": tfrecord.frame(b"image/object/bbox/ymin"),
+    }
+
+
+def test_the_four_ways_to_draw_a_box_agree():
+    box, blank = [0.25, 0.125, 0.75, 0.5], np.zeros((80, 160, 3), np.uint8)
+    arrays, pictures = [blank.copy(), blank.copy()], [Image.fromarray(blank) for _ in range(2)]
+    visualization_utils.draw_bounding_box_on_image_array(arrays[0], *box, "blue", 2, ["cat"])
+    visualization_utils.draw_bounding_boxes_on_image_array(arrays[1], [box], "blue", 2, [["cat"]])
+    visualization_utils.draw_bounding_box_on_image(
+        pictures[0], 20, 20, 60, 80, (0, 0, 255), 2, ["cat"], use_normalized_coordinates=False
+    )
+    visualization_utils.draw_bounding_boxes_on_image(pictures[1], [box], "blue", 2, [["cat"]])
+    first = arrays[0]
+    assert first[40, 21].tolist() == [0, 0, 255] and first[:19].any() and not first[40, 50].any()
+    assert all(np.array_equal(first, other) for other in (arrays[1], *pictures))
+    with pytest.raises(ValueError, match=r"\[N, 4\]"):
+        visualization_utils.draw_bounding_boxes_on_image_array(blank, np.array(box))
+
+
+def test_a_mask_is_drawn_and_the_image_saved(tmp_path):
+    image = np.full((4, 4, 3), 100, np.uint8)
+    visualization_utils.draw_mask_on_image_array(image, np.eye(4, dtype=np.uint8))
+    assert image[0, :2].tolist() == [[162, 60, 60], [100, 100, 100]]
+    visualization_utils.save_image_array_as_png(image, tmp_path / "a.png")
+    assert np.array_equal(Image.open(tmp_path / "a.png"), image)
+    assert (tmp_path / "a.png").read_bytes() == visualization_utils.encode_image_array_as_png_str(
+        image
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "command"),
+    [
+        ("from object_detection.builders import dataset_builder", "legacy.train"),
+    ],
+)
+def test_an_old_copy_of_a_tf1_script_is_told_what_to_run(line, command):
+    with pytest.raises(ImportError, match=f"TF1's internals.*python -m object_detection.{command}"):
+        exec(line)

@@ -1,0 +1,1 @@
+"""The part of TF1's core that users' scripts import. The trainer itself does not use it."""
