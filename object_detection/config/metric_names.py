@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from object_detection.config.pipeline import Pipeline, predicts_masks
 from object_detection.errors import Findings, suggestion
 from object_detection.protos import eval_pb2
 
 PASCAL = "pascal_voc_detection_metrics"
+PRECISION_AT_RECALL = "precision_at_recall_detection_metrics"
 COCO = "coco_detection_metrics"
 TOTAL_LOSS = "Losses/TotalLoss"
 SSD_LOSSES = ("Losses/Loss/localization_loss", "Losses/Loss/classification_loss")
@@ -25,23 +26,35 @@ _COCO_SUMMARY = (
     *(f"Recall/AR@{count}" for count in (1, 10, 100)),
     *(f"Recall/AR@100 ({size})" for size in ("small", "medium", "large")),
 )
+ANY_RECALL = (0.0, 1.0)
 
 
 @dataclass(frozen=True)
 class MetricSet:
+    """A metric set is one choice for metrics_set: how it scores, and the tags that it writes."""
+
     prefix: str
     coco: bool = False
     masks: bool = False
     pooled: bool = False
-    """Rank all classes' detections together."""
+    """It ranks all classes' detections together."""
     groups: bool = False
-    """Ignore group-of boxes and the detections inside them."""
+    """It sets group-of boxes apart, and ignores the detections inside them."""
+    counts_groups: bool = False
+    """A group-of box is one object all the same, which the best detection inside it finds."""
+    labelled_only: bool = False
+    """An image counts only for the classes of its boxes and of its image-level labels."""
+    recall: tuple[float, float] = ANY_RECALL
+    """Only the points of the precision curve between these recalls count."""
 
     @property
     def summary_tags(self) -> list[str]:
         """The headline comes first. COCO's are in the order of pycocotools' stats."""
-        tails = _COCO_SUMMARY if self.coco else ("Precision/mAP@0.5IOU",)
-        return [f"{self.prefix}_{tail}" for tail in tails]
+        if self.coco:
+            return [f"{self.prefix}_{tail}" for tail in _COCO_SUMMARY]
+        lower, upper = self.recall
+        bounds = "" if self.recall == ANY_RECALL else f"@[{lower:.1f},{upper:.1f}]Recall"
+        return [f"{self.prefix}_Precision/mAP@0.5IOU{bounds}"]
 
     def class_tag(self, name: str) -> str:
         kind = "mAP" if self.coco else "AP@0.5IOU"
@@ -49,21 +62,43 @@ class MetricSet:
 
 
 _OPEN_IMAGES = MetricSet("OpenImagesV2", groups=True)
+_CHALLENGE = MetricSet(
+    "OpenImagesDetectionChallenge", groups=True, counts_groups=True, labelled_only=True
+)
 SETS = {
     PASCAL: MetricSet("PascalBoxes"),
     "weighted_pascal_voc_detection_metrics": MetricSet("WeightedPascalBoxes", pooled=True),
+    "pascal_voc_instance_segmentation_metrics": MetricSet("PascalMasks", masks=True),
+    "weighted_pascal_voc_instance_segmentation_metrics": MetricSet(
+        "WeightedPascalMasks", masks=True, pooled=True
+    ),
+    PRECISION_AT_RECALL: MetricSet("PrecisionAtRecallBoxes"),
     COCO: MetricSet("DetectionBoxes", coco=True),
     "coco_mask_metrics": MetricSet("DetectionMasks", coco=True, masks=True),
     "oid_V2_detection_metrics": _OPEN_IMAGES,
     "open_images_V2_detection_metrics": _OPEN_IMAGES,
     "open_images_metrics": _OPEN_IMAGES,
+    "oid_challenge_detection_metrics": _CHALLENGE,
+    "oid_challenge_object_detection_metrics": _CHALLENGE,
+    "oid_challenge_segmentation_metrics": MetricSet(
+        "OpenImagesInstanceSegmentationChallenge", masks=True, groups=True, labelled_only=True
+    ),
 }
+
+
+def recall_bounds(config: eval_pb2.EvalConfig) -> tuple[float, float]:
+    """Returns the bounds that are in force. As in TF1, they belong to one metric set alone."""
+    if PRECISION_AT_RECALL not in config.metrics_set:
+        return ANY_RECALL
+    return config.recall_lower_bound, config.recall_upper_bound
 
 
 def sets(config: eval_pb2.EvalConfig, default: str) -> list[MetricSet]:
     """Returns the sets to compute. The first one's headline is what `mAP` stands for."""
     names = config.metrics_set or [default]
-    return list(dict.fromkeys(SETS[name] for name in names if name in SETS))
+    bounded = replace(SETS[PRECISION_AT_RECALL], recall=recall_bounds(config))
+    known = SETS | {PRECISION_AT_RECALL: bounded}
+    return list(dict.fromkeys(known[name] for name in names if name in known))
 
 
 def check_rules(

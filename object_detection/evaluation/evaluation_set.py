@@ -68,6 +68,8 @@ def _settings(message: Message, masks: bool) -> tuple[str, str]:
     """
     config = message.eval_config
     settings: dict[str, object] = {"averages": config.use_moving_averages}
+    if (bounds := metric_names.recall_bounds(config)) != metric_names.ANY_RECALL:
+        settings["recall"] = bounds
     loss: dict[str, object] = {
         "masks": masks,
         "penalty": message.train_config.add_regularization_loss,

@@ -35,6 +35,8 @@ class EvaluatedImage:
     """They are run-length encoded, and only there if a metric needs them."""
     detection_masks: list[Any] = field(default_factory=list)
     name: str = ""
+    image_classes: tuple[int, ...] = ()
+    """These are the record's image-level labels."""
 
 
 @dataclass(frozen=True)

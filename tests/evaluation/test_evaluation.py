@@ -7,14 +7,19 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from object_detection.config import loader, metric_names
 from object_detection.config.metric_names import COCO, PASCAL, SETS
-from object_detection.evaluation import coco, drawing, pascal
+from object_detection.config.pipeline import Source
+from object_detection.evaluation import coco, drawing, evaluation_set, pascal
 from object_detection.evaluation.structures import EvaluatedImage
+from object_detection.protos.eval_pb2 import EvalConfig
 from object_detection.runs.event_files import events
 from tests import support
 from tests.support import SHARED, cli, evaluated_image
 
 A, B, FAR = [0, 0, 0.5, 0.5], [0, 0, 0.5, 0.4], [0.6, 0.6, 0.9, 0.9]
+SMALL = [0, 0, 0.1, 0.1]
+CHALLENGE = "oid_challenge_detection_metrics"
 
 
 @pytest.mark.parametrize(
@@ -35,12 +40,66 @@ A, B, FAR = [0, 0, 0.5, 0.5], [0, 0, 0.5, 0.4], [0.6, 0.6, 0.9, 0.9]
             1,
         ),
         (PASCAL, evaluated_image([], [A]), math.nan),
+        (CHALLENGE, evaluated_image([FAR, A], [FAR], group=[0, 1]), 0.5),
+        (CHALLENGE, evaluated_image([FAR, A], [SMALL, SMALL, FAR], group=[0, 1]), 1),
+        (CHALLENGE, evaluated_image([FAR, A], [FAR], difficult=[0, 1]), 0.5),
     ],
 )
 def test_pascal(kind, one, value):
     assert pascal.metrics(SETS[kind], [one], {1: "a", 2: "b"})[
         SETS[kind].summary_tags[0]
     ] == pytest.approx(value, nan_ok=True)
+
+
+@pytest.mark.parametrize(("image_classes", "value"), [((), 1), ((2,), 1), ((1,), 0.5)])
+def test_the_challenge_counts_an_image_only_for_the_classes_that_it_labels(image_classes, value):
+    other = dataclasses.replace(evaluated_image([], [A]), image_classes=image_classes)
+    metrics = pascal.metrics(SETS[CHALLENGE], [other, evaluated_image([A], [A])], {1: "a"})
+    assert metrics["OpenImagesDetectionChallenge_Precision/mAP@0.5IOU"] == value
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "tail", "value"),
+    [(0, 1, "", 5 / 6), (0, 0.5, "@[0.0,0.5]Recall", 0.5), (0.7, 1, "@[0.7,1.0]Recall", 2 / 3)],
+)
+def test_precision_at_recall(lower, upper, tail, value):
+    config = EvalConfig(
+        metrics_set=[metric_names.PRECISION_AT_RECALL, PASCAL],
+        recall_lower_bound=lower,
+        recall_upper_bound=upper,
+    )
+    bounded, plain = metric_names.sets(config, PASCAL)
+    metrics = pascal.metrics(bounded, [evaluated_image([A, FAR], [A, A, FAR])], {1: "a"})
+    assert metrics[f"PrecisionAtRecallBoxes_Precision/mAP@0.5IOU{tail}"] == pytest.approx(value)
+    assert plain == SETS[PASCAL]
+
+
+def test_scores_with_other_recall_bounds_are_another_measurement(project):
+    def settings(fields):
+        message = loader.load(Source(str(project.configure(evaluation=fields).config))).message
+        return evaluation_set._settings(message, False)[0]
+
+    chosen, bound = f'metrics_set: "{metric_names.PRECISION_AT_RECALL}"', " recall_upper_bound: 0.5"
+    assert settings("") == settings(chosen) == settings(bound) != settings(chosen + bound)
+
+
+@pytest.mark.parametrize(
+    ("name", "tag"),
+    [
+        ("pascal_voc_instance_segmentation_metrics", "PascalMasks"),
+        ("weighted_pascal_voc_instance_segmentation_metrics", "WeightedPascalMasks"),
+        ("oid_challenge_segmentation_metrics", "OpenImagesInstanceSegmentationChallenge"),
+    ],
+)
+def test_pascal_mask_metrics_go_by_the_masks_and_pass_over_empty_ones(name, tag):
+    whole, strip, far = (
+        drawing.pasted_mask(np.ones((4, 4)), box, (100, 100)) for box in (A, [0, 0, 0.5, 0.2], FAR)
+    )
+    for found, value in ((whole, 1), (strip, 0)):
+        image = evaluated_image([FAR, A], [FAR, A])
+        image.groundtruth_masks.extend(coco.encode([0 * far, whole]))
+        image.detection_masks.extend(coco.encode([far, found]))
+        assert pascal.metrics(SETS[name], [image], {1: "a"})[f"{tag}_Precision/mAP@0.5IOU"] == value
 
 
 def test_coco_ignores_crowds_and_copes_with_nothing_found():
