@@ -8,25 +8,35 @@ from google.protobuf import text_format
 
 from object_detection.config import document
 from object_detection.config.pipeline import to_text
+from object_detection.console import counted
 from object_detection.errors import Findings
 from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
 
 
 @dataclass(frozen=True)
 class LabelMap:
+    """A label map says which id each class has, and what it is called."""
+
     path: str
     message: StringIntLabelMap
     names: dict[int, str]
-    """The name to show for each id, in order of id, without the background."""
+    """This is the first name written for each id, in order of id, without the background."""
     ids: dict[str, int]
-    """The id for each name and display name."""
+    """This is the last id written for each name and display name."""
 
     @classmethod
     def of(cls, message: StringIntLabelMap, path: str = "the label map") -> LabelMap:
-        items = sorted((item for item in message.item if item.id > 0), key=lambda item: item.id)
+        items = [item for item in message.item if item.id > 0]
         ids = {item.display_name: item.id for item in items if item.display_name}
         ids |= {item.name: item.id for item in items if item.name}
-        return cls(path, message, {item.id: item.display_name or item.name for item in items}, ids)
+        names = {item.id: item.display_name or item.name for item in reversed(items)}
+        return cls(path, message, dict(sorted(names.items())), ids)
+
+    @property
+    def background_names(self) -> set[str]:
+        """These are the names of id 0. There are none unless the file lists that id."""
+        items = (item for item in self.message.item if item.id == 0)
+        return {name for item in items for name in (item.name, item.display_name) if name}
 
     @property
     def text(self) -> str:
@@ -34,7 +44,7 @@ class LabelMap:
 
     @property
     def unique_names(self) -> dict[int, str]:
-        """As names, with the id added where classes share a display name. For metric tags."""
+        """These are the names for metric tags: a name that classes share gets the id added."""
         last = {name: number for number, name in self.names.items()}
         shared = {name for number, name in self.names.items() if last[name] != number}
         return {n: f"{name} ({n})" if name in shared else name for n, name in self.names.items()}
@@ -69,7 +79,37 @@ def from_names(names: list[str]) -> LabelMap:
     return LabelMap.of(message)
 
 
-def load(path: str) -> LabelMap:
+def _warn_of_repeats(labels: LabelMap, place: document.Places, findings: Findings) -> None:
+    """Warns once of each way in which items repeat an id or a name."""
+    repeats, synonyms, moved = [], [], []
+    seen: set[tuple[int, str]] = set()
+    names: dict[int, str] = {}
+    ids: dict[str, int] = {}
+    for index, item in enumerate(labels.message.item):
+        here, name = place(f"item[{index}]"), item.name or item.display_name
+        if (item.id, name) in seen:
+            repeats.append((here, f'"{name}" is listed again, which changes nothing'))
+        elif name in ids:
+            both = f'"{name}" has the ids {ids[name]} and {item.id}'
+            moved.append((here, f"{both}, and records that give the name get the last one"))
+        elif item.id in names:
+            both = f'"{names[item.id]}" and "{name}" share id {item.id}'
+            synonyms.append((here, f"{both}, so they are one class, shown by its first name"))
+        seen.add((item.id, name))
+        names.setdefault(item.id, name)
+        ids[name] = item.id
+    for found, fix in (
+        (repeats, "Remove what is repeated."),
+        (synonyms, "If they are different classes, give each its own id."),
+        (moved, "Give each class its own name."),
+    ):
+        if found:
+            here, text = found[0]
+            findings.warn(here, f"{text} ({counted(len(found), 'such item')}). {fix}")
+
+
+def load(path: str, warnings: Findings | None = None) -> LabelMap:
+    """Reads a label map. What TF1 accepts but looks like a slip is added to `warnings`."""
     message, place, findings = StringIntLabelMap(), document.Places(path), Findings()
     document.merge(path, document.read_text(path), message, place, findings)
     for key, _ in place.twice:
@@ -79,7 +119,6 @@ def load(path: str) -> LabelMap:
             "Give each class its own item { ... } block.",
         )
     findings.raise_errors()
-    seen: dict[tuple[str, object], str] = {}
     for index, item in enumerate(message.item):
         here, name = place(f"item[{index}].id"), item.name or item.display_name
         if not item.HasField("id") or not name:
@@ -91,17 +130,10 @@ def load(path: str) -> LabelMap:
                 f'"{name}" has id {item.id}, but id 0 is reserved for the background. Number the '
                 "classes from 1, here and in the records.",
             )
-        for field, value in (("id", item.id), ("name", name)):
-            here = place(f"item[{index}].{field}")
-            if (field, value) in seen:
-                findings.error(
-                    here,
-                    f"duplicate {field} {value!r}, also at {seen[field, value]}. Give each class "
-                    "its own.",
-                )
-            seen[field, value] = here
     label_map = LabelMap.of(message, path)
     if not label_map.names and not findings.errors:
         findings.error(path, 'no classes. Write one item { id: 1 name: "cat" } for each.')
     findings.raise_errors()
+    if warnings is not None:
+        _warn_of_repeats(label_map, place, warnings)
     return label_map

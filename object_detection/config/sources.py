@@ -10,30 +10,32 @@ from object_detection import files
 from object_detection.config import label_map, metric_names
 from object_detection.config.pipeline import Pipeline, predicts_masks
 from object_detection.errors import Findings, InputError
-from object_detection.protos import input_reader_pb2
+from object_detection.protos import input_reader_pb2, train_pb2
 
 TRAIN = "train_input_reader"
 
 
 @dataclass(frozen=True)
 class DataSource:
-    """An input reader whose files exist."""
+    """A data source is an input reader whose files exist."""
 
     name: str
     reader: input_reader_pb2.InputReader
     paths: list[str]
     labels: label_map.LabelMap
     masks: bool
+    surplus_ids: frozenset[int] = frozenset()
+    """The label map has these ids and the model has not, so no record may use them."""
 
 
 def placeholder(path: str) -> str | None:
-    """What to tell the user if a path still has a sample config's blank in it."""
+    """Returns what to tell the user if a path still has a sample config's blank in it."""
     match = re.search(r"PATH_TO_BE_CONFIGURED|<[^<>]+>|\$\{\w+\}", path)
     return match and f"{match[0]} is a placeholder. Replace it with the real path."
 
 
 def not_found(path: str) -> str:
-    """The cause and the fix for a path that leads nowhere."""
+    """Returns the cause and the fix for a path that leads nowhere."""
     if blank := placeholder(path):
         return blank
     text = f'no file matches "{path}".'
@@ -84,7 +86,7 @@ def _labels(
                 pipeline.place(f"{key}.label_map_path"), "label_map_path: " + not_found(path)
             )
             return None
-        labels = label_map.load(path)
+        labels = label_map.load(path, findings)
     except (InputError, OSError) as error:
         findings.errors.append(str(error))
         return None
@@ -92,11 +94,33 @@ def _labels(
     place = pipeline.place(f"model.{pipeline.message.model.WhichOneof('model')}.num_classes")
     text = f"num_classes is {classes}, but the highest id in {path} is {highest}."
     if classes < highest:
-        findings.error(place, f"{text} Write num_classes: {highest}.")
+        findings.warn(
+            place, f"{text} To detect the classes above {classes}, write num_classes: {highest}."
+        )
     elif classes > highest:
         # It trains, and a run that TF1 started this way must be able to go on.
         findings.warn(place, f"{text} For a new run, write num_classes: {highest}.")
     return labels
+
+
+def _augmented_id(number: int, config: train_pb2.TrainConfig) -> int:
+    """Returns the id that augmentation gives a box of this class, or 0 if it always drops it."""
+    for step in config.data_augmentation_options:
+        drop = step.drop_label_probabilistically
+        if number in step.remap_labels.original_labels:
+            number = step.remap_labels.new_label
+        elif number == drop.label and drop.drop_probability == 1:
+            return 0
+    return number
+
+
+def _surplus_ids(pipeline: Pipeline, labels: label_map.LabelMap, augmented: bool) -> frozenset[int]:
+    classes, config = pipeline.detector.num_classes, pipeline.message.train_config
+    return frozenset(
+        number
+        for number in labels.names
+        if (_augmented_id(number, config) if augmented else number) > classes
+    )
 
 
 def _data_set(
@@ -120,24 +144,48 @@ def _data_set(
         paths += _record_paths(pattern, place, findings)
     labels = _labels(pipeline, key, reader.label_map_path, findings)
     masks = (reader.load_instance_masks or key == TRAIN) and predicts_masks(pipeline.message.model)
-    return DataSource(name, reader, paths, labels, masks) if labels and paths else None
+    if not labels or not paths:
+        return None
+    surplus = _surplus_ids(pipeline, labels, augmented=key == TRAIN)
+    return DataSource(name, reader, paths, labels, masks, surplus)
 
 
 def training_set(pipeline: Pipeline, findings: Findings) -> DataSource | None:
-    return _data_set(pipeline, TRAIN, "train", pipeline.message.train_input_reader, findings)
+    message, classes = pipeline.message, pipeline.detector.num_classes
+    reader = message.train_input_reader
+    refuses_masks = reader.HasField("load_instance_masks") and not reader.load_instance_masks
+    if refuses_masks and predicts_masks(message.model):
+        findings.warn(
+            pipeline.place(f"{TRAIN}.load_instance_masks"),
+            "the model predicts masks and needs them to learn from, so they are read all the same. "
+            "Make this true.",
+        )
+    for index, step in enumerate(message.train_config.data_augmentation_options):
+        if step.remap_labels.original_labels and not 1 <= step.remap_labels.new_label <= classes:
+            key = f"train_config.data_augmentation_options[{index}].remap_labels.new_label"
+            findings.error(
+                pipeline.place(key),
+                f"new_label is {step.remap_labels.new_label}, which is no class of the model. "
+                f"Make it from 1 to {classes}.",
+            )
+    return _data_set(pipeline, TRAIN, "train", reader, findings)
 
 
 def evaluation_sets(pipeline: Pipeline, findings: Findings) -> list[DataSource]:
     found = []
-    mask_metric = "coco_mask_metrics" in pipeline.message.eval_config.metrics_set
+    mask_metrics = [
+        name
+        for name in pipeline.message.eval_config.metrics_set
+        if name in metric_names.SETS and metric_names.SETS[name].masks
+    ]
     readers = pipeline.message.eval_input_reader or [input_reader_pb2.InputReader()]
     for index, reader in enumerate(readers):
         key = f"eval_input_reader[{index}]"
         found.append(_data_set(pipeline, key, reader.name or str(index), reader, findings))
-        if mask_metric and not reader.load_instance_masks:
+        if mask_metrics and not reader.load_instance_masks:
             findings.error(
                 pipeline.place(key),
-                "coco_mask_metrics needs load_instance_masks: true here. Add it.",
+                f"{mask_metrics[0]} needs load_instance_masks: true here. Add it.",
             )
     return [data for data in found if data]
 

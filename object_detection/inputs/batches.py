@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from object_detection.arrays import Array
-from object_detection.config.pipeline import DetectorConfig, oneof
-from object_detection.inputs import colour, resizers, spatial
+from object_detection.config.pipeline import DetectorConfig
+from object_detection.inputs import resizers
+from object_detection.inputs.augmentation import augment
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.inputs.example import Example
-from object_detection.protos import image_resizer_pb2, preprocessor_pb2, train_pb2
+from object_detection.protos import image_resizer_pb2, train_pb2
 from object_detection.runtime import eager, tf2
 
 _ORDER, _IMAGE = 1, 2  # Keep the random streams apart.
@@ -45,19 +46,6 @@ class Resized:
     example: Example
     size: Array
     seed: Array
-
-
-def augment(
-    example: Example, steps: Iterable[preprocessor_pb2.PreprocessingStep], rng: np.random.Generator
-) -> Example:
-    """Each augmentation is the function of its field's name in colour.py or spatial.py."""
-    with eager():
-        for name, config in map(oneof, steps):
-            if hasattr(colour, name):
-                example = example.with_image(getattr(colour, name)(example.image, config, rng))
-            else:
-                example = getattr(spatial, name)(example, config, rng)
-    return example.with_objects(example.objects.select(example.objects.has_area))
 
 
 def resize(example: Example, resizer: image_resizer_pb2.ImageResizer, seed: Array) -> Resized:

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from object_detection.arrays import Array
+from object_detection.inputs.draws import integer_below
 from object_detection.protos import preprocessor_pb2 as pb
-from object_detection.runtime import tf
+from object_detection.runtime import tf, tf2
 
 _GREY = np.array([0.2989, 0.587, 0.114], np.float32)
 
@@ -20,6 +21,11 @@ def _floats(image: Array) -> Array:
 
 def _clip(image: Array) -> Array:
     return image.clip(0, 255)
+
+
+def as_bytes(image: Array) -> Array:
+    """Returns the image as uint8, for an operation that takes nothing else."""
+    return image if image.dtype == np.uint8 else _clip(image).astype(np.uint8)
 
 
 def normalize_image(image: Array, config: pb.NormalizeImage, rng: Generator) -> Array:
@@ -90,3 +96,26 @@ def random_black_patches(image: Array, config: pb.RandomBlackPatches, rng: Gener
         top, left = rng.integers(size - side, endpoint=True)
         image[top : top + side, left : left + side] = 0
     return image
+
+
+def random_jpeg_quality(image: Array, config: pb.RandomJpegQuality, rng: Generator) -> Array:
+    if rng.random() < config.random_coef:
+        return image
+    quality = integer_below(config.min_jpeg_quality, config.max_jpeg_quality, rng)
+    return np.asarray(tf2.image.adjust_jpeg_quality(as_bytes(image), quality))
+
+
+def random_patch_gaussian(image: Array, config: pb.RandomPatchGaussian, rng: Generator) -> Array:
+    if rng.random() < config.random_coef:
+        return image
+    side = integer_below(config.min_patch_size, config.max_patch_size, rng)
+    deviation = 255 * rng.uniform(config.min_gaussian_stddev, config.max_gaussian_stddev)
+    top, left = rng.integers(image.shape[:2]) - side // 2
+    image = image.astype(np.float32)
+    patch = image[max(top, 0) : top + side, max(left, 0) : left + side]
+    patch[:] = _clip(patch + deviation * rng.standard_normal(patch.shape, np.float32))
+    return image
+
+
+def adjust_gamma(image: Array, config: pb.AdjustGamma, rng: Generator) -> Array:
+    return _clip(255 * config.gain * (_clip(_floats(image)) / 255) ** config.gamma)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import time
 
 import google_crc32c
@@ -9,6 +10,7 @@ import numpy as np
 
 from object_detection.config.sources import DataSource
 from object_detection.console import counted, log
+from object_detection.errors import InputError
 from object_detection.inputs import decoder
 from object_detection.inputs.example import Example
 from object_detection.inputs.index import RecordIndex
@@ -33,8 +35,13 @@ class RecordDataset:
         stride = sample_1_of or source.reader.sample_1_of_n_examples
         self._numbers = range(0, len(self.index), stride)
         self._fingerprints = np.zeros(len(self), np.uint64)
-        self._mended: dict[int, tuple[int, int, str]] = {}
+        self._mended: dict[int, tuple[list[decoder.Repair], str]] = {}
         self._reported = index is not None
+        if index is None and (empty := self.index.empty_paths):
+            log.warning(
+                f"Skipped {counted(len(empty), 'empty record file')} of {len(source.paths)}. The "
+                f"first is {empty[0]}."
+            )
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -49,9 +56,14 @@ class RecordDataset:
             self.index.read(position), self.index.place(position), self.source.labels
         )
         self._fingerprints[number] = len(record.encoded) << 32 | google_crc32c.value(record.encoded)
-        dropped = int((~record.objects.has_area).sum())
-        if record.clipped or dropped:
-            self._mended[number] = (record.clipped, dropped, record.place)
+        if record.repairs:
+            self._mended[number] = (record.repairs, record.place)
+        if surplus := self.source.surplus_ids.intersection(record.objects.classes.tolist()):
+            labels = self.source.labels
+            raise InputError(
+                f'{record.place}: the class "{labels.names[max(surplus)]}" has id {max(surplus)}, '
+                f"which is above the model's num_classes. Write num_classes: {max(labels.names)}."
+            )
         return record
 
     def example(self, number: int) -> Example:
@@ -68,18 +80,14 @@ class RecordDataset:
         self.report()
 
     def report(self, final: bool = False) -> None:
-        """Warns once of mended boxes: when every record has been seen, or else at the end."""
+        """Warns once of the repairs: when every record has been seen, or else at the end."""
         if self._reported or not (final or self._fingerprints.all()):
             return
         self._reported = True
         if mended := [entry for _, entry in sorted(self._mended.copy().items())]:
-            clipped, dropped = sum(one[0] for one in mended), sum(one[1] for one in mended)
-            parts = []
-            if clipped:
-                parts.append(f"clipped {counted(clipped, 'box')} that stuck out of the image")
-            if dropped:
-                parts.append(f"dropped {counted(dropped, 'box')} with no area")
-            log.warning(f"In the records, {' and '.join(parts)}. The first is in {mended[0][2]}.")
+            counts = collections.Counter(repair for repairs, _ in mended for repair in repairs)
+            parts = (repair.describe(counts[repair]) for repair in sorted(counts))
+            log.warning(f"In the records, {' and '.join(parts)}. The first is in {mended[0][1]}.")
 
     def warn_if_sharing(self, training: RecordDataset) -> bool:
         """Warns of images that are in both sets, among the records that have been read so far."""

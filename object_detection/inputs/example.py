@@ -13,25 +13,28 @@ from object_detection.arrays import Array
 
 @dataclass(frozen=True)
 class Instances:
-    """The N labelled objects of an image."""
+    """These are the N labelled objects of an image."""
 
     boxes: Array
-    """[N, 4] float32: ymin, xmin, ymax, xmax, as shares of the image."""
+    """It is [N, 4] float32: ymin, xmin, ymax, xmax, as shares of the image."""
     classes: Array
-    """[N] ids, from 1."""
+    """It is [N] ids, from 1."""
     weights: Array
     difficult: Array
     crowd: Array
     group: Array
     areas: Array
-    """[N] pixels, or 0 where the record gives none."""
+    """It is [N] pixels, or 0 where the record gives none."""
     masks: Array | None = None
-    """[N, height, width] uint8, 0 or 1."""
+    """It is [N, height, width] uint8, 0 or 1."""
 
     def __len__(self) -> int:
         return len(self.boxes)
 
     def select(self, which: Array) -> Instances:
+        """Returns the objects that a boolean mask or a list of rows picks."""
+        if which.dtype == bool and which.all():
+            return self
         columns = {name: value for name, value in vars(self).items() if value is not None}
         return Instances(**{name: value[which] for name, value in columns.items()})
 
@@ -42,13 +45,17 @@ class Instances:
 
 @dataclass(frozen=True)
 class Example:
+    """An example is one image with its objects."""
+
     image: Array
-    """[height, width, 3] from 0 to 255: uint8 until an augmentation needs float32."""
+    """It is [height, width, 3] from 0 to 255: uint8 until an augmentation needs float32."""
     objects: Instances
     place: str = ""
-    """The file, the record and the image's name, for messages."""
+    """This is the file, the record and the image's name, for messages."""
     source_id: str = ""
     name: str = ""
+    image_classes: tuple[int, ...] = ()
+    """The record says of these classes whether they are in the image, with or without boxes."""
 
     @property
     def size(self) -> Array:

@@ -6,6 +6,7 @@ import array
 import bisect
 import contextlib
 import hashlib
+import itertools
 import os
 import tempfile
 import threading
@@ -40,8 +41,6 @@ def _scan(
 ) -> Iterator[tuple[int, int]]:
     """Yields each record's offset, and a fingerprint made of its length and its checksum."""
     position, count = start, 0
-    if start == end:
-        raise InputError(f"{path}: the file is empty. {_REMAKE}")
     file.seek(start)
     try:
         while position < end:
@@ -118,6 +117,11 @@ class RecordIndex:
                 show(done)
         if errors:
             raise InputError("\n".join(errors))
+        spans = itertools.pairwise([*self._starts, len(self)])
+        self.empty_paths = [p for p, (start, end) in zip(paths, spans, strict=True) if start == end]
+        if not self._offsets:
+            others = ", like all the others of its set" if len(paths) > 1 else ""
+            raise InputError(f"{paths[0]}: the file is empty{others}. {_REMAKE}")
 
     def _opened(self, path: str) -> contextlib.AbstractContextManager[IO[bytes]]:
         if self._cache and files.is_remote(path):

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from object_detection.arrays import Array
 from object_detection.inputs import resizers
+from object_detection.inputs.draws import integer_below, pick
 from object_detection.inputs.example import Example
 from object_detection.protos import preprocessor_pb2 as pb
 from object_detection.runtime import tf2
@@ -20,10 +21,22 @@ _SSD_CROPS = [
     pb.SSDRandomCropOperation(min_object_covered=x, overlap_thresh=x, random_coef=0.15, **_SSD_CROP)  # type: ignore[arg-type]
     for x in _SSD_OVERLAPS
 ]
+_ANY_OVERLAP = pb.RandomCropImage(overlap_thresh=0)
+_BLACK = (0, 0, 0)
+# For each mode: the least and the greatest outward move, and which of four draws each side takes.
+_JITTERS = {
+    pb.RandomJitterBoxes.DEFAULT: (-1, 1, [0, 1, 2, 3]),
+    pb.RandomJitterBoxes.EXPAND: (0, 1, [0, 1, 2, 3]),
+    pb.RandomJitterBoxes.SHRINK: (-1, 0, [0, 1, 2, 3]),
+    pb.RandomJitterBoxes.EXPAND_SYMMETRIC: (0, 1, [0, 1, 0, 1]),
+    pb.RandomJitterBoxes.SHRINK_SYMMETRIC: (-1, 0, [0, 1, 0, 1]),
+    pb.RandomJitterBoxes.EXPAND_SYMMETRIC_XY: (0, 1, [0, 0, 0, 0]),
+    pb.RandomJitterBoxes.SHRINK_SYMMETRIC_XY: (-1, 0, [0, 0, 0, 0]),
+}
 
 
 def _moved(example: Example, move: Callable[[Array], Array], boxes: Array) -> Example:
-    """`move` takes [height, width, channels]."""
+    """Applies `move` to the image and to the masks. It takes [height, width, channels]."""
     masks = example.objects.masks
     if masks is not None:
         masks = move(masks.transpose(1, 2, 0)).transpose(2, 0, 1)
@@ -59,7 +72,9 @@ def random_rotation90(example: Example, config: pb.RandomRotation90, rng: Genera
 def random_jitter_boxes(example: Example, config: pb.RandomJitterBoxes, rng: Generator) -> Example:
     boxes = example.objects.boxes
     sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
-    moved = boxes + sides * rng.uniform(-config.ratio, config.ratio, boxes.shape)
+    least, most, draws = _JITTERS[config.jitter_mode]
+    outwards = rng.uniform(least, most, boxes.shape)[:, draws] * config.ratio / 2
+    moved = boxes + sides * outwards * (-1, -1, 1, 1)
     return example.with_objects(boxes=moved.clip(0, 1).astype(np.float32))
 
 
@@ -89,7 +104,7 @@ def random_image_scale(example: Example, config: pb.RandomImageScale, rng: Gener
 
 
 def _reframed(example: Example, corner: Array, size: Array) -> Array:
-    """The boxes as shares of a window whose corner and size are given in the image's pixels."""
+    """Returns the boxes as shares of a window whose corner and size are in the image's pixels."""
     pixels = example.objects.boxes * np.tile(example.size, 2)
     return np.asarray((pixels - np.tile(corner, 2)) / np.tile(size, 2))
 
@@ -177,16 +192,12 @@ def random_crop_pad_image(
     return _randomly_padded(_sampled_crop(example, config, rng), *limits, config.pad_color, rng)
 
 
-def _pick(operations: Sequence[Any], rng: Generator) -> Any:
-    return operations[int(rng.integers(len(operations)))]
-
-
 def ssd_random_crop(example: Example, config: Any, rng: Generator) -> Example:
-    return _sampled_crop(example, _pick(config.operations or _SSD_CROPS, rng), rng)
+    return _sampled_crop(example, pick(config.operations or _SSD_CROPS, rng), rng)
 
 
 def ssd_random_crop_pad(example: Example, config: pb.SSDRandomCropPad, rng: Generator) -> Example:
-    crop = _pick(config.operations or _SSD_CROPS[1:], rng)
+    crop: Any = pick(config.operations or _SSD_CROPS[1:], rng)
     colour = [crop.pad_color_r, crop.pad_color_g, crop.pad_color_b] if config.operations else []
     limits = _pad_limits(example.size, crop)
     return _randomly_padded(_sampled_crop(example, crop, rng), *limits, colour, rng)
@@ -195,7 +206,7 @@ def ssd_random_crop_pad(example: Example, config: pb.SSDRandomCropPad, rng: Gene
 def ssd_random_crop_fixed_aspect_ratio(
     example: Example, config: pb.SSDRandomCropFixedAspectRatio, rng: Generator
 ) -> Example:
-    crop = _pick(config.operations or _SSD_CROPS, rng)
+    crop: Any = pick(config.operations or _SSD_CROPS, rng)
     example = _sampled_crop(example, crop, rng, config.aspect_ratio)
     exact = pb.RandomCropToAspectRatio(aspect_ratio=config.aspect_ratio, clip_boxes=crop.clip_boxes)
     return random_crop_to_aspect_ratio(example, exact, rng)
@@ -210,9 +221,77 @@ def ssd_random_crop_pad_fixed_aspect_ratio(
     lowest = (np.maximum(least, example.size) / shape).max()
     height = rng.uniform(lowest, max((most / shape).min(), lowest))
     size = np.maximum(np.round(height * shape), example.size).astype(int)
-    return _padded(example, np.zeros(2, int), size, [0, 0, 0])
+    return _padded(example, np.zeros(2, int), size, _BLACK)
 
 
-def scale_boxes_to_pixel_coordinates(example: Example, config: object, rng: Generator) -> Example:
-    """Each model converts boxes itself; doing it here too would break every later step."""
+def random_absolute_pad_image(
+    example: Example, config: pb.RandomAbsolutePadImage, rng: Generator
+) -> Example:
+    most = example.size + np.array([config.max_height_padding, config.max_width_padding]) - 1
+    return _randomly_padded(example, example.size, most, config.pad_color, rng)
+
+
+def _doubled(example: Example, axis: int) -> Example:
+    """Returns the image with a copy below it (axis 0) or to its right (axis 1)."""
+    step = np.tile(np.eye(2, dtype=np.float32)[axis], 2)
+    objects, count = example.objects, len(example.objects)
+    boxes = np.concatenate([objects.boxes, objects.boxes + step]) / (1 + step)
+    objects = objects.select(np.tile(np.arange(count), 2))
+    masks = objects.masks
+    if masks is not None:
+        masks = np.concatenate([masks, masks], axis + 1)
+        np.split(masks[:count], 2, axis + 1)[1][:] = 0
+        np.split(masks[count:], 2, axis + 1)[0][:] = 0
+    image = np.concatenate([example.image, example.image], axis)
+    return example.with_image(image).with_objects(objects, boxes=boxes, masks=masks)
+
+
+def random_self_concat_image(
+    example: Example, config: pb.RandomSelfConcatImage, rng: Generator
+) -> Example:
+    chances = (config.concat_vertical_probability, config.concat_horizontal_probability)
+    for axis, chance in enumerate(chances):
+        if rng.random() < chance:
+            example = _doubled(example, axis)
     return example
+
+
+def random_downscale_to_target_pixels(
+    example: Example, config: pb.RandomDownscaleToTargetPixels, rng: Generator
+) -> Example:
+    if rng.random() < config.random_coef:
+        return example
+    target = integer_below(config.min_target_pixels, config.max_target_pixels, rng)
+    scale = np.sqrt(target / example.size.prod())
+    return _resized(example, example.size * scale, "BILINEAR") if scale < 1 else example
+
+
+def _square(example: Example, corner: Array, side: int) -> Example:
+    """Returns a square of the image, which is black where it reaches beyond the edges."""
+    start, end = np.maximum(corner, 0), np.minimum(corner + side, example.size)
+    inside = _cropped(example, start, end - start, _ANY_OVERLAP)
+    return _padded(inside, start - corner, np.array([side, side]), _BLACK)
+
+
+def random_square_crop_by_scale(
+    example: Example, config: pb.RandomSquareCropByScale, rng: Generator
+) -> Example:
+    scale = rng.choice(np.linspace(config.scale_min, config.scale_max, config.num_scales))
+    side = max(int(scale * example.size.max()), 1)
+    centre = []
+    for length in example.size.tolist():
+        border = config.max_border
+        while 2 * border >= length:
+            border //= 2
+        centre.append(rng.integers(border, length - border))
+    return _square(example, np.array(centre) - side // 2, side)
+
+
+def random_scale_crop_and_pad_to_square(
+    example: Example, config: pb.RandomScaleCropAndPadToSquare, rng: Generator
+) -> Example:
+    long_side = rng.uniform(config.scale_min, config.scale_max) * config.output_size
+    size = np.round(example.size * long_side / example.size.max())
+    example = _resized(example, size, "BILINEAR")
+    corner = rng.integers(np.maximum(example.size - config.output_size, 0), endpoint=True)
+    return _square(example, corner, config.output_size)
