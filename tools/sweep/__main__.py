@@ -1,4 +1,4 @@
-"""Compares one step and one export with TF1's, for drawn configs, until every field was tried twice.
+"""Compares one step and one export with TF1's, on drawn configs, until each field was tried twice.
 
     python -m tools.sweep PEER_PYTHON [FOLDER]
 

@@ -125,7 +125,7 @@ def _export_differences(ours: dict[str, Array], theirs: dict[str, Array]) -> Ite
     if hits < 0.9 * count:
         yield f"{hits} of TF1's {count} best detections are found"
     if abs(ours["num_detections"] - theirs["num_detections"]) > 0.05 * theirs["num_detections"]:
-        yield f"there are {ours['num_detections']} detections, and TF1 has {theirs['num_detections']}"
+        yield f"we have {ours['num_detections']} detections, and TF1 {theirs['num_detections']}"
     for name in ("raw_detection_boxes", "raw_detection_scores"):
         same_shape = name in ours and ours[name].shape == theirs[name].shape
         if not (same_shape and np.isclose(ours[name], theirs[name], 0.002, 0.002).mean() >= 0.9):

@@ -118,6 +118,8 @@ _ROWS = {
     "gradient_clipping_by_norm": "0.5",
     "freeze_variables": '".*beta"',
     "delay": "0 3",
+    """max_classes_per_detection desired_negative_sampling_ratio implicit_example_weight
+    min_num_negative_samples""": "2",
 }
 _VALUES = {name: values.split() for names, values in _ROWS.items() for name in names.split()}
 _ALWAYS = """depth_multiplier FixedShapeResizer.height FixedShapeResizer.width min_dimension
@@ -276,9 +278,9 @@ class Drawer:
         return message
 
     def draw(self) -> Message:
-        """Returns the best of some configs that we accept: the one with most fields still to try."""
+        """Returns, of some configs that we accept, the one with most fields still to try."""
         accepted: list[Message] = []
-        while len(accepted) < 5:
+        while len(accepted) < 15:
             message, findings = self._attempt(), Findings()
             loader.examine(Source("drawn"), findings, watched=pipeline.to_text(message).encode())
             if not findings.errors:
