@@ -69,7 +69,7 @@ def _write_samples(pipeline: Pipeline, dataset: RecordDataset, folder: str) -> s
 
 def _check_model(pipeline: Pipeline, job: TrainingJob, images: int) -> Iterator[str]:
     message, config = pipeline.message, pipeline.message.train_config
-    graph = StepGraph(message.model, config, job.script, pipeline.place)
+    graph = StepGraph(message.model, config, job.script, pipeline.place, message.graph_rewriter)
     graph.build(devices.choose(1, True, None), 1)
     need = forecast.disk(job.rules(message, images), 0, graph.checkpoint_bytes)
     media = (

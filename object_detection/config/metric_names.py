@@ -116,7 +116,11 @@ def check_rules(
     if train.HasField("early_stopping"):
         metrics["early_stopping"] = train.early_stopping.metric
     choices = ["mAP", "loss", TOTAL_LOSS]
-    choices += SSD_LOSSES if message.model.HasField("ssd") else PROPOSAL_LOSSES + BOX_LOSSES
+    if message.model.HasField("ssd"):
+        choices += SSD_LOSSES
+    else:
+        choices += PROPOSAL_LOSSES
+        choices += BOX_LOSSES if message.model.faster_rcnn.number_of_stages > 1 else ()
     if predicts_masks(message.model):
         choices.append(MASK_LOSS)
     per_class = []

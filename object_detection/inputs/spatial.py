@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -35,38 +35,35 @@ _JITTERS = {
 }
 
 
-def _moved(example: Example, move: Callable[[Array], Array], boxes: Array) -> Example:
-    """Applies `move` to the image and to the masks. It takes [height, width, channels]."""
-    masks = example.objects.masks
-    if masks is not None:
-        masks = move(masks.transpose(1, 2, 0)).transpose(2, 0, 1)
-    moved = example.with_image(move(example.image))
-    return moved.with_objects(boxes=boxes.astype(np.float32), masks=masks)
+def _mirrored(example: Example, axis: int) -> Example:
+    """Mirrors top and bottom (axis 0), or left and right (axis 1)."""
+    # NumPy takes ten times as long to copy mirrored pixels, and keeps other threads waiting.
+    image = np.asarray(tf2.raw_ops.ReverseV2(tensor=example.image, axis=[axis]))
+    boxes, masks = example.objects.boxes.copy(), example.objects.masks
+    boxes[:, axis::2] = 1 - boxes[:, axis::2][:, ::-1]
+    masks = None if masks is None else np.flip(masks, axis + 1)
+    return example.with_image(image).with_objects(boxes=boxes, masks=masks)
 
 
 def random_horizontal_flip(
     example: Example, config: pb.RandomHorizontalFlip, rng: Generator
 ) -> Example:
-    if rng.random() >= config.probability:
-        return example
-    top, left, bottom, right = example.objects.boxes.T
-    return _moved(example, np.fliplr, np.stack([top, 1 - right, bottom, 1 - left], axis=1))
+    return _mirrored(example, 1) if rng.random() < config.probability else example
 
 
 def random_vertical_flip(
     example: Example, config: pb.RandomVerticalFlip, rng: Generator
 ) -> Example:
-    if rng.random() >= config.probability:
-        return example
-    top, left, bottom, right = example.objects.boxes.T
-    return _moved(example, np.flipud, np.stack([1 - bottom, left, 1 - top, right], axis=1))
+    return _mirrored(example, 0) if rng.random() < config.probability else example
 
 
 def random_rotation90(example: Example, config: pb.RandomRotation90, rng: Generator) -> Example:
     if rng.random() >= config.probability:
         return example
-    top, left, bottom, right = example.objects.boxes.T
-    return _moved(example, np.rot90, np.stack([1 - right, top, 1 - left, bottom], axis=1))
+    image = np.asarray(tf2.raw_ops.Transpose(x=example.image, perm=[1, 0, 2]))
+    boxes, masks = example.objects.boxes[:, [1, 0, 3, 2]], example.objects.masks
+    masks = None if masks is None else masks.swapaxes(1, 2)
+    return _mirrored(example.with_image(image).with_objects(boxes=boxes, masks=masks), 0)
 
 
 def random_jitter_boxes(example: Example, config: pb.RandomJitterBoxes, rng: Generator) -> Example:
@@ -105,18 +102,20 @@ def random_image_scale(example: Example, config: pb.RandomImageScale, rng: Gener
 
 def _reframed(example: Example, corner: Array, size: Array) -> Array:
     """Returns the boxes as shares of a window whose corner and size are in the image's pixels."""
-    pixels = example.objects.boxes * np.tile(example.size, 2)
-    return np.asarray((pixels - np.tile(corner, 2)) / np.tile(size, 2))
+    corners = example.objects.boxes.reshape(-1, 2, 2) * example.size
+    return np.asarray((corners - corner) / size).reshape(-1, 4)
 
 
 def _cropped(example: Example, corner: Array, size: Array, config: Any) -> Example:
     boxes = _reframed(example, corner, size)
     inside = boxes.clip(0, 1)
     whole, kept = ((one[:, 2:] - one[:, :2]).prod(axis=1) for one in (boxes, inside))
-    rows, columns = (
-        slice(start, start + length) for start, length in zip(corner, size, strict=True)
+    (top, left), (bottom, right) = corner, corner + size
+    masks = example.objects.masks
+    example = example.with_image(example.image[top:bottom, left:right]).with_objects(
+        boxes=(inside if config.clip_boxes else boxes).astype(np.float32),
+        masks=None if masks is None else masks[:, top:bottom, left:right],
     )
-    example = _moved(example, lambda x: x[rows, columns], inside if config.clip_boxes else boxes)
     # The margin lets a box that touches the crop's edge pass a threshold of 1.
     stays = (kept > 0) & (kept >= (config.overlap_thresh - 1e-5) * whole)
     return example.with_objects(example.objects.select(stays))
@@ -125,9 +124,9 @@ def _cropped(example: Example, corner: Array, size: Array, config: Any) -> Examp
 def _sampled_crop(example: Example, config: Any, rng: Generator, aspect: float = 0) -> Example:
     if rng.random() < config.random_coef:
         return example
-    corner, size, _ = tf2.image.stateless_sample_distorted_bounding_box(
-        example.image.shape,
-        example.objects.boxes.clip(0, 1)[None],
+    corner, size, _ = tf2.raw_ops.StatelessSampleDistortedBoundingBox(
+        image_size=np.array(example.image.shape, np.int32),
+        bounding_boxes=example.objects.boxes.clip(0, 1)[None],
         seed=rng.integers(2**31, size=2),
         min_object_covered=config.min_object_covered,
         aspect_ratio_range=[aspect or config.min_aspect_ratio, aspect or config.max_aspect_ratio],
