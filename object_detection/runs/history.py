@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import math
 import threading
@@ -11,6 +12,7 @@ from typing import Any
 
 from object_detection import files
 from object_detection.console import log
+from object_detection.policy.scores import Score
 
 NAME = "history.jsonl"
 SCORES_NAME = "scores.jsonl"
@@ -95,18 +97,49 @@ def append(folder: str, name: str, event: str, step: int, /, **fields: object) -
     return History(folder, name).add(event, step, **fields)
 
 
+def has_sound_numbers(event: Event) -> bool:
+    """Says whether the step is a whole number, and each metric is a number or None."""
+    metrics = event.get("metrics", {})
+    return (
+        isinstance(event["step"], int)
+        and isinstance(metrics, dict)
+        and all(isinstance(value, int | float | None) for value in metrics.values())
+    )
+
+
+def _parse(line: bytes) -> Event | None:
+    try:
+        event = json.loads(line)
+        if "measurement" in event:
+            Score.from_json(event)
+        is_sound = event["event"] and math.isfinite(event["time"]) and has_sound_numbers(event)
+    except (ValueError, LookupError, TypeError):
+        return None
+    return event if is_sound else None
+
+
+@functools.cache
+def _warn_once(path: str, first_line: int) -> None:
+    log.warning(
+        f"{path}, line {first_line}: this is no event as the trainer writes them, so it is left "
+        "out, as are any others like it. Undo the edit, or delete the line."
+    )
+
+
 def read(folder: str, name: str = NAME) -> Iterator[Event]:
+    """Yields the events. A last line that was cut off is left out in silence."""
     path = files.join(folder, name)
     if not files.exists(path):
         return
+    first_bad = 0
     with files.opened(path) as file:
-        for line in file:
-            try:
-                event = json.loads(line)
-            except ValueError:
-                continue
-            if isinstance(event, dict) and {"event", "step", "time"} <= event.keys():
+        for number, line in enumerate(file, 1):
+            if event := _parse(line):
                 yield event
+            elif line.strip() and line.endswith((b"\n", b"\r")):
+                first_bad = first_bad or number
+    if first_bad:
+        _warn_once(path, first_bad)
 
 
 def standing(events: Iterable[Event]) -> list[Event]:

@@ -16,7 +16,7 @@ from object_detection.errors import InputError
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Goal, Retention, Stopping
 from object_detection.policy.scores import Aliases, Measurement, Score, by_step
-from object_detection.runs import version_1
+from object_detection.runs import history, version_1
 
 NAME = "ledger.jsonl"
 VERSION = 2
@@ -137,13 +137,29 @@ def _from_state(state: dict[str, Any]) -> Ledger:
     return Ledger(**state | converted)
 
 
+def _check_numbers(ledger: Ledger) -> None:
+    """Raises TypeError if an edit has left something else where the rules will need a number."""
+    rules, checkpoints = ledger.retention or Retention(), ledger.checkpoints.values()
+    counts = [ledger.seed or 0, ledger.measured_since, rules.newest, rules.every_steps]
+    counts += [count for _, count in rules.best]
+    counts += [number for one in checkpoints for number in (one.step, one.bytes, one.after)]
+    amounts = [ledger.evaluated_at, rules.every_hours, rules.budget_bytes]
+    amounts += [number for one in checkpoints for number in (one.seconds, one.time)]
+    if not all(isinstance(one, int) for one in counts):
+        raise TypeError("a count is no whole number")
+    if not all(isinstance(one, int | float) for one in amounts):
+        raise TypeError("an amount is no number")
+    if not all(history.has_sound_numbers(vars(score)) for score in ledger.scores):
+        raise TypeError("a score is no number")
+
+
 def read(folder: str) -> Ledger | None:
     path = files.join(folder, NAME)
     if not files.exists(path):
         return None
     *lines, tail = files.read(path).split(b"\n")
     try:
-        state, *changes = map(json.loads, lines)
+        state, *changes = map(json.loads, filter(bytes.strip, lines))
         if state["version"] > VERSION:
             raise InputError(
                 f"{path}: written by a newer release (format {state['version']}). "
@@ -154,6 +170,7 @@ def read(folder: str) -> Ledger | None:
         ledger = _from_state(state)
         for change in changes:
             ledger.apply(change)
+        _check_numbers(ledger)
     except (ValueError, LookupError, TypeError) as error:
         raise DamagedLedger(path) from error
     ledger.torn = bool(tail)

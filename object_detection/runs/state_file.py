@@ -30,7 +30,7 @@ def parse(text: str) -> State | None:
         paths = re.findall(rf"^\W*{field}\s*:[^\w./\\]*(.*\w)", text, re.MULTILINE)
         return [files.foreign_base_name(layout.stem(path)) for path in paths]
 
-    text = re.sub(r"""(?m)^\s*#.*|#[^"'\n]*$""", "", text)
+    text = re.sub(r"""(?m)^\s*#.*|#[^"'\n]*$""", "", "\n".join(text.splitlines()))
     current = names("model_checkpoint_path")
     return State(current[-1], names("all_model_checkpoint_paths")) if current else None
 
