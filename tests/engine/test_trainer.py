@@ -11,7 +11,7 @@ from object_detection.engine.hooks import checkpoint
 from object_detection.engine.hooks.checkpoint import CheckpointHook
 from object_detection.engine.hooks.evaluation import EvaluationHook
 from object_detection.engine.hooks.stopping import Diverged, DivergenceHook, SignalHook, StopHook
-from object_detection.engine.hooks.user import Hook, StopTraining, UserHooks
+from object_detection.engine.hooks.user import Hook, StopTraining, UserHooks, checked
 from object_detection.engine.signals import StopRequest
 from object_detection.engine.state import StepResult, StopReason
 from object_detection.engine.trainer import Trainer
@@ -134,7 +134,7 @@ def test_a_bad_record_saves_the_steps_before_it_and_a_failed_evaluation_is_passe
 
 
 @pytest.mark.parametrize("event", ["after_step", "after_evaluation"])
-@pytest.mark.parametrize("error", [StopTraining(), KeyError("mine")])
+@pytest.mark.parametrize("error", [StopTraining(), KeyError("mine"), SystemExit("mine")])
 def test_whatever_a_users_hook_raises_the_step_is_saved(event, error):
     hook, saves = Hook(), []
     setattr(hook, event, lambda step, values: step == 4 and fail(error))
@@ -143,6 +143,12 @@ def test_whatever_a_users_hook_raises_the_step_is_saved(event, error):
     if isinstance(error, StopTraining):
         assert world.trainer.train() is StopReason.HOOK
     else:
-        with pytest.raises(KeyError, match="mine"):
+        with pytest.raises(type(error), match="mine"):
             world.trainer.train()
     assert list(world.saved) == saves == [0, 4]
+
+
+@pytest.mark.parametrize("hooks", [Hook(), [Hook], [print], "hook"])
+def test_what_is_no_list_of_hooks_is_refused(hooks):
+    with pytest.raises(InputError, match=r"hooks=\[MyHook"):
+        checked(hooks)

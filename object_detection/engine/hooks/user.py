@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.state import StopReason, TrainerState
+from object_detection.errors import InputError
 
 if TYPE_CHECKING:
     from object_detection.evaluation.structures import EvaluationResult
@@ -31,12 +32,22 @@ class Hook:
         """Is called once a checkpoint is whole. It is not deleted before this returns."""
 
 
+def checked(hooks: Sequence[Hook]) -> list[Hook]:
+    """Returns the hooks as a list, and refuses anything else before a run starts."""
+    if isinstance(hooks, Sequence) and all(isinstance(one, Hook) for one in hooks):
+        return list(hooks)
+    raise InputError(
+        f"hooks cannot be {hooks!r}. Give a list of objects whose class derives from od.Hook, as "
+        "in hooks=[MyHook()]."
+    )
+
+
 class UserHooks(TrainerHook):
     """It calls the user's hooks. Whatever they raise, the run saves before it ends."""
 
     def __init__(self, hooks: Sequence[Hook]) -> None:
         self._hooks = hooks
-        self._error: Exception | None = None
+        self._error: BaseException | None = None
 
     @contextlib.contextmanager
     def running(self, state: TrainerState) -> Iterator[None]:
@@ -50,7 +61,7 @@ class UserHooks(TrainerHook):
             yield
         except StopTraining:
             state.stop(StopReason.HOOK)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._error = self._error or error
             state.stop(StopReason.ERROR)
 
