@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all lint protos
+.PHONY: demo test test-all test-windows sweep lint protos
 
 demo: .venv/installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python tools/demo.py
@@ -12,6 +12,18 @@ test: .venv/installed
 
 test-all: .venv/installed
 	$(BIN)/python -m pytest -m ""
+
+# The tests of files, locks, signals and commands. WINDOWS_PYTHON is a script that runs Windows'
+# Python under Wine, with the test dependencies installed. Wine needs a pipe to write to.
+test-windows: SHELL := bash -o pipefail
+test-windows:
+	$(or $(WINDOWS_PYTHON),$(error Give WINDOWS_PYTHON=PATH)) -m pytest \
+		tests/test_files.py tests/engine/test_signals.py tests/engine/test_faults.py \
+		tests/runs tests/cli 2>&1 | cat
+
+# PEER is the Python of an installation of TF1's trainer.
+sweep: .venv/installed
+	$(BIN)/python -m tools.sweep $(PEER)
 
 lint: .venv/installed
 	$(BIN)/python -m pip install -q -e ".[lint]"

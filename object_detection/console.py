@@ -140,9 +140,7 @@ def command(*words: str) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Lays out plain columns, because rich takes many seconds for the 10,000 rows that a run can
-    have.
-    """
+    """Lays out plain columns, because rich takes many seconds for a run's 10,000 rows."""
     cells = [[str(cell).translate(_CONTROL_CHARACTERS) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

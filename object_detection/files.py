@@ -135,7 +135,7 @@ def tensorflow_io() -> Iterator[Any]:
             tf.errors.ResourceExhaustedError: errno.ENOSPC,
             tf.errors.PermissionDeniedError: errno.EACCES,
         }
-        text = re.sub(r"\{\{.*?\}\} ?| ?\[Op:.*", "", error.message.strip().split("\n")[0])
+        text = re.sub(r"\{\{.*?\}\} ?| ?\[Op:.*", "", re.split("[\r\n]", error.message.strip())[0])
         code = codes.get(type(error), errno.EIO)
         plain = os.strerror(code)
         raise OSError(code, plain if text.endswith(plain) else text) from None

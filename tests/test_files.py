@@ -43,8 +43,7 @@ def test_a_device_that_is_really_full_is_recognized_from_python_and_from_tensorf
         files.write(path, data)
     assert files.is_disk_full(raised.value)
     with pytest.raises(OSError) as raised, files.tensorflow_io() as gfile:
-        with gfile.GFile(path, "wb") as file:
-            file.write(data)
+        gfile.GFile(path, "wb").write(data)
     assert files.is_disk_full(raised.value), raised.value
 
 

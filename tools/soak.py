@@ -44,7 +44,7 @@ def _wanted(last: int) -> set[int]:
 
 
 def _kill_once(folder: Path, rng: random.Random) -> int:
-    """Gives the newest step that the trainer said it had saved."""
+    """Returns the newest step that the trainer said it had saved."""
     command = [
         sys.executable,
         "-m",

@@ -14,11 +14,8 @@ from object_detection import console
 from object_detection.errors import RunError
 
 _HANG_UP = 1
-_WINDOWS_CLOSE_EVENTS = (
-    2,
-    5,
-    6,
-)  # The console is closed, the user logs off, or Windows shuts down.
+_WINDOWS_CLOSE_EVENTS = (2, 5, 6)
+"""The console is closed, the user logs off, or Windows shuts down."""
 
 
 class Stopped(RunError):

@@ -15,16 +15,16 @@ _OPEN_ENDED_STEPS = 100_000
 class Need:
     bytes: float
     per: str = ""
-    """What the figure is for, where the run's length is not known."""
+    """This says what the figure is for, where the run's length is not known."""
     reuses_space: bool = True
-    """Whether the run's present checkpoints are part of the figure."""
+    """This says whether the run's present checkpoints are part of the figure."""
 
     def __str__(self) -> str:
         return f"about {size(self.bytes)} {self.per}".strip()
 
 
 def disk(rules: Rules, step: int, checkpoint_bytes: int) -> Need:
-    """At the most, which is while one more is being written."""
+    """Returns the most that is needed, which is while one more checkpoint is being written."""
     keep = rules.retention
     steps = max(rules.num_steps - step, 0) if rules.num_steps else _OPEN_ENDED_STEPS
     kept_steps = [keep.every_steps, 0 if keep.newest else rules.save.steps]

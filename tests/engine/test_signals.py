@@ -1,4 +1,4 @@
-"""Each way of asking a process to stop, with a stand-in for the trainer that needs no TensorFlow."""
+"""Each way of asking a process to stop, with a stand-in for the trainer."""
 
 import signal
 import sys
@@ -7,7 +7,7 @@ import pytest
 
 from tests import support
 
-# Windows delivers a console event by running CtrlRoutine on a new thread, and then ends the process.
+# Windows delivers a console event by running CtrlRoutine on a new thread.
 WORK = """
 import ctypes, os, signal, sys, threading, time
 from object_detection.engine import signals

@@ -71,14 +71,14 @@ def header(first_step: int) -> bytes:
 
 
 def next_name(taken: Iterable[str]) -> str:
-    """Sorts after every name taken, also one from this second or from a clock that is ahead."""
+    """Returns a name that sorts after all those taken, also if the clock has gone back."""
     stamps = (re.match(r"events\.out\.tfevents\.(\d{10})", name) for name in taken)
     last = max((int(stamp[1]) for stamp in stamps if stamp), default=0)
     return f"events.out.tfevents.{max(int(time.time()), last + 1)}.object-detection"
 
 
 def read(path: str) -> Iterator[Event]:
-    """As much of a file as is there and whole."""
+    """Yields as much of a file as is there and whole."""
     try:
         with files.opened(path) as file:
             yield from map(Event.FromString, tfrecord.read_all(file))

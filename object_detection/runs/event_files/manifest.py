@@ -18,13 +18,13 @@ _SEGMENT = re.compile(r"(\w[\w. -]*/)?media/" + OUR_NAME.pattern)
 
 @dataclass
 class Manifest:
-    """Paths are relative to the manifest's folder."""
+    """A manifest lists our event files, by paths that are relative to its own folder."""
 
     path: str
     scalars: dict[str, list[str]] = field(default_factory=dict)
-    """For each subfolder, the names of the files that hold its curves between them."""
+    """This maps each subfolder to the names of the files that hold its curves between them."""
     media: list[str] = field(default_factory=list)
-    """Oldest first."""
+    """These are the files of pictures and histograms, oldest first."""
 
     def write(self) -> None:
         content = {"version": VERSION, "scalars": self.scalars, "media": self.media}

@@ -12,7 +12,7 @@ def _paths(folder: str) -> list[str]:
 
 
 def curve(folder: str, tags: tuple[str, ...]) -> dict[int, float]:
-    """A scalar by step, under any of its tags."""
+    """Returns a scalar by step, under any of its tags."""
     return {
         event.step: value.simple_value
         for path in _paths(folder)
@@ -23,7 +23,7 @@ def curve(folder: str, tags: tuple[str, ...]) -> dict[int, float]:
 
 
 def pictures(folder: str, wanted_step: int | None) -> tuple[int, list[bytes]]:
-    """The JPEG files of that step if they are still there, else of the last."""
+    """Returns the JPEG files of that step if they are still there, or else of the last."""
     step, found = -1, list[bytes]()
     for path in _paths(files.join(folder, MEDIA)):
         for event in events.read(path):

@@ -37,7 +37,7 @@ class Survey:
     size: int
     bytes_by_kind: collections.Counter[str] = field(default_factory=collections.Counter)
     last: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """For each tag of which only the last value stays: its record's number, and its size."""
+    """This maps each tag of which only the last value stays to its record's number and size."""
     kinds: dict[str, str] = field(default_factory=dict)
     """TF2 says what a tag is only in its first value."""
     torn: bool = False
@@ -123,7 +123,7 @@ def _clear_leftovers(folder: str) -> None:
 
 
 def rewrite(found: Survey) -> int:
-    """Gives the new size."""
+    """Replaces the file by one without what can be dropped, and returns the new size."""
     _check_at_rest(found)
     _clear_leftovers(files.parent(found.path))
     with files.replacing(found.path, label="shrinking") as temporary:
