@@ -28,7 +28,8 @@ class FasterRcnn:
         groundtruth: GroundTruth | None,
     ) -> None:
         self._config, self._images, self._groundtruth = config, images, groundtruth
-        self._root, self._builder = builder, builder.scoped("SecondStageBoxPredictor")
+        self._root = interface.for_model(builder, config)
+        self._builder = self._root.scoped("SecondStageBoxPredictor")
 
     def build(self) -> FasterRcnn:
         config, images, extractor = self._config, self._images, self._config.feature_extractor

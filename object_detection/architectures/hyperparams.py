@@ -76,13 +76,22 @@ class ConvHyperparams:
     batch_norm: BatchNorm | None = None
     """Without it, layers have biases."""
     activation: Activation = tf.nn.relu
+    force_bias: bool = False
+    """A layer has a bias although batch norm follows it."""
+    regularize_biases: bool = False
+    styles_pointwise: bool = True
+    """Otherwise a separable layer's pointwise kernel starts as XAVIER, and has no regularizer."""
+
+
+def swish(x: tf.Tensor) -> tf.Tensor:
+    return x * tf.sigmoid(x)
 
 
 _ACTIVATIONS = {
     "NONE": None,
     "RELU": tf.nn.relu,
     "RELU_6": tf.nn.relu6,
-    "SWISH": lambda x: x * tf.sigmoid(x),
+    "SWISH": swish,
 }
 
 
@@ -95,13 +104,17 @@ def _initializer(config: pb.Initializer) -> Initializer:
     return draw(options.stddev, options.mean) if name else XAVIER
 
 
-def of(config: pb.Hyperparams) -> ConvHyperparams:
+def of(config: pb.Hyperparams, is_tf2: bool = False) -> ConvHyperparams:
     name, regularizer = oneof(config.regularizer)
-    norm = config.batch_norm
-    batch_norm = BatchNorm(norm.decay, norm.epsilon, norm.center, norm.scale, norm.train)
+    norm, batch_norm = oneof(config)[1], None
+    if norm:
+        train = None if is_tf2 and norm.train else norm.train
+        batch_norm = BatchNorm(norm.decay, norm.epsilon, norm.center, norm.scale, train)
     return ConvHyperparams(
         initializer=_initializer(config.initializer),
         regularizer=Regularizer(**{name[:2]: regularizer.weight}) if name else Regularizer(),
-        batch_norm=batch_norm if config.HasField("batch_norm") else None,
+        batch_norm=batch_norm,
         activation=_ACTIVATIONS[pb.Hyperparams.Activation.Name(config.activation)],
+        force_bias=is_tf2 and (config.force_use_bias or bool(norm and not norm.center)),
+        styles_pointwise=not is_tf2,
     )

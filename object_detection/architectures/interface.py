@@ -7,9 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from object_detection.architectures import tf2_names
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes.nms import BatchedDetections
-from object_detection.config.catalog import BACKBONES
+from object_detection.config.catalog import BACKBONES, is_tf2
+from object_detection.config.pipeline import DetectorConfig
 from object_detection.runtime import tf
 
 
@@ -67,6 +69,13 @@ class TwoStageBackbone:
     first_stage: Callable[[LayerBuilder, tf.Tensor], tf.Tensor]
     second_stage: Callable[[LayerBuilder, tf.Tensor], tf.Tensor]
     normalize: Callable[[tf.Tensor], tf.Tensor] = to_unit_range
+
+
+def for_model(builder: LayerBuilder, config: DetectorConfig) -> LayerBuilder:
+    """Returns a builder that names weights as the trainer does whose model this is."""
+    if not is_tf2(config.feature_extractor.type):
+        return builder
+    return builder.replace(tf2_names=tf2_names.Names(config))
 
 
 def backbone(extractor: Any) -> Any:

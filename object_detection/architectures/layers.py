@@ -8,10 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from object_detection.architectures import winograd
+from object_detection.architectures import hyperparams, winograd
 from object_detection.architectures.hyperparams import ConvHyperparams, Regularizer, Shape, constant
 from object_detection.architectures.quantization import Quantizer
 from object_detection.architectures.weights import Weights
+from object_detection.protos import hyperparams_pb2
 from object_detection.runtime import tf
 
 Kernel = int | tuple[int, int]
@@ -44,6 +45,12 @@ class LayerBuilder:
     quantizer: Quantizer | None = None
     op_scope: str = ""
     """TF1 names a quantizer's weights after its ops, whose scope is not always the layer's."""
+    tf2_names: Callable[[str], str] | None = None
+    """In one of TF2's models, this turns a weight's name into its key in TF2's checkpoints."""
+
+    @property
+    def is_tf2(self) -> bool:
+        return self.tf2_names is not None
 
     def scoped(self, name: str, op_name: str = "") -> LayerBuilder:
         return self.replace(
@@ -69,14 +76,38 @@ class LayerBuilder:
     ) -> LayerBuilder:
         return self.replace(params=dataclasses.replace(params or self.params, **changes))
 
+    def configured(self, config: hyperparams_pb2.Hyperparams) -> LayerBuilder:
+        return self.replace(params=hyperparams.of(config, self.is_tf2))
+
+    def unstyled(self) -> LayerBuilder:
+        """Returns a builder whose kernels start as Keras's do, and have no regularizer."""
+        return self.with_hyperparams(initializer=hyperparams.XAVIER, regularizer=Regularizer())
+
     def linear(self) -> LayerBuilder:
         """Returns a builder of output layers, which have a bias and nothing after it."""
         return self.with_hyperparams(batch_norm=None, activation=None)
 
+    def _full_name(self, name: str) -> str:
+        return self.tf2_names(self.scope + name) if self.tf2_names else self.scope + name
+
+    def weight(
+        self,
+        name: str,
+        shape: Shape,
+        initializer: hyperparams.Initializer,
+        regularizer: Regularizer | None = None,
+        trainable: bool = True,
+    ) -> tf.Tensor:
+        return self.weights.get(self._full_name(name), shape, initializer, regularizer, trainable)
+
+    def _bias(self, depth: int, first: float = 0) -> tf.Tensor:
+        regularizer = self.params.regularizer if self.params.regularize_biases else None
+        return self.weight("biases", (depth,), constant(first), regularizer)
+
     def kernel(self, name: str, shape: Shape) -> tf.Tensor:
         exempt = name == "depthwise_weights" and not self.params.regularize_depthwise
         regularizer = Regularizer() if exempt else self.params.regularizer
-        return self.weights.get(self.scope + name, shape, self.params.initializer, regularizer)
+        return self.weight(name, shape, self.params.initializer, regularizer)
 
     @property
     def uses_batch_statistics(self) -> bool:
@@ -87,9 +118,9 @@ class LayerBuilder:
 
     def _norm_weights(self, depth: int, name: str) -> list[tf.Tensor]:
         """Returns gamma, beta, the mean and the variance."""
-        norm, scope = self.params.batch_norm, f"{self.scope}{name}/"
+        norm, scope = self.params.batch_norm, f"{name}/"
         assert norm is not None
-        get = self.weights.get
+        get = self.weight
         return [
             get(scope + "gamma", (depth,), constant(1)) if norm.scale else tf.ones(depth),
             get(scope + "beta", (depth,), constant(0)) if norm.center else tf.zeros(depth),
@@ -105,8 +136,10 @@ class LayerBuilder:
         Callers fold the scale into their kernel, which spares two passes over the activations.
         """
         if self.params.batch_norm is None:
-            return None, self.weights.get(self.scope + "biases", (depth,), constant(bias))
+            return None, self._bias(depth, bias)
         gamma, beta, mean, variance = self._norm_weights(depth, name)
+        if self.params.force_bias:
+            mean -= self._bias(depth)
         scale = gamma * tf.rsqrt(variance + max(self.params.batch_norm.epsilon, _LEAST_EPSILON))
         return scale, beta - mean * scale
 
@@ -129,7 +162,7 @@ class LayerBuilder:
 
     def _update_statistics(self, name: str, mean: tf.Tensor, variance: tf.Tensor) -> None:
         for leaf, value in (("moving_mean", mean), ("moving_variance", variance)):
-            update = self.weights.by_name[f"{self.scope}{name}/{leaf}"].variable.assign(value)
+            update = self.weights.by_name[self._full_name(f"{name}/{leaf}")].variable.assign(value)
             self.updates.append(update)
             if self.in_place:
                 self.in_place_updates.append(update)
@@ -200,7 +233,10 @@ class LayerBuilder:
         if self.uses_batch_statistics and self.quantizer:
             y = self._normalize_folded(convolve, kernel, depthwise, norm_name)
         elif self.uses_batch_statistics:
-            y = self.normalize(convolve(kernel), norm_name)
+            y = convolve(kernel)
+            if self.params.force_bias:
+                y = tf.nn.bias_add(y, self._bias(channels(y)))
+            y = self.normalize(y, norm_name)
         else:
             scale, shift = self.scale_and_shift(
                 int(kernel.shape[2 if depthwise else 3]), bias, norm_name
@@ -231,9 +267,9 @@ class LayerBuilder:
         inner = builder.with_op_scope("separable_conv2d")
         filters = inner._quantized_kernel(filters)
         x = inner.quantized(builder._convolve(x, filters, stride, 1, "SAME", depthwise=True))
-        return builder._layer(
-            x, builder.kernel("pointwise_weights", (1, 1, channels(x), depth)), **options
-        )
+        style = builder if self.params.styles_pointwise else builder.unstyled()
+        pointwise = style.kernel("pointwise_weights", (1, 1, channels(x), depth))
+        return builder._layer(x, pointwise, **options)
 
     def dense(self, x: tf.Tensor, name: str, depth: int) -> tf.Tensor:
         builder = self.scoped(name)

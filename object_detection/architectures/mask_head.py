@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from object_detection.architectures import hyperparams, losses, roi_heads
+from object_detection.architectures import losses, roi_heads
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.boxes.matcher import Match
 from object_detection.protos import box_predictor_pb2
@@ -19,7 +19,7 @@ def predict(
     num_classes: int,
 ) -> tf.Tensor:
     """Turns [B * P, h, w, channels] into logits [B, P, height, width] for each region's class."""
-    builder = builder.with_hyperparams(hyperparams.of(config.conv_hyperparams))
+    builder = builder.configured(config.conv_hyperparams)
     size = [config.mask_height, config.mask_width]
     # Between the features' channels and the classes, and nearer the classes.
     between = 2 ** round((2 * math.log2(channels(features)) + 3 * math.log2(num_classes)) / 5)

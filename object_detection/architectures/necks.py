@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Callable, Sequence
 
-from object_detection.architectures.hyperparams import ConvHyperparams
-from object_detection.architectures.layers import LayerBuilder
+from object_detection.architectures.hyperparams import ConvHyperparams, constant
+from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.boxes.anchors import size_of
+from object_detection.protos.fpn_pb2 import BidirectionalFeaturePyramidNetworks
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
 
@@ -81,6 +84,57 @@ def fpn(
         maps.insert(0, layer(down, top_down, f"smoothing_{number}", depth, 3))
     for level in range(6, levels.max_level + 1):
         maps.append(layer(builder, maps[-1], f"bottom_up_{coarse_name(level)}", depth, 3, stride=2))
+    return maps
+
+
+def _combine(builder: LayerBuilder, inputs: Sequence[tf.Tensor], method: str) -> tf.Tensor:
+    if method != "sum":
+        weights = builder.weight("combine/bifpn_combine_weights", (len(inputs), 1), constant(1))
+        if method == "attention":
+            weights = tf.nn.softmax(weights, axis=0)
+        else:
+            weights = tf.nn.relu(weights)
+            weights /= tf.reduce_sum(weights) + 0.0001
+        shares = tf.unstack(weights[:, 0])
+        inputs = [x * share for x, share in zip(inputs, shares, strict=True)]
+    return functools.reduce(tf.add, inputs)
+
+
+def bifpn(
+    builder: LayerBuilder, config: BidirectionalFeaturePyramidNetworks, stages: Sequence[tf.Tensor]
+) -> list[tf.Tensor]:
+    """Builds EfficientDet's pyramid over the backbone's levels, which start at min_level."""
+    activation, numbers = builder.params.activation or tf.identity, itertools.count()
+    builder = builder.scoped("bifpn").with_hyperparams(activation=None, styles_pointwise=True)
+
+    def projected(node: LayerBuilder, x: tf.Tensor, number: int) -> tf.Tensor:
+        is_fit = channels(x) == config.num_filters
+        return x if is_fit else node.conv(x, f"input_{number}", config.num_filters)
+
+    def halved(x: tf.Tensor) -> tf.Tensor:
+        return tf.nn.max_pool2d(x, 3, 2, "SAME")
+
+    def fused(
+        same_level: Sequence[tf.Tensor], other: tf.Tensor, resize: Callable[[tf.Tensor], tf.Tensor]
+    ) -> tf.Tensor:
+        node = builder.scoped(f"node_{next(numbers)}")
+        inputs = [projected(node, x, number) for number, x in enumerate([*same_level, other])]
+        x = _combine(node, [*inputs[:-1], resize(inputs[-1])], config.combine_method)
+        return node.separable(activation(x), "post", config.num_filters)
+
+    maps = list(stages)
+    while len(maps) <= config.max_level - config.min_level:
+        maps.append(halved(projected(builder.scoped(f"node_{next(numbers)}"), maps[-1], 0)))
+    for _ in range(config.num_iterations):
+        down = list(maps)
+        for level in reversed(range(len(maps) - 1)):
+            doubled = functools.partial(_upsample, like=maps[level])
+            down[level] = fused([maps[level]], down[level + 1], doubled)
+        up = down[:1]
+        for level in range(1, len(maps)):
+            same_level = [maps[level]] if level == len(maps) - 1 else [maps[level], down[level]]
+            up.append(fused(same_level, up[-1], halved))
+        maps = up
     return maps
 
 

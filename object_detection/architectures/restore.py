@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-import numpy as np
-
-from object_detection import files
-from object_detection.architectures import quantization
-from object_detection.architectures.ssd_heads import OWN_ACTIVATION
+from object_detection.architectures import first_release, quantization, tf2_names
 from object_detection.console import counted, log
 from object_detection.errors import InputError
 from object_detection.protos import train_pb2
@@ -18,10 +14,10 @@ from object_detection.runs.bundle import Values
 
 Shapes = Mapping[str, tuple[int, ...]]
 AVERAGE = "/ExponentialMovingAverage"
-_OUR_META_BYTES = 2**21
-"""A .meta file of ours names its saver's inputs within this many bytes."""
-_SLOT = re.compile(r".*/(RMSProp|RMSProp_1|Momentum|Adam|Adam_1)|beta[12]_power")
-_EXTRACTOR = re.compile(r"(FirstStage|SecondStage)?FeatureExtractor/")
+_SLOT = re.compile(
+    r".*/(RMSProp|RMSProp_1|Momentum|Adam|Adam_1)|beta[12]_power|.*/\.OPTIMIZER_SLOT/(?!.*average).*"
+)
+_EXTRACTOR = re.compile(r"(FirstStage|SecondStage)?FeatureExtractor/|model/_feature_extractor")
 
 
 def read_weights(prefix: str, place: str) -> Values:
@@ -33,21 +29,21 @@ def read_weights(prefix: str, place: str) -> Values:
             f"{place}: {prefix} cannot be read ({error}). It is damaged or cut off: copy or "
             "download it again."
         ) from None
-    if any(name.endswith("/.ATTRIBUTES/VARIABLE_VALUE") for name in values):
-        raise InputError(
-            f"{place}: {prefix}: {checkpoint_paths.TF2_CHECKPOINT} Use one from the TF1 model zoo; "
-            "docs/models.md lists them."
-        )
-    return _with_tower_activation(values, prefix)
+    return _in_our_terms(values, prefix)
 
 
-def _with_tower_activation(values: Values, prefix: str) -> Values:
-    """Adds ssd_heads.OWN_ACTIVATION to a checkpoint of TF1 or of our first release."""
-    if OWN_ACTIVATION in values or not any("PredictionTower/" in name for name in values):
-        return values
-    meta = prefix + ".meta"
-    is_ours = files.exists(meta) and b"save/slices" in files.read(meta, _OUR_META_BYTES)
-    return values | {OWN_ACTIVATION: np.array(is_ours, np.float32)}
+def _in_our_terms(values: Values, prefix: str) -> Values:
+    if _is_tf2(values):
+        return tf2_names.with_our_slots(values)
+    return first_release.with_flag(values, prefix)
+
+
+def _is_tf2(names: Iterable[str]) -> bool:
+    return any(name.endswith(tf2_names.SUFFIX) for name in names)
+
+
+def _is_kernel(name: str) -> bool:
+    return name.endswith(("weights", "kernel" + tf2_names.SUFFIX))
 
 
 def _fits(values: Values, name: str, shape: tuple[int, ...]) -> bool:
@@ -56,7 +52,12 @@ def _fits(values: Values, name: str, shape: tuple[int, ...]) -> bool:
 
 def _networks(names: Mapping[str, object]) -> str:
     """Names the backbones that variable names point to, such as FeatureExtractor/MobilenetV1."""
-    layers = [name for name in names if name.endswith("weights")]
+    layers = [name for name in names if _is_kernel(name)]
+    if _is_tf2(names):
+        backbone = {
+            name.rpartition("layer_with_weights")[2] for name in layers if "with_weights" in name
+        }
+        return f"a TF2 model with {counted(len(backbone), 'backbone kernel')}"
     inside = [name for name in layers if _EXTRACTOR.match(name)]
     roots = {"/".join(name.split("/")[: 2 if inside else 1]) for name in inside or layers}
     return ", ".join(sorted(roots)[:3]) or "no layers"
@@ -90,8 +91,8 @@ def misfit(values: Values, shapes: Shapes) -> str | None:
 
 def for_resuming(values: Values, model: Shapes, slots: Shapes, prefix: str) -> Values:
     """Returns the values to go on with. Slots that they lack are left out, with a warning."""
-    values = _with_tower_activation(values, prefix)
-    dropped = [name for name in values if name.endswith("weights") and name not in model]
+    values = _in_our_terms(values, prefix)
+    dropped = [name for name in values if _is_kernel(name) and name not in model]
     cause = misfit(values, model) or (
         dropped and f"it has layers that the config's model lacks, such as {dropped[0]}"
     )
@@ -128,12 +129,13 @@ def for_inference(values: Values, shapes: Shapes, averages: bool, source: str) -
     return {name: values.get(name + suffix, values[name]) for name in shapes}
 
 
-def _classifier_name(name: str) -> str:
+def _classifier_names(backbone: list[str]) -> dict[str, str]:
+    """Returns the name that each weight has in a classification checkpoint."""
+    if _is_tf2(backbone):
+        return tf2_names.classifier_keys(backbone)
     # The classifier's three Repeat scopes are numbered in one run; our stages each start anew.
-    name = name.replace(
-        "SecondStageFeatureExtractor/InceptionResnetV2/Repeat/", "InceptionResnetV2/Repeat_2/"
-    )
-    return _EXTRACTOR.sub("", name, count=1)
+    repeat = "SecondStageFeatureExtractor/InceptionResnetV2/Repeat/", "InceptionResnetV2/Repeat_2/"
+    return {name: _EXTRACTOR.sub("", name.replace(*repeat), count=1) for name in backbone}
 
 
 def for_fine_tuning(config: train_pb2.TrainConfig, shapes: Shapes, place: str) -> Values:
@@ -145,27 +147,38 @@ def for_fine_tuning(config: train_pb2.TrainConfig, shapes: Shapes, place: str) -
         "detection" if config.from_detection_checkpoint else "classification"
     )
     backbone = [name for name in shapes if _EXTRACTOR.match(name)]
-    whole = kind == "detection" and config.load_all_detection_checkpoint_vars
-    namings = {"detection": lambda name: name, "classification": _classifier_name}
+    whole = kind == "full" or (kind == "detection" and config.load_all_detection_checkpoint_vars)
+    kind = "detection" if kind == "full" else kind
+    namings = {
+        "detection": {name: name for name in (shapes if whole else backbone)},
+        "classification": _classifier_names(backbone),
+    }
 
     def matches(kind: str) -> list[str]:
+        pairs = namings[kind].items()
         return [
             name
-            for name in backbone
-            if name.endswith("weights") and _fits(values, namings[kind](name), shapes[name])
+            for name, old in pairs
+            if _EXTRACTOR.match(name) and _is_kernel(name) and _fits(values, old, shapes[name])
         ]
 
     if not matches(kind):
         other = "classification" if kind == "detection" else "detection"
         if matches(other):
             cause = f'It is a {other} checkpoint. Write fine_tune_checkpoint_type: "{other}".'
+        elif _is_tf2(values) != _is_tf2(shapes):
+            kinds = ["TF1's", "TF2's"] if _is_tf2(shapes) else ["TF2's", "TF1's"]
+            cause = (
+                f"It is one of {kinds[0]} checkpoints, and the config has one of {kinds[1]} models "
+                "(TF2's types end in _keras). `object-detection models` lists weights for each."
+            )
         else:
             cause = (
                 f"It is for another architecture or width: it has {_networks(values)}, and the "
                 f"config has {_networks(shapes)}. docs/models.md names each model's checkpoint."
             )
         raise InputError(f"{place}: {prefix} matches nothing in the model. {cause}")
-    wanted = {name: namings[kind](name) for name in (shapes if whole else backbone)}
+    wanted = namings[kind]
     restored = {
         name: values[old] for name, old in wanted.items() if _fits(values, old, shapes[name])
     }

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import itertools
 
-from object_detection.architectures import hyperparams
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.boxes import geometry
 from object_detection.protos import box_predictor_pb2 as pb
@@ -56,7 +55,9 @@ def fully_connected(
     classes: int,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """`features` has a row for each region."""
-    builder = builder.with_hyperparams(hyperparams.of(config.fc_hyperparams), activation=None)
+    builder = builder.configured(config.fc_hyperparams).with_hyperparams(activation=None)
+    if builder.is_tf2:
+        builder = builder.unstyled().linear()
     x = tf.reduce_mean(features, axis=[1, 2])
     boxes = 1 if config.share_box_across_classes else classes
     box_encodings, logits = (
@@ -88,7 +89,7 @@ def position_sensitive(
     classes: int,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Builds R-FCN's head. `features` has a row for each image."""
-    builder = builder.with_hyperparams(hyperparams.of(config.conv_hyperparams))
+    builder = builder.configured(config.conv_hyperparams)
     x = builder.conv(features, "reduce_depth", config.depth)
     bins = config.num_spatial_bins_height * config.num_spatial_bins_width
     box_encodings, logits = (

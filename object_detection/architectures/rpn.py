@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
-from object_detection.architectures import hyperparams, losses
+from object_detection.architectures import losses
 from object_detection.architectures.interface import GroundTruth, Loss
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes import anchors, geometry, matcher, nms
@@ -25,9 +25,7 @@ class RegionProposalNetwork:
         self, config: faster_rcnn_pb2.FasterRcnn, builder: LayerBuilder, image_size: tf.Tensor
     ) -> None:
         self._config, self._image_size = config, image_size
-        self._builder = builder.with_hyperparams(
-            hyperparams.of(config.first_stage_box_predictor_conv_hyperparams)
-        )
+        self._builder = builder.configured(config.first_stage_box_predictor_conv_hyperparams)
 
     def build(self, features: tf.Tensor) -> RegionProposalNetwork:
         config, builder, image_size = self._config, self._builder, self._image_size

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
-from object_detection.architectures import hyperparams, interface, losses, ssd_heads
+from object_detection.architectures import first_release, interface, losses, ssd_heads
 from object_detection.architectures.interface import GroundTruth, Images, Loss
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes import anchors, geometry, matcher, nms
@@ -31,8 +31,10 @@ class Ssd:
         groundtruth: GroundTruth | None,
     ) -> None:
         self._config, self._images, self._groundtruth = config, images, groundtruth
+        builder = interface.for_model(builder, config)
         self._builder = builder.replace(
-            frozen_statistics=config.freeze_batchnorm, in_place=config.inplace_batchnorm_update
+            frozen_statistics=config.freeze_batchnorm,
+            in_place=config.inplace_batchnorm_update and not builder.is_tf2,
         )
         coder = config.box_coder.faster_rcnn_box_coder
         self.box_coder_scales = (
@@ -46,10 +48,10 @@ class Ssd:
         config, builder, images = self._config, self._builder, self._images
         extractor = config.feature_extractor
         backbone: interface.SsdBackbone = interface.backbone(extractor)
-        self.normalized = backbone.normalize(images.pixels)
+        self.normalized = self._with_padding(backbone.normalize(images.pixels))
         maps = backbone.feature_maps(
             builder.scoped("FeatureExtractor")
-            .with_hyperparams(hyperparams.of(extractor.conv_hyperparams))
+            .configured(extractor.conv_hyperparams)
             .replace(explicit_padding=extractor.use_explicit_padding),
             _pad_to_multiple(self.normalized, extractor.pad_to_multiple),
         )
@@ -62,6 +64,27 @@ class Ssd:
         )
         self._boxes = geometry.decode(self.box_encodings, self.anchors, self.box_coder_scales)
         return self
+
+    def _with_padding(self, normalized: tf.Tensor) -> tf.Tensor:
+        """The old trainers pad an SSD's image after they normalize it, so 0 stays 0."""
+        resizer, images = self._config.image_resizer, self._images
+        pads = resizer.keep_aspect_ratio_resizer.pad_to_max_dimension
+        if not (pads or resizer.HasField("pad_to_multiple_resizer")):
+            return normalized
+
+        def padded() -> tf.Tensor:
+            size = anchors.size_of(normalized)
+            rows, columns = (
+                tf.sequence_mask(images.sizes[:, n], size[n], tf.float32) for n in (0, 1)
+            )
+            inside = rows[:, :, None, None] * columns[:, None, :, None]
+            result = normalized * inside + images.pixels * (1 - inside)
+            result.set_shape(normalized.shape)
+            return result
+
+        if self._builder.is_tf2:
+            return padded()
+        return first_release.choose(self._builder.weights, lambda: normalized, padded)
 
     def losses(self) -> dict[str, Loss]:
         config, groundtruth, loss = self._config, self._groundtruth, self._config.loss

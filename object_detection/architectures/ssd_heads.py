@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from object_detection.architectures import hyperparams
+from object_detection.architectures import first_release
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.config.pipeline import oneof
 from object_detection.protos import box_predictor_pb2 as pb
@@ -13,23 +13,18 @@ from object_detection.runtime import tf
 Outputs = tuple[tf.Tensor, tf.Tensor]
 """These are box encodings and class logits."""
 _SHARED = "WeightSharedConvolutionalBoxPredictor"
-OWN_ACTIVATION = f"{_SHARED}/own_activation"
-"""This weight is 1 in a model whose towers learnt with the config's activation, and otherwise 0."""
 
 
-def _tower_activation(builder: LayerBuilder) -> hyperparams.Activation:
-    """TF1's towers use ReLU6 whatever the config says, but our first release obeyed the config.
-
-    Where the two differ, the choice is one of the model's weights, and so follows a checkpoint.
-    """
-    relu6: hyperparams.Activation = tf.nn.relu6
-    if builder.params.activation is relu6:
-        return relu6
+def _tower_builder(builder: LayerBuilder) -> LayerBuilder:
+    """TF1's towers use ReLU6 whatever the config says."""
     own = builder.params.activation or tf.identity
-    flag = builder.weights.get(OWN_ACTIVATION, (), hyperparams.constant(0), trainable=False)
-    if (known := tf.get_static_value(flag)) is not None:
-        return own if known else relu6
-    return lambda x: tf.where_v2(flag > 0, own(x), tf.nn.relu6(x))
+    if builder.is_tf2 or own is tf.nn.relu6:
+        return builder
+    return builder.with_hyperparams(
+        activation=lambda x: first_release.choose(
+            builder.weights, lambda: own(x), lambda: tf.nn.relu6(x)
+        )
+    )
 
 
 def _convolutional_head(
@@ -64,12 +59,15 @@ def _weight_shared_head(
     columns: int,
 ) -> Outputs:
     layer = LayerBuilder.separable if config.use_depthwise else LayerBuilder.conv
-    kernel = config.kernel_size
+    kernel, outputs = config.kernel_size, builder.linear()
+    if builder.is_tf2 and config.use_depthwise:
+        outputs = outputs if config.apply_conv_hyperparams_to_heads else outputs.unstyled()
+        builder = builder.with_hyperparams(styles_pointwise=config.apply_conv_hyperparams_pointwise)
 
     def tower(x: tf.Tensor, name: str) -> tf.Tensor:
         for index in range(config.num_layers_before_predictor):
             norm_name = f"BatchNorm/feature_{level}"
-            inner = builder.with_hyperparams(activation=_tower_activation(builder))
+            inner = _tower_builder(builder)
             x = layer(inner, x, f"{name}/conv2d_{index}", config.depth, kernel, norm_name=norm_name)
         return x
 
@@ -77,12 +75,10 @@ def _weight_shared_head(
         for_boxes = for_classes = tower(x, "PredictionTower")
     else:
         for_boxes, for_classes = tower(x, "BoxPredictionTower"), tower(x, "ClassPredictionTower")
-    box_encodings = layer(builder.linear(), for_boxes, "BoxPredictor", anchors * 4, kernel)
+    box_encodings = layer(outputs, for_boxes, "BoxPredictor", anchors * 4, kernel)
     for_classes = builder.dropout(for_classes, f"dropout_{level}", config)
     bias = config.class_prediction_bias_init
-    logits = layer(
-        builder.linear(), for_classes, "ClassPredictor", anchors * columns, kernel, bias=bias
-    )
+    logits = layer(outputs, for_classes, "ClassPredictor", anchors * columns, kernel, bias=bias)
     return box_encodings, tf.sigmoid(logits) if config.score_converter == config.SIGMOID else logits
 
 
@@ -100,7 +96,7 @@ def predict(
 ) -> Outputs:
     """Returns [B, A, 4] and [B, A, columns]."""
     name, config = oneof(predictor)
-    builder = builder.with_hyperparams(hyperparams.of(config.conv_hyperparams))
+    builder = builder.configured(config.conv_hyperparams)
     outputs = []
     for level, (x, anchors) in enumerate(zip(maps, per_cell, strict=True)):
         if name == "convolutional_box_predictor":

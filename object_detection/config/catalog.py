@@ -48,4 +48,34 @@ BACKBONES = {
     "faster_rcnn_resnet101": Entry("resnet.two_stage", {"depth": 101}, (8, 16)),
     "faster_rcnn_resnet152": Entry("resnet.two_stage", {"depth": 152}, (8, 16)),
     "faster_rcnn_inception_resnet_v2": Entry("inception_resnet_v2.two_stage", strides=(8, 16)),
+    "ssd_mobilenet_v1_keras": Entry("mobilenet_v1.ssd"),
+    "ssd_mobilenet_v1_fpn_keras": Entry("mobilenet_v1.fpn"),
+    "ssd_mobilenet_v2_keras": Entry("mobilenet_v2.ssd"),
+    "ssd_mobilenet_v2_fpn_keras": Entry("mobilenet_v2.fpn"),
+    **{
+        f"ssd_resnet{n}_v1_fpn_keras": Entry(
+            "resnet.fpn", {"depth": n}, refuses=_RESNET_FPN_REFUSES
+        )
+        for n in (50, 101, 152)
+    },
+    **{
+        f"ssd_efficientnet-b{n}_bifpn_keras": Entry(
+            "efficientnet.bifpn", {"size": n}, refuses=_RESNET_FPN_REFUSES
+        )
+        for n in range(8)
+    },
+    **{
+        f"faster_rcnn_resnet{n}_keras": Entry("resnet.two_stage", {"depth": n})
+        for n in (50, 101, 152)
+    },
 }
+
+
+def is_tf2(extractor_type: str) -> bool:
+    """Says whether a type is one of TF2's, which has its variable names and its small habits."""
+    return extractor_type.endswith("_keras")
+
+
+def pyramid_of(extractor_type: str) -> str:
+    """Returns the block that sets a type's feature pyramid, which is fpn, bifpn or none."""
+    return next((name for name in ("fpn", "bifpn") if f"_{name}" in extractor_type), "")

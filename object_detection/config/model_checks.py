@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterator
 from typing import Any
 
-from object_detection.config.catalog import BACKBONES
+from object_detection.config.catalog import BACKBONES, is_tf2, pyramid_of
 from object_detection.config.pipeline import Pipeline, blocks, changed_fields, oneof
-from object_detection.config.unknown_fields import TF2_MODEL
 from object_detection.errors import Findings, suggestion
 from object_detection.protos import faster_rcnn_pb2, hyperparams_pb2, ssd_pb2
 
@@ -49,18 +49,19 @@ def _ssd(ssd: ssd_pb2.Ssd) -> Problems:
     for name in BACKBONES[extractor.type].refuses:
         if getattr(extractor, name):
             yield f"feature_extractor.{name}", f"{extractor.type} cannot do {name}. Remove it."
-    pyramid = extractor.type.endswith("_fpn")
+    pyramid = pyramid_of(extractor.type)
+    if pyramid == "bifpn":
+        yield from missing(ssd, "feature_extractor.bifpn")
     if extractor.num_layers > 6 and not extractor.type.endswith("_ppn"):
         yield "feature_extractor.num_layers", "num_layers is out of range. Make it from 1 to 6."
-    maps = (
-        extractor.fpn.max_level - extractor.fpn.min_level + 1 if pyramid else extractor.num_layers
-    )
+    levels = extractor.bifpn if pyramid == "bifpn" else extractor.fpn
+    maps = levels.max_level - levels.min_level + 1 if pyramid else extractor.num_layers
     yield from _ssd_anchors(ssd, maps)
     if head_name == heads[1]:
         key = f"box_predictor.{head_name}"
         if head.num_layers_before_predictor and not head.depth:
             yield key, "the towers have no channels. Write a depth, such as 256."
-        if not extractor.type.endswith(("_fpn", "_ppn")):
+        if not (pyramid or extractor.type.endswith("_ppn")):
             yield key, f"a shared head needs an _fpn or _ppn feature extractor. Use {heads[0]}."
     if not ssd.add_background_class and ssd.loss.classification_loss.HasField("weighted_softmax"):
         yield "add_background_class", "softmax needs a background class. Remove this field."
@@ -107,7 +108,9 @@ def _faster_rcnn(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
     yield from missing(model, "second_stage_box_predictor")
     name, head = oneof(model.second_stage_box_predictor)
     key = f"second_stage_box_predictor.{name}"
-    if name == "rfcn_box_predictor":
+    if name == "rfcn_box_predictor" and is_tf2(extractor.type):
+        yield key, f"R-FCN is for TF1's types. Write {extractor.type.removesuffix('_keras')}."
+    elif name == "rfcn_box_predictor":
         if head.crop_height % max(head.num_spatial_bins_height, 1) or head.crop_width % max(
             head.num_spatial_bins_width, 1
         ):
@@ -128,10 +131,13 @@ def _faster_rcnn(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
 def _ssd_slips(ssd: ssd_pb2.Ssd) -> Problems:
     """Yields what TF1 accepts, but does not act on as its writer probably expects."""
     extractor = ssd.feature_extractor
-    pyramid = extractor.type.endswith("_fpn")
     changed = {field.name for field, _ in changed_fields(extractor)}
-    if (unused := "num_layers" if pyramid else "fpn") in changed:
+    for unused in changed & {"num_layers", "fpn", "bifpn"} - {
+        pyramid_of(extractor.type) or "num_layers"
+    }:
         yield f"feature_extractor.{unused}", f"{extractor.type} has no {unused}. Remove it."
+    if is_tf2(extractor.type):
+        return
     towers = ssd.box_predictor.weight_shared_convolutional_box_predictor
     if towers.num_layers_before_predictor and towers.conv_hyperparams.activation != _RELU_6:
         yield (
@@ -149,6 +155,13 @@ def _ssd_slips(ssd: ssd_pb2.Ssd) -> Problems:
 
 
 def _faster_rcnn_slips(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
+    dense = model.second_stage_box_predictor.mask_rcnn_box_predictor.fc_hyperparams
+    penalty = oneof(dense.regularizer)[1]
+    if is_tf2(model.feature_extractor.type) and ((penalty and penalty.weight) or oneof(dense)[0]):
+        yield (
+            "second_stage_box_predictor.mask_rcnn_box_predictor.fc_hyperparams",
+            "as in TF2, this model's last layers have no regularizer and no batch norm. Remove them.",
+        )
     if model.hard_example_miner.max_negatives_per_positive:
         yield (
             "hard_example_miner.max_negatives_per_positive",
@@ -177,9 +190,10 @@ def check_type(pipeline: Pipeline, findings: Findings) -> None:
     ours = [known for known in BACKBONES if known.startswith(family)]
     if name in ours:
         return
-    if name.endswith("_keras"):
-        text = f"{name} {TF2_MODEL}"
-    elif any(word in name for word in ("nas", "mobilenet_edgetpu", "embedded", "spaghetti")):
+    is_misspelt = difflib.get_close_matches(name, ours, cutoff=0.96)
+    if (is_tf2(name) and not is_misspelt) or any(
+        word in name for word in ("nas", "mobilenet_edgetpu", "embedded", "spaghetti")
+    ):
         text = f"the model {name} is not supported."
     else:
         text = f'unknown {family} model "{name}".{suggestion(name, ours)}'
@@ -205,9 +219,10 @@ def check(pipeline: Pipeline, findings: Findings) -> None:
     if pipeline.message.graph_rewriter.HasField("quantization"):
         for text in _quantization(detector):
             findings.error(pipeline.place("graph_rewriter"), text)
+    kind = detector.feature_extractor.type
     grey = getattr(oneof(detector.image_resizer)[1], "convert_to_grayscale", False)
-    if grey and family == "ssd" and "resnet" in detector.feature_extractor.type:
+    if grey and family == "ssd" and kind.startswith(("ssd_resnet", "ssd_efficientnet")):
         findings.error(
             pipeline.place("model.ssd.image_resizer"),
-            "ResNet needs three channels. Remove convert_to_grayscale.",
+            f"{kind} needs three channels. Remove convert_to_grayscale.",
         )

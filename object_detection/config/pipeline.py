@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from google.protobuf import text_format
 from google.protobuf.message import Message as ProtobufMessage
 
-from object_detection.config import document
+from object_detection.config import catalog, document
 from object_detection.console import counted
 from object_detection.protos import faster_rcnn_pb2, model_pb2, optimizer_pb2, pipeline_pb2, ssd_pb2
 
@@ -64,6 +64,10 @@ def oneof(message: Any) -> tuple[str, Any]:
 def detector(model: model_pb2.DetectionModel) -> DetectorConfig:
     """Both kinds have num_classes, an image_resizer and a feature_extractor."""
     return model.ssd if model.HasField("ssd") else model.faster_rcnn
+
+
+def is_tf2_model(model: model_pb2.DetectionModel) -> bool:
+    return catalog.is_tf2(detector(model).feature_extractor.type)
 
 
 def predicts_masks(model: model_pb2.DetectionModel) -> bool:

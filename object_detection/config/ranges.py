@@ -61,7 +61,8 @@ _RULES: list[tuple[str, Callable[[Any], bool], str]] = [
         maxpool_kernel_size second_stage_batch_size mask_height mask_width crop_height crop_width
         mask_prediction_num_conv_layers num_spatial_bins_height num_spatial_bins_width epsilon
         RfcnBoxPredictor.depth additional_layer_depth min_scale_ratio max_scale_ratio
-        replicas_to_aggregate min_target_pixels max_target_pixels num_scales temperature""",
+        replicas_to_aggregate min_target_pixels max_target_pixels num_scales temperature
+        num_iterations num_filters""",
     ),
     (
         "0 or more",
@@ -93,20 +94,20 @@ _RULES: list[tuple[str, Callable[[Any], bool], str]] = [
     ),
     ("empty", lambda value: not value, "eval_master"),
     (
-        '"detection" or "classification"',
-        lambda value: value in ("", "detection", "classification"),
+        '"detection", "full" or "classification"',
+        lambda value: value in ("detection", "full", "classification"),
         "fine_tune_checkpoint_type",
     ),
     (
-        "V1 (V2 is for TF2's checkpoints, which this trainer cannot read)",
-        lambda value: value < 2,
-        "fine_tune_checkpoint_version",
+        '"fast_attention", "attention" or "sum"',
+        lambda value: value in ("fast_attention", "attention", "sum"),
+        "combine_method",
     ),
 ]
 _RULE_OF = {name: (words, holds) for words, holds, names in _RULES for name in names.split()}
 ONLY_DEFAULT = frozenset(
     """resize_masks output_final_box_features output_final_box_rpn_features predict_keypoints
-    convolve_then_upsample_masks apply_conv_hyperparams_to_heads apply_conv_hyperparams_pointwise
+    convolve_then_upsample_masks
     use_class_agnostic_nms soft_nms_sigma use_confidences_as_targets explicit_background_class
     replace_preprocessor_with_placeholder spaghettinet_arch_name use_hardswish expected_loss_weights
     EqualizationLoss.weight use_multiclass_scores weight_bits activation_bits ignore_groundtruth
@@ -144,6 +145,7 @@ _LENGTHS = {
 }
 # Fields with no default, whose zero cannot work.
 _REQUIRED = {
+    "BidirectionalFeaturePyramidNetworks": "num_iterations num_filters",
     "RandomResizeMethod": "target_height target_width",
     "ResizeImage": "new_height new_width",
     "SubtractChannelMean": "means",

@@ -21,15 +21,9 @@ OTHER_TRAINERS_NAMES = {
 }
 """These are Estimator's and TF2's names for fields of train_config."""
 
-TF2_MODEL = (
-    "is a TF2 (Keras) model, which this trainer does not have. Take a config and a checkpoint from "
-    "the TF1 model zoo; see docs/models.md."
-)
 _REASONS = {
-    "center_net": TF2_MODEL,
-    "bifpn": TF2_MODEL,
-    "sync_batch_norm": TF2_MODEL,
-    "keras_initializer_by_name": TF2_MODEL,
+    "center_net": "(CenterNet) is not supported. docs/models.md lists the models that are.",
+    "keras_initializer_by_name": "is not supported. Write a variance_scaling_initializer.",
 }
 # These are the blocks and choices of TF1 that have no counterpart here, by the message around them.
 _UNSUPPORTED = {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -52,14 +52,26 @@ _ALGORITHMS = {
         {"beta1_power": "beta1", "beta2_power": "beta2"},
     ),
 }
+# Keras keeps the velocity in place of the gradients' sum, and starts the mean square at 0.
+_TF2_ALGORITHMS = _ALGORITHMS | {
+    "momentum_optimizer": replace(
+        _ALGORITHMS["momentum_optimizer"], operation=tf.raw_ops.ResourceApplyKerasMomentum
+    ),
+    "rms_prop_optimizer": replace(
+        _ALGORITHMS["rms_prop_optimizer"], slots={"ms": ("/RMSProp", 0), "mom": ("/RMSProp_1", 0)}
+    ),
+}
 
 
 class Optimizer:
     """It owns the slot variables of the weights that are trained, and builds their update."""
 
-    def __init__(self, config: optimizer_pb2.Optimizer, trained: Sequence[Variable]) -> None:
+    def __init__(
+        self, config: optimizer_pb2.Optimizer, trained: Sequence[Variable], is_tf2: bool = False
+    ) -> None:
         name, options = oneof(config)
-        self._config, self._trained, self._algorithm = config, trained, _ALGORITHMS[name]
+        self._config, self._trained = config, trained
+        self._algorithm = (_TF2_ALGORITHMS if is_tf2 else _ALGORITHMS)[name]
         self._constants = self._algorithm.constants(options)
         self.slots: dict[str, Variable] = {}
         self._initial: dict[str, float] = {}

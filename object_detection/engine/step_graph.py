@@ -9,12 +9,12 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from object_detection import runtime
-from object_detection.architectures import model, quantization
+from object_detection.architectures import model, quantization, tf2_names
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Loader, Variable, Weights
 from object_detection.arrays import Array
 from object_detection.config.metric_names import TOTAL_LOSS
-from object_detection.config.pipeline import predicts_masks
+from object_detection.config.pipeline import is_tf2_model, predicts_masks
 from object_detection.config.scripts import Script
 from object_detection.console import log
 from object_detection.engine import cpu_gradients
@@ -79,7 +79,9 @@ class StepGraph:
             self.in_place_updates = first_clone.in_place_updates
             self.gradients = self._gradients(len(layout.clones) > 1)
             trained = [self.weights.by_name[name].variable for name in self.gradients]
-            self.optimizer = Optimizer(self.config.optimizer, trained)
+            self.optimizer = Optimizer(
+                self.config.optimizer, trained, is_tf2_model(self._model_config)
+            )
             weights = (weight.variable for weight in self.weights.by_name.values())
             self.variables = [*weights, *self.optimizer.slots.values(), self.step]
             self.loader = Loader(self.variables)
@@ -146,7 +148,9 @@ class StepGraph:
         pairs = zip(names, found, strict=True)
         gradients = {name: tf.convert_to_tensor(one) for name, one in pairs if one is not None}
         for name in gradients:
-            if config.bias_grad_multiplier and name.endswith("/biases"):
+            if config.bias_grad_multiplier and name.endswith(
+                ("/biases", "/bias" + tf2_names.SUFFIX)
+            ):
                 gradients[name] *= config.bias_grad_multiplier
         if config.gradient_clipping_by_norm <= 0:
             return gradients

@@ -20,7 +20,8 @@ class Block(NamedTuple):
     depth: int
     stride: int = 1
     kernel: int = 3
-    activation: hyperparams.Activation = tf.nn.relu6
+    activation: hyperparams.Activation = None
+    """Without one, the block has the builder's."""
     squeeze: bool = False
 
 
@@ -32,7 +33,7 @@ def hard_swish(x: tf.Tensor) -> tf.Tensor:
     return x * tf.nn.relu6(x + 3) * (1 / 6)
 
 
-def _multiple_of_8(depth: float, least: int = 8) -> int:
+def multiple_of_8(depth: float, least: int = 8) -> int:
     rounded = max(least, int(depth + 4) // 8 * 8)
     return rounded + 8 if rounded < 0.9 * depth else rounded
 
@@ -40,7 +41,9 @@ def _multiple_of_8(depth: float, least: int = 8) -> int:
 def backbone_builder(
     builder: LayerBuilder, config: SsdFeatureExtractor, decay: float | None = None
 ) -> LayerBuilder:
-    """These networks keep a full batch norm whatever the config says; v3 also fixes its decay."""
+    """In TF1 they keep a full batch norm whatever the config says, and v3 fixes its decay."""
+    if builder.is_tf2:
+        return necks.backbone_builder(builder, config, mobilenet_v1.HYPERPARAMS)
     builder = necks.backbone_builder(builder, config, _HYPERPARAMS)
     norm = dataclasses.replace(
         builder.params.batch_norm or hyperparams.BatchNorm(0.999), center=True, scale=True
@@ -53,8 +56,12 @@ def backbone_builder(
 def _block(
     builder: LayerBuilder, x: tf.Tensor, block: Block, depth: int
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    builder, expanded = builder.with_hyperparams(activation=block.activation), x
-    wide = _multiple_of_8(channels(x) * block.expansion)
+    builder, expanded = (
+        builder.with_hyperparams(activation=block.activation or builder.params.activation),
+        x,
+    )
+    wide = int(channels(x) * block.expansion)
+    wide = wide if builder.is_tf2 else multiple_of_8(channels(x) * block.expansion)
     if block.expansion > 1 and wide > channels(x):
         expanded = builder.conv(x, "expand", wide)
     y = builder.depthwise(expanded, "depthwise", block.kernel, block.stride)
@@ -63,7 +70,7 @@ def _block(
             builder.scoped("squeeze_excite").linear(),
             tf.reduce_mean(y, axis=[1, 2], keepdims=True),
         )
-        narrow = tf.nn.relu(gate.conv(mean, "Conv", _multiple_of_8(channels(y) / 4)))
+        narrow = tf.nn.relu(gate.conv(mean, "Conv", multiple_of_8(channels(y) / 4)))
         y *= hard_sigmoid(gate.conv(narrow, "Conv_1", channels(y)))
     y = builder.with_hyperparams(activation=None).conv(y, "project", depth)
     if block.stride == 1 and depth == channels(x):
@@ -82,7 +89,7 @@ def network(
     """Returns each block's output and then the last layer's, and each block's expanded input."""
 
     def scaled(depth: int) -> int:
-        return _multiple_of_8(depth * config.depth_multiplier, config.min_depth)
+        return multiple_of_8(depth * config.depth_multiplier, config.min_depth)
 
     x = builder.conv(x, "Conv", scaled(first), 3, stride=2)
     outputs, expansions = [], []

@@ -30,9 +30,9 @@ _BLOCKS = [
 def _layers(
     builder: LayerBuilder, config: SsdFeatureExtractor, x: tf.Tensor, last: int = 1280
 ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
-    builder = inverted_residual.backbone_builder(builder, config).with_hyperparams(
-        activation=tf.nn.relu6
-    )
+    builder = inverted_residual.backbone_builder(builder, config)
+    if not builder.is_tf2:
+        builder = builder.with_hyperparams(activation=tf.nn.relu6)
     return inverted_residual.network(builder, config, x, 32, _BLOCKS, last)
 
 
@@ -48,7 +48,9 @@ def ssd(config: SsdFeatureExtractor) -> SsdBackbone:
 def fpn(config: SsdFeatureExtractor) -> SsdBackbone:
     def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
         builder = builder.scoped("MobilenetV2")
-        outputs, _ = _layers(builder, config, x, 256 if config.use_depthwise else 1280)
+        outputs, _ = _layers(
+            builder, config, x, 256 if config.use_depthwise and not builder.is_tf2 else 1280
+        )
         stages = [outputs[index] for index in (2, 5, 12, -1)]
         return necks.fpn(builder, config, stages, lambda level: f"Conv2d_{level + 14}")
 
