@@ -181,7 +181,7 @@ _OUR_SLOTS = {
 
 def with_our_slots(values: dict[str, Array]) -> dict[str, Array]:
     """Renames the optimizer's slots in a checkpoint that TF2's trainer wrote."""
-    result = {}
+    result: dict[str, Array] = {}
     for key, value in values.items():
         if slot := _SLOT.fullmatch(key):
             result |= {slot[1] + SUFFIX + ending: value for ending in _OUR_SLOTS.get(slot[2], ())}

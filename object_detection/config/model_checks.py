@@ -160,7 +160,7 @@ def _faster_rcnn_slips(model: faster_rcnn_pb2.FasterRcnn) -> Problems:
     if is_tf2(model.feature_extractor.type) and ((penalty and penalty.weight) or oneof(dense)[0]):
         yield (
             "second_stage_box_predictor.mask_rcnn_box_predictor.fc_hyperparams",
-            "as in TF2, this model's last layers have no regularizer and no batch norm. Remove them.",
+            "as in TF2, this model's last layers have no regularizer or batch norm. Remove them.",
         )
     if model.hard_example_miner.max_negatives_per_positive:
         yield (

@@ -138,6 +138,8 @@ NOT_DRAWN = {
     "weighted_iou": "we differ on purpose",
     "FasterRcnnFeatureExtractor.conv_hyperparams": "only TF2's models read it",
     "FasterRcnnFeatureExtractor.fpn": "only TF2's models read it",
+    "apply_conv_hyperparams_to_heads": "only TF2's models read it",
+    "apply_conv_hyperparams_pointwise": "only TF2's models read it",
     "bifpn": "only TF2's models read it",
     "sync_batch_norm": "only TF2's models read it",
     "equalization_loss": "only its default is possible",
