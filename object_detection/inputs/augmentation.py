@@ -83,6 +83,15 @@ AUGMENTATIONS: dict[str, Callable[[Example, Any, Generator], Example]] = {
     "ssd_random_crop_pad_fixed_aspect_ratio": spatial.ssd_random_crop_pad_fixed_aspect_ratio,
     "subtract_channel_mean": _on_pixels(colour.subtract_channel_mean),
 }
+_ONLY_NOTED = frozenset(
+    """random_horizontal_flip random_vertical_flip random_crop_image random_crop_to_aspect_ratio
+    ssd_random_crop ssd_random_crop_fixed_aspect_ratio random_jitter_boxes""".split()
+)
+
+
+def needs_pixels(steps: Iterable[pb.PreprocessingStep]) -> bool:
+    """Says whether some step decodes the image. Flips and crops leave it an ImageView."""
+    return not _ONLY_NOTED.issuperset(oneof(step)[0] for step in steps)
 
 
 def augment(example: Example, steps: Iterable[pb.PreprocessingStep], rng: Generator) -> Example:

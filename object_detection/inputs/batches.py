@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +11,15 @@ import numpy as np
 from object_detection.arrays import Array
 from object_detection.config.pipeline import DetectorConfig
 from object_detection.inputs import resizers
-from object_detection.inputs.augmentation import augment
+from object_detection.inputs.augmentation import augment, needs_pixels
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.inputs.example import Example
 from object_detection.protos import image_resizer_pb2, train_pb2
 from object_detection.runtime import eager, tf2
 
 _ORDER, _IMAGE = 1, 2  # Keep the random streams apart.
+_PREFETCH_BYTES = 2**30
+_USUAL_SIDE = 1024
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,8 @@ class Resized:
 
 def resize(example: Example, resizer: image_resizer_pb2.ImageResizer, seed: Array) -> Resized:
     with eager():
-        images, size = map(np.asarray, resizers.resize(tf2.constant(example.image[None]), resizer))
+        whole = tf2.raw_ops.ExpandDims(input=example.view.render(), axis=0)
+        images, size = map(np.asarray, resizers.resize(whole, resizer))
     masks = example.objects.masks
     masks = None if masks is None else resizers.resize_masks(masks, size)
     return Resized(example.with_image(images[0]).with_objects(masks=masks), size, seed)
@@ -113,11 +116,22 @@ class TrainingBatches:
         rng = self._generator(seed, _IMAGE, position)
         model_seed = rng.integers(2**31, size=2)
         steps = self._config.data_augmentation_options
-        return augment(self.dataset.example(number), steps, rng), model_seed
+        example = self.dataset.record(number).as_view(self.dataset.source.masks)
+        return augment(example, steps, rng), model_seed
+
+    def threads(self, cores: int) -> int:
+        """Returns how many batches to make at once: one a core, as far as the memory allows."""
+        height, width, channels = resizers.static_shape(self._detector.image_resizer)
+        values = (height or _USUAL_SIDE) * (width or _USUAL_SIDE) * channels
+        # While a batch is collated, it is there twice, at 4 bytes a value.
+        return min(cores, max(_PREFETCH_BYTES // (8 * values * self._size), 2))
 
     def after(self, seed: int, steps_done: int) -> Batch:
-        size, items = self._size, []
-        for position in range(steps_done * size, (steps_done + 1) * size):
-            example, model_seed = self.augmented(seed, position)
-            items.append(resize(example, self._detector.image_resizer, model_seed))
+        positions = range(steps_done * self._size, (steps_done + 1) * self._size)
+        drawn: Iterable[tuple[Example, Array]] = (self.augmented(seed, n) for n in positions)
+        if not (self.dataset.source.masks or needs_pixels(self._config.data_augmentation_options)):
+            # Python is quicker on all the labels at once, with no pixels to empty the CPU's cache.
+            drawn = list(drawn)
+        resizer = self._detector.image_resizer
+        items = [resize(example, resizer, model_seed) for example, model_seed in drawn]
         return collate(items, self._detector.num_classes, self._config.merge_multiple_label_boxes)

@@ -20,6 +20,7 @@ from object_detection.config.label_map import LabelMap
 from object_detection.console import counted
 from object_detection.errors import InputError, suggestion
 from object_detection.inputs.example import Example, Instances
+from object_detection.inputs.image_view import ImageView
 from object_detection.labelled.dataset import MAX_BOXES, SLACK
 from object_detection.runtime import eager, tf
 
@@ -214,23 +215,28 @@ def _is_odd_png(data: bytes, place: str) -> bool:
     return False
 
 
-def check_size(data: bytes, place: str) -> None:
+def _decoded(data: bytes, place: str, channels: int = 3) -> tf.Tensor:
+    """Uses TensorFlow's decoder, because Pillow's gives slightly different pixels from TF1's."""
+    contents = np.array(data, object)
+    try:
+        return tf.raw_ops.DecodeImage(contents=contents, channels=channels, expand_animations=False)
+    except tf.errors.OpError:
+        raise photos.Undecodable(place) from None
+
+
+def _view(data: bytes, place: str, channels: int = 3) -> ImageView:
     """Refuses a huge image from its header. Whether an image is good is for TensorFlow to say."""
     with contextlib.suppress(photos.Undecodable):
-        photos.open_image(data, place)
+        header = photos.open_image(data, place)
+        if header.format in ("JPEG", "MPO", "PNG"):
+            return ImageView(lambda: _decoded(data, place, channels), header.size[::-1])
+    with eager():  # In other formats, the decoder's size may not be the header's.
+        image = _decoded(data, place, channels)
+    return ImageView(lambda: image, (image.shape[0], image.shape[1]))
 
 
 def decode_image(data: bytes, place: str, channels: int = 3) -> Array:
-    """Uses TensorFlow's decoder, because Pillow's gives slightly different pixels from TF1's."""
-    check_size(data, place)
-    try:
-        with eager():
-            image = tf.raw_ops.DecodeImage(
-                contents=data, channels=channels, expand_animations=False
-            )
-    except tf.errors.OpError:
-        raise photos.Undecodable(place) from None
-    return np.asarray(image)
+    return _view(data, place, channels).to_array()
 
 
 def _masks(fields: _Fields, is_real: list[bool], size: tuple[int, ...]) -> Array:
@@ -286,14 +292,18 @@ class Record:
         return (*self.fields.values("image/width"), *self.fields.values("image/height"))
 
     def decode(self, with_masks: bool) -> Example:
-        image = decode_image(self.encoded, self.place)
+        return self.as_view(with_masks).rendered()
+
+    def as_view(self, with_masks: bool) -> Example:
+        """Returns the example with an image that is decoded when its pixels are asked for."""
+        image = _view(self.encoded, self.place)
         source_id = "".join(self.fields.texts("image/source_id")[:1])
         example = Example(image, self.objects, self.place, source_id, self.name, self.image_classes)
         if not with_masks:
             return example
         if not len(self.objects):
-            return example.with_objects(masks=np.zeros((0, *image.shape[:2]), np.uint8))
-        masks = _masks(self.fields, _is_real(self.written_boxes), image.shape[:2])
+            return example.with_objects(masks=np.zeros((0, *image.size), np.uint8))
+        masks = _masks(self.fields, _is_real(self.written_boxes), image.size)
         return example.with_objects(masks=masks[self.is_kept])
 
 

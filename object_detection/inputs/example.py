@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from object_detection.arrays import Array
+from object_detection.inputs.image_view import ImageView
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Instances:
 class Example:
     """An example is one image with its objects."""
 
-    image: Array
+    pixels: Array | ImageView
     """It is [height, width, 3] from 0 to 255: uint8 until an augmentation needs float32."""
     objects: Instances
     place: str = ""
@@ -58,12 +59,29 @@ class Example:
     """The record says of these classes whether they are in the image, with or without boxes."""
 
     @property
-    def size(self) -> Array:
-        return np.array(self.image.shape[:2])
+    def image(self) -> Array:
+        """These are the pixels as an array. A view is rendered each time that they are asked for."""
+        return self.pixels.to_array() if isinstance(self.pixels, ImageView) else self.pixels
 
-    def with_image(self, image: Array) -> Example:
-        return dataclasses.replace(self, image=image)
+    @property
+    def view(self) -> ImageView:
+        pixels = self.pixels
+        if isinstance(pixels, ImageView):
+            return pixels
+        return ImageView(lambda: pixels, (pixels.shape[0], pixels.shape[1]))
+
+    @property
+    def size(self) -> Array:
+        return np.array(self.view.size)
+
+    def with_image(self, image: Array | ImageView) -> Example:
+        return dataclasses.replace(self, pixels=image)
 
     def with_objects(self, objects: Instances | None = None, **columns: Any) -> Example:
         objects = self.objects if objects is None else objects
-        return dataclasses.replace(self, objects=dataclasses.replace(objects, **columns))
+        if columns:
+            objects = dataclasses.replace(objects, **columns)
+        return self if objects is self.objects else dataclasses.replace(self, objects=objects)
+
+    def rendered(self) -> Example:
+        return self.with_image(self.image)

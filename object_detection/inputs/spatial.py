@@ -37,12 +37,10 @@ _JITTERS = {
 
 def _mirrored(example: Example, axis: int) -> Example:
     """Mirrors top and bottom (axis 0), or left and right (axis 1)."""
-    # NumPy takes ten times as long to copy mirrored pixels, and keeps other threads waiting.
-    image = np.asarray(tf2.raw_ops.ReverseV2(tensor=example.image, axis=[axis]))
     boxes, masks = example.objects.boxes.copy(), example.objects.masks
     boxes[:, axis::2] = 1 - boxes[:, axis::2][:, ::-1]
     masks = None if masks is None else np.flip(masks, axis + 1)
-    return example.with_image(image).with_objects(boxes=boxes, masks=masks)
+    return example.with_image(example.view.mirrored(axis)).with_objects(boxes=boxes, masks=masks)
 
 
 def random_horizontal_flip(
@@ -60,7 +58,7 @@ def random_vertical_flip(
 def random_rotation90(example: Example, config: pb.RandomRotation90, rng: Generator) -> Example:
     if rng.random() >= config.probability:
         return example
-    image = np.asarray(tf2.raw_ops.Transpose(x=example.image, perm=[1, 0, 2]))
+    image = np.asarray(tf2.raw_ops.Transpose(x=example.view.render(), perm=[1, 0, 2]))
     boxes, masks = example.objects.boxes[:, [1, 0, 3, 2]], example.objects.masks
     masks = None if masks is None else masks.swapaxes(1, 2)
     return _mirrored(example.with_image(image).with_objects(boxes=boxes, masks=masks), 0)
@@ -77,7 +75,8 @@ def random_jitter_boxes(example: Example, config: pb.RandomJitterBoxes, rng: Gen
 
 def _resized(example: Example, size: Any, method: str) -> Example:
     size = np.maximum(size, 1).astype(np.int32)
-    image = np.asarray(resizers.METHODS[method](images=example.image[None], size=size))[0]
+    images = tf2.raw_ops.ExpandDims(input=example.view.render(), axis=0)
+    image = np.asarray(resizers.METHODS[method](images=images, size=size))[0]
     masks = example.objects.masks
     masks = None if masks is None else resizers.resize_masks(masks, size)
     return example.with_image(image).with_objects(masks=masks)
@@ -110,11 +109,10 @@ def _cropped(example: Example, corner: Array, size: Array, config: Any) -> Examp
     boxes = _reframed(example, corner, size)
     inside = boxes.clip(0, 1)
     whole, kept = ((one[:, 2:] - one[:, :2]).prod(axis=1) for one in (boxes, inside))
-    (top, left), (bottom, right) = corner, corner + size
-    masks = example.objects.masks
-    example = example.with_image(example.image[top:bottom, left:right]).with_objects(
+    (top, left), (height, width), masks = corner.tolist(), size.tolist(), example.objects.masks
+    example = example.with_image(example.view.cropped(top, left, height, width)).with_objects(
         boxes=(inside if config.clip_boxes else boxes).astype(np.float32),
-        masks=None if masks is None else masks[:, top:bottom, left:right],
+        masks=None if masks is None else masks[:, top : top + height, left : left + width],
     )
     # The margin lets a box that touches the crop's edge pass a threshold of 1.
     stays = (kept > 0) & (kept >= (config.overlap_thresh - 1e-5) * whole)
@@ -125,7 +123,7 @@ def _sampled_crop(example: Example, config: Any, rng: Generator, aspect: float =
     if rng.random() < config.random_coef:
         return example
     corner, size, _ = tf2.raw_ops.StatelessSampleDistortedBoundingBox(
-        image_size=np.array(example.image.shape, np.int32),
+        image_size=np.array([*example.view.size, 3], np.int32),
         bounding_boxes=example.objects.boxes.clip(0, 1)[None],
         seed=rng.integers(2**31, size=2),
         min_object_covered=config.min_object_covered,
@@ -153,9 +151,10 @@ def random_crop_to_aspect_ratio(
 def _padded(example: Example, corner: Array, size: Array, colour: Sequence[float]) -> Example:
     boxes = _reframed(example, -corner, size)
     (top, left), (bottom, right) = corner, corner + example.size
-    canvas = np.empty((*size, 3), np.float32)
-    canvas[:] = list(colour) or example.image.mean(axis=(0, 1))
-    canvas[top:bottom, left:right] = example.image
+    image, canvas = example.image, np.empty((*size, 3), np.float32)
+    # Filling row by row is many times quicker than pixel by pixel.
+    canvas[:] = np.tile(list(colour) or image.mean(axis=(0, 1)), (size[1], 1))
+    canvas[top:bottom, left:right] = image
     masks = example.objects.masks
     if masks is not None:
         masks = np.pad(masks, [(0, 0), (top, size[0] - bottom), (left, size[1] - right)])
@@ -241,7 +240,7 @@ def _doubled(example: Example, axis: int) -> Example:
         masks = np.concatenate([masks, masks], axis + 1)
         np.split(masks[:count], 2, axis + 1)[1][:] = 0
         np.split(masks[count:], 2, axis + 1)[0][:] = 0
-    image = np.concatenate([example.image, example.image], axis)
+    image = np.concatenate([example.image] * 2, axis)
     return example.with_image(image).with_objects(objects, boxes=boxes, masks=masks)
 
 
