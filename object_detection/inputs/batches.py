@@ -24,27 +24,29 @@ _USUAL_SIDE = 1024
 
 @dataclass(frozen=True)
 class Batch:
-    """B images, padded below and to the right to one size, with their objects padded to G."""
+    """A batch is B images, padded below and to the right to one size, with G objects for each."""
 
     images: Array
-    """[B, H, W, channels] float32."""
+    """It is [B, H, W, channels] float32."""
     sizes: Array
-    """[B, 2] height and width without the padding."""
+    """It is [B, 2] height and width without the padding."""
     boxes: Array
-    """[B, G, 4] as shares of H and W."""
+    """It is [B, G, 4] as shares of H and W."""
     classes: Array
-    """[B, G, num_classes], 1 for each class of a box. All 0 for padding."""
+    """It is [B, G, num_classes], 1 for each class of a box, and all 0 for padding."""
     weights: Array
-    """[B, G]"""
+    """It is [B, G]."""
     masks: Array | None
-    """[B, G, H, W] uint8."""
+    """It is [B, G, H, W] uint8."""
     seeds: Array
-    """[B, 2] for each image's sampling and dropout."""
+    """It is [B, 2] for each image's sampling and dropout."""
     places: list[str]
 
 
 @dataclass(frozen=True)
 class Resized:
+    """It is an example at the model's size, with the size of the part that is not padding."""
+
     example: Example
     size: Array
     seed: Array

@@ -60,7 +60,7 @@ class Example:
 
     @property
     def image(self) -> Array:
-        """These are the pixels as an array. A view is rendered each time that they are asked for."""
+        """These are the pixels as an array. A view is rendered each time they are asked for."""
         return self.pixels.to_array() if isinstance(self.pixels, ImageView) else self.pixels
 
     @property

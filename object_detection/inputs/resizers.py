@@ -19,7 +19,7 @@ METHODS = {
 
 
 def static_shape(resizer: pb.ImageResizer) -> tuple[int | None, int | None, int]:
-    """Height, width and channels of the result, as far as they are the same for every image."""
+    """Returns the result's height, width and channels, where they are the same for every image."""
     name, config = oneof(resizer)
     channels = 1 if getattr(config, "convert_to_grayscale", False) else 3
     if name == "fixed_shape_resizer":
@@ -47,13 +47,13 @@ def _scaled_size(images: tf.Tensor, resizer: pb.ImageResizer) -> tf.Tensor | Non
 
 
 def pad_to(images: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    """With zeros, below and to the right."""
+    """Pads with zeros, below and to the right."""
     extra = size - tf.shape(images)[1:3]
     return tf.pad(images, [[0, 0], [0, extra[0]], [0, extra[1]], [0, 0]])
 
 
 def resize(images: tf.Tensor, resizer: pb.ImageResizer) -> tuple[tf.Tensor, tf.Tensor]:
-    """[B, H, W, 3] to float32. Also gives the height and width of the part that is not padding."""
+    """Returns [B, H, W, 3] resized, as float32, and the size of the part that is not padding."""
     name, config = oneof(resizer)
     size = _scaled_size(images, resizer)
     if size is None:
@@ -74,7 +74,7 @@ def resize(images: tf.Tensor, resizer: pb.ImageResizer) -> tuple[tf.Tensor, tf.T
 
 
 def resize_masks(masks: Array, size: Array) -> Array:
-    """Nearest neighbour, sampled as TF1 does."""
+    """Takes the nearest neighbour, sampled as TF1 does."""
     rows, columns = (
         np.minimum(np.arange(new, dtype=np.float32) * np.float32(old / new), old - 1).astype(int)
         for old, new in zip(masks.shape[1:], size, strict=True)

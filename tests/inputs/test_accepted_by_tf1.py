@@ -32,6 +32,8 @@ def test_it_runs(case, tmp_path, monkeypatch):
         cli("export_inference_graph", CONFIG, prefix, "--output_directory=export")
         assert (folder / "export/frozen_inference_graph.pb").stat().st_size
         return
-    script = ("model_main", "--model_dir=out") if "model_main" in command else ("eval", "--eval_dir=out")
+    script = (
+        ("model_main", "--model_dir=out") if "model_main" in command else ("eval", "--eval_dir=out")
+    )
     log = cli(*script, CONFIG, "--checkpoint_dir=run", "--run_once").err
     assert f"{(folder / 'metric.txt').read_text().strip()}: " in log

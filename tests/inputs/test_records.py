@@ -174,3 +174,14 @@ def test_resizers_keep_boxes_on_their_objects(project, resizer, canvas, size):
 def test_sixteen_bit_photos_are_scaled_not_clipped():
     image = Image.fromarray(np.full((2, 2), 32768, np.uint16))
     assert photos.upright(image, "here").getpixel((0, 0)) == (128, 128, 128)
+
+
+@pytest.mark.parametrize(
+    ("side", "cores", "threads"), [(64, 32, 32), (1024, 32, 5), (4096, 32, 2), (4096, 1, 1)]
+)
+def test_batches_are_made_on_every_core_that_the_memory_allows(project, side, cores, threads):
+    pipeline, dataset = opened(
+        project.edit("height: 64 width: 64", f"height: {side} width: {side}")
+    )
+    source = batches.TrainingBatches(pipeline.detector, pipeline.message.train_config, dataset, 8)
+    assert source.threads(cores) == threads
