@@ -49,7 +49,7 @@ def float_list_feature(value: Iterable[float]) -> tf.train.Feature:
 def read_examples_list(path: str | os.PathLike[str]) -> list[str]:
     """Returns the first word of each line, which is an image's name in Pascal VOC's ImageSets."""
     lines = document.read_text(os.fspath(path), _MAX_LIST_BYTES).splitlines()
-    return [line.strip().partition(" ")[0] for line in lines]
+    return [line.strip().partition(" ")[0] for line in lines if line.strip()]
 
 
 def recursive_parse_xml_to_dict(xml: Element) -> dict[str, Any]:

@@ -97,7 +97,7 @@ def test_voc_files_are_read_as_in_tf1(tmp_path):
     assert dataset_util.recursive_parse_xml_to_dict(ElementTree.fromstring(xml)) == {
         "a": {"f": "y", "e": None, "object": [{"n": "1"}, {"n": "2"}]}
     }
-    (tmp_path / "train.txt").write_bytes("\ufeffa 1\r\n żółw  -1\r\nc".encode())
+    (tmp_path / "train.txt").write_bytes("\ufeffa 1\r\n żółw  -1\r\nc\r\n \r\n".encode())
     assert dataset_util.read_examples_list(tmp_path / "train.txt") == ["a", "żółw", "c"]
 
 
