@@ -11,6 +11,7 @@ from object_detection.config import loader, schedule_checks, sources
 from object_detection.config.pipeline import Source
 from object_detection.engine import signals
 from object_detection.engine.distributed import cluster
+from object_detection.engine.hooks import user
 from object_detection.engine.hooks.user import Hook
 from object_detection.engine.job import TrainingJob
 from object_detection.errors import Findings, InputError
@@ -26,7 +27,8 @@ def train(config: files.Path, train_dir: files.Path, hooks: Sequence[Hook] = ())
     Ctrl-C, or a notebook's stop button, saves the step and then raises KeyboardInterrupt.
     """
     job = TrainingJob(Source(files.as_text(config)), files.as_text(train_dir))
-    signals.run_as_guest(lambda request: run_job(job, request, list(hooks)))
+    checked = user.checked(hooks)
+    signals.run_as_guest(lambda request: run_job(job, request, checked))
     return Run(job.folder)
 
 

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Sequence
 
 from object_detection.architectures.hyperparams import ConvHyperparams, constant
-from object_detection.architectures.layers import LayerBuilder, channels
+from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes.anchors import size_of
 from object_detection.protos.fpn_pb2 import BidirectionalFeaturePyramidNetworks
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
@@ -22,11 +22,9 @@ def backbone_builder(
     builder: LayerBuilder, config: SsdFeatureExtractor, own: ConvHyperparams
 ) -> LayerBuilder:
     """A backbone keeps its own hyperparameters unless the config overrides it."""
-    return (
-        builder
-        if config.override_base_feature_extractor_hyperparams
-        else builder.with_hyperparams(own)
-    )
+    if config.override_base_feature_extractor_hyperparams:
+        return builder.with_hyperparams(force_bias=False)
+    return builder.with_hyperparams(own)
 
 
 def extra_layers(
@@ -108,8 +106,8 @@ def bifpn(
     builder = builder.scoped("bifpn").with_hyperparams(activation=None, styles_pointwise=True)
 
     def projected(node: LayerBuilder, x: tf.Tensor, number: int) -> tf.Tensor:
-        is_fit = channels(x) == config.num_filters
-        return x if is_fit else node.conv(x, f"input_{number}", config.num_filters)
+        is_backbones = any(x is stage for stage in stages)
+        return node.conv(x, f"input_{number}", config.num_filters) if is_backbones else x
 
     def halved(x: tf.Tensor) -> tf.Tensor:
         return tf.nn.max_pool2d(x, 3, 2, "SAME")

@@ -58,7 +58,7 @@ class Names:
             r".*/fpn/(projection|smoothing|bottom_up)_.*": self._pyramid,
             r".*/bifpn/node_(\d+)/(input_(\d)|combine|post)": self._bifpn,
             r"(FeatureExtractor/EfficientNet|\w*FeatureExtractor)/.*": self._backbone,
-            r"(?:BoxPredictor_(\d+)/)?Conv2d_\d+_1x1_\d+": self._before_outputs,
+            r"(?:BoxPredictor_(\d+)/)?Conv2d_(\d+)_1x1_\d+": self._before_outputs,
             r"(?:BoxPredictor_(\d+)/)?(Box|Class)\w*Predictor(_depthwise)?": self._output,
             r"WeightShared\w+/((Box|Class)?PredictionTower)/conv2d_(\d+)": self._tower,
             r"WeightShared\w+/(Box|Class)Predictor": self._shared_output,
@@ -96,7 +96,8 @@ class Names:
         position = 0 if part == "1" else 3 + self._pads
         if part == "2" and self._is_depthwise and not depthwise:
             position += 3
-        return f"{_EXTRACTOR}/feature_map_generator/convolutions/{level}/{position + layer.is_norm}"
+        owner = "_feature_map_generator" if "MobilenetV1" in layer.name else "feature_map_generator"
+        return f"{_EXTRACTOR}/{owner}/convolutions/{level}/{position + layer.is_norm}"
 
     def _pyramid(self, layer: _Layer, kind: str) -> str:
         number, position = self._number(kind, layer.name), self._pads + layer.is_norm
@@ -117,9 +118,8 @@ class Names:
             return f"{stage}/node_post_combine_block/{node}/{1 + layer.is_norm}"
         return f"{stage}/node_input_blocks/{node}/{number}/1/{int(layer.is_norm)}"
 
-    def _before_outputs(self, layer: _Layer, level: str | None) -> str:
-        number = self._number(f"head {level}", layer)
-        return f"_box_predictor/_shared_nets/{level or 0}/layer_with_weights-{number}"
+    def _before_outputs(self, layer: _Layer, level: str | None, number: str) -> str:
+        return f"_box_predictor/_shared_nets/{level or 0}/{3 * int(number) + layer.is_norm}"
 
     def _output(self, layer: _Layer, level: str | None, kind: str, depthwise: str | None) -> str:
         position = (kind == "Class" and self._head.use_dropout) + layer.is_norm

@@ -137,6 +137,11 @@ def _ssd_slips(ssd: ssd_pb2.Ssd) -> Problems:
     }:
         yield f"feature_extractor.{unused}", f"{extractor.type} has no {unused}. Remove it."
     if is_tf2(extractor.type):
+        if "resnet" in extractor.type and extractor.fpn.additional_layer_depth != 256:
+            yield (
+                "feature_extractor.fpn.additional_layer_depth",
+                "as in TF2, a ResNet's pyramid has 256 channels whatever this says. Remove it.",
+            )
         return
     towers = ssd.box_predictor.weight_shared_convolutional_box_predictor
     if towers.num_layers_before_predictor and towers.conv_hyperparams.activation != _RELU_6:

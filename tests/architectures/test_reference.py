@@ -1,4 +1,4 @@
-"""Training and detection against recordings of TF1, by the tolerances in ../shared/README.md."""
+"""Training and detection against recordings of TF1 and TF2, by the rule in ../shared/README.md."""
 
 import csv
 import json
@@ -31,7 +31,6 @@ CASES = [
     )
     for folder in FOLDERS
     for path in sorted(folder.glob("*/expected.json"))
-    if not path.parent.name.startswith("tf2_")
 ]
 pytestmark = support.needs_shared
 
@@ -86,12 +85,45 @@ def evaluated(case, image):
     return {f"detection_{name}": [value] for name, value in vars(found).items()}
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_case_matches(case, tmp_path, monkeypatch):
+def enter_copy(case, tmp_path, monkeypatch):
     for path in (*case.parent.glob("*.record"), case.parent / "label_map.pbtxt"):
         shutil.copyfile(path, tmp_path / path.name)
     (tmp_path / "case").mkdir()
     monkeypatch.chdir(tmp_path / "case")
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.id.startswith("tf2_")])
+def test_tf2_case_matches(case, tmp_path, monkeypatch):
+    enter_copy(case, tmp_path, monkeypatch)
+    monkeypatch.syspath_prepend(REFERENCE)
+    seeded = runpy.run_path(str(REFERENCE / "seeded_tf2_checkpoint.py"))
+    seeded["write_checkpoint"](case, "seeded/ckpt-0")
+    expected, suffix = json.loads((case / "expected.json").read_text()), seeded["SUFFIX"]
+    config = f"--pipeline_config_path={case}/pipeline.config"
+
+    support.cli("train", config, "--train_dir=run")
+    before, after = (
+        {name.removesuffix(suffix): value for name, value in values.items()}
+        for values in (bundle.read("seeded/ckpt-0"), support.weights("run", 1))
+    )
+    assert {name: value.shape for name, value in after.items() if suffix not in name} == {
+        name: value.shape for name, value in before.items() if name != "save_counter"
+    } | {"global_step": ()}
+    if "train" in expected:
+        loss = support.events("run", "train")[0]["metrics"]["Losses/TotalLoss"]
+        print(f"loss: off by {loss / expected['train']['step_1_loss'] - 1:.6f}")
+        assert loss == pytest.approx(expected["train"]["step_1_loss"], rel=0.001)
+        check_moves(expected["train"], before, after)
+
+    flags = ("--trained_checkpoint_prefix=seeded/ckpt-0", "--output_directory=export")
+    support.cli("export", config, *flags)
+    image = np.asarray(Image.open(case.parent / "image.png").convert("RGB"))
+    check_detections(expected["detections"], support.run_frozen("export", image[None]))
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if not case.id.startswith("tf2_")])
+def test_case_matches(case, tmp_path, monkeypatch):
+    enter_copy(case, tmp_path, monkeypatch)
     runpy.run_path(str(REFERENCE / "seeded_checkpoint.py"))["write_checkpoint"](
         case / "variables.tsv", "seeded/model.ckpt"
     )

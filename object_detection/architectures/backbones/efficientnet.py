@@ -31,7 +31,8 @@ _STAGES = (
     (6, 192, 5, 2, 4),
     (6, 320, 3, 1, 1),
 )
-_LAST_STAGE_OF_LEVEL = {2: 1, 3: 2, 4: 4, 5: 6}
+_LEVELS = {2: (1, 1), 3: (2, 1), 4: (4, 2), 5: (6, 0)}
+"""In every size, TF2 takes each level from this stage and block, where B0's level ends."""
 _MOST_DROPPED = 0.2
 
 
@@ -69,10 +70,10 @@ def bifpn(config: SsdFeatureExtractor, size: int) -> SsdBackbone:
         used = base.scoped("EfficientNet")
         # TF2's checkpoints hold the whole classifier, though the rest of it never runs.
         unused = base.scoped("Classifier").replace(training=False)
-        x, ends = used.conv(x, "stem", multiple_of_8(32 * width), 3, stride=2), []
+        x, ends = used.conv(x, "stem", multiple_of_8(32 * width), 3, stride=2), {}
         for stage, (expansion, depth, kernel, stride, _) in enumerate(_STAGES):
-            owner = used if stage <= _LAST_STAGE_OF_LEVEL[levels[-1]] else unused
             for index in range(repeats[stage]):
+                owner = used if (stage, index) <= _LEVELS[levels[-1]] else unused
                 block, out = (
                     owner.scoped(f"stack_{stage}/block_{index}"),
                     multiple_of_8(depth * width),
@@ -80,10 +81,10 @@ def bifpn(config: SsdFeatureExtractor, size: int) -> SsdBackbone:
                 y = _block(block, x, expansion, out, kernel, 1 if index else stride)
                 rate = _MOST_DROPPED * (sum(repeats[:stage]) + index) / sum(repeats)
                 x = x + _drop_whole(block, y, rate) if index else y
-            ends.append(x)
+                ends[stage, index] = x
         top = unused.conv(x, "top", multiple_of_8(1280 * width))
         unused.linear().dense(tf.reduce_mean(top, axis=[1, 2]), "logits", 1000)
-        stages = [ends[_LAST_STAGE_OF_LEVEL[level]] for level in levels]
+        stages = [ends[_LEVELS[level]] for level in levels]
         return necks.bifpn(builder, config.bifpn, stages)
 
     return SsdBackbone(maps, _normalize)

@@ -72,10 +72,7 @@ def _block(
         )
         narrow = tf.nn.relu(gate.conv(mean, "Conv", multiple_of_8(channels(y) / 4)))
         y *= hard_sigmoid(gate.conv(narrow, "Conv_1", channels(y)))
-    y = builder.with_hyperparams(activation=None).conv(y, "project", depth)
-    if block.stride == 1 and depth == channels(x):
-        y = builder.quantized(y + x, "post_activation_bypass_quant")
-    return y, expanded
+    return builder.with_hyperparams(activation=None).conv(y, "project", depth), expanded
 
 
 def network(
@@ -89,13 +86,24 @@ def network(
     """Returns each block's output and then the last layer's, and each block's expanded input."""
 
     def scaled(depth: int) -> int:
+        if builder.is_tf2:
+            return max(nominal(depth), config.min_depth)
         return multiple_of_8(depth * config.depth_multiplier, config.min_depth)
+
+    def nominal(depth: int) -> int:
+        """TF2 decides on a shortcut by the depth from before min_depth."""
+        return (
+            multiple_of_8(int(depth * config.depth_multiplier)) if builder.is_tf2 else scaled(depth)
+        )
 
     x = builder.conv(x, "Conv", scaled(first), 3, stride=2)
     outputs, expansions = [], []
     for index, block in enumerate(blocks):
-        name = f"expanded_conv_{index}" if index else "expanded_conv"
-        x, expanded = _block(builder.scoped(name), x, block, scaled(block.depth))
-        outputs.append(x)
+        inner = builder.scoped(f"expanded_conv_{index}" if index else "expanded_conv")
+        y, expanded = _block(inner, x, block, scaled(block.depth))
+        if block.stride == 1 and nominal(block.depth) == channels(x):
+            y = inner.quantized(y + x, "post_activation_bypass_quant")
+        outputs.append(x := y)
         expansions.append(expanded)
-    return [*outputs, builder.conv(x, "Conv_1", scaled(last))], expansions
+    depth = min(scaled(last), last) if builder.is_tf2 else scaled(last)
+    return [*outputs, builder.conv(x, "Conv_1", depth)], expansions

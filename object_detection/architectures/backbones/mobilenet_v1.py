@@ -30,10 +30,17 @@ def _layers(
     """Returns the outputs of Conv2d_0 to Conv2d_13."""
     builder = necks.backbone_builder(builder, config, HYPERPARAMS).replace(in_place=False)
     builder = builder.with_op_scope("MobilenetV1")
-    outputs = [builder.conv(x, "Conv2d_0", necks.scaled(32, config), 3, stride=2)]
+
+    def scaled(depth: int) -> int:
+        """TF2 applies depth_multiplier twice, and its checkpoints have those shapes."""
+        return necks.scaled(
+            int(depth * config.depth_multiplier) if builder.is_tf2 else depth, config
+        )
+
+    outputs = [builder.conv(x, "Conv2d_0", scaled(32), 3, stride=2)]
     for index, (stride, depth) in enumerate(zip(_STRIDES, depths, strict=True), 1):
         x = builder.depthwise(outputs[-1], f"Conv2d_{index}_depthwise", stride=stride)
-        outputs.append(builder.conv(x, f"Conv2d_{index}_pointwise", necks.scaled(depth, config)))
+        outputs.append(builder.conv(x, f"Conv2d_{index}_pointwise", scaled(depth)))
     return outputs
 
 

@@ -11,6 +11,7 @@ from object_detection.architectures import hyperparams, necks, slim_nets
 from object_detection.architectures.interface import SsdBackbone, TwoStageBackbone
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.config.catalog import is_tf2
+from object_detection.config.pipeline import copy_of
 from object_detection.protos.faster_rcnn_pb2 import FasterRcnnFeatureExtractor
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
@@ -101,7 +102,10 @@ def fpn(config: SsdFeatureExtractor, depth: int) -> SsdBackbone:
 
     def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
         builder = builder.scoped(f"resnet_v1_{depth}")
-        return necks.fpn(builder, config, stages_of(builder, x), lambda level: f"block{level - 1}")
+        neck = copy_of(config)
+        if builder.is_tf2:  # TF2 ignores it, and its checkpoints have the default's shapes.
+            neck.fpn.ClearField("additional_layer_depth")
+        return necks.fpn(builder, neck, stages_of(builder, x), lambda level: f"block{level - 1}")
 
     return SsdBackbone(maps, _subtract_means)
 
