@@ -6,7 +6,7 @@ import pytest
 
 from object_detection import console, files
 from object_detection.zoo import download
-from tests import support
+from tests import shallow_backbones, support
 
 hypothesis.settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=60, database=None
@@ -41,9 +41,17 @@ def project(tmp_path):
     return support.Project(tmp_path).configure()
 
 
-@pytest.fixture(scope="session")
-def _trained(tmp_path_factory):
-    project = support.Project(tmp_path_factory.mktemp("trained"))
+@pytest.fixture
+def shallow_backbone(request, monkeypatch):
+    """Makes models quick to build, except in exhaustive tests and beside launched processes."""
+    if "launch" in request.fixturenames or request.node.get_closest_marker("exhaustive"):
+        return False
+    shallow_backbones.install(monkeypatch)
+    return True
+
+
+def _train(folder):
+    project = support.Project(folder)
     support.write_records(project.folder / "train.record", map(support.features, range(200, 400)))
     project.configure(
         "num_steps: 200 seed: 1 save_interval_steps: 50 eval_interval_steps: 50"
@@ -55,12 +63,27 @@ def _trained(tmp_path_factory):
     return project
 
 
+@pytest.fixture(scope="session")
+def _trained(tmp_path_factory):
+    return _train(tmp_path_factory.mktemp("trained"))
+
+
+@pytest.fixture(scope="session")
+def _trained_shallow(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        shallow_backbones.install(patch)
+        return _train(tmp_path_factory.mktemp("trained"))
+
+
 @pytest.fixture
-def trained(_trained, project):
-    """A copy of a run that has learnt something, with checkpoints every 50 steps up to 200."""
-    shutil.copytree(_trained.run, project.run)
-    text = _trained.config.read_text()
-    project.config.write_text(text.replace(_trained.folder.as_posix(), project.folder.as_posix()))
+def trained(request, project):
+    """This is a copy of a run of 200 steps that has learnt something, saved every 50."""
+    fixture = request.getfixturevalue
+    is_shallow = "shallow_backbone" in request.fixturenames and fixture("shallow_backbone")
+    source = fixture("_trained_shallow" if is_shallow else "_trained")
+    shutil.copytree(source.run, project.run)
+    text = source.config.read_text()
+    project.config.write_text(text.replace(source.folder.as_posix(), project.folder.as_posix()))
     return project
 
 

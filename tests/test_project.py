@@ -61,26 +61,34 @@ def test_fields_have_tf1s_numbers():
     }
 
 
-def test_the_docs_name_every_command_model_and_config_and_their_links_lead_somewhere():
-    pages = {
-        path: path.read_text(encoding="utf-8")
-        for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
-    }
-    assert not [name for name in COMMANDS if f"## {name}\n" not in pages[ROOT / "docs/commands.md"]]
-    assert not [
-        name for name in catalog.BACKBONES if f"`{name}`" not in pages[ROOT / "docs/models.md"]
-    ]
-    assert not [
-        path
-        for path in (ROOT / "configs").rglob("*.config")
-        if path.name not in "".join(pages.values())
-    ]
-    for path, text in pages.items():
-        assert not [
-            link
-            for link in re.findall(r"\]\(([^)#:]+)[)#]", text)
-            if not (path.parent / link).exists()
-        ]
+PAGES = {
+    path: path.read_text(encoding="utf-8")
+    for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
+}
+
+
+def test_the_docs_name_every_command_model_and_config():
+    commands, models = PAGES[ROOT / "docs/commands.md"], PAGES[ROOT / "docs/models.md"]
+    assert not [name for name in COMMANDS if f"## {name}\n" not in commands]
+    assert not [name for name in catalog.BACKBONES if f"`{name}`" not in models]
+    configs, everything = (ROOT / "configs").rglob("*.config"), "".join(PAGES.values())
+    assert not [path for path in configs if path.name not in everything]
+
+
+def anchors(text):
+    """Returns the names that GitHub gives to a page's headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", text)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_the_links_in_the_docs_lead_to_files_and_headings():
+    broken = []
+    for page, text in PAGES.items():
+        for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", text):
+            target = (page.parent / name).resolve() if name else page
+            if not target.exists() or (anchor and anchor not in anchors(PAGES.get(target, ""))):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert not broken
 
 
 @support.needs_shared

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from object_detection.evaluation.analysis import Analysis
 
 _COLOURS = {"training": "#7a8699", "evaluation": "#1565c0"}
+_OTHER_COLOURS = ["#e65100", "#8e24aa", "#c62828", "#00838f", "#795548"]
 _MOST_MARKS = 1000
 _MOST_CURVES, _MOST_NAMED_CURVES = 100, 9
 
@@ -23,6 +24,7 @@ def curves(
 ) -> Figure:
     figure = Figure(figsize=(5.4, 3.3), layout="constrained")
     axes = figure.subplots()
+    axes.set_prop_cycle(color=_OTHER_COLOURS)
     for name, points in lines.items():
         if steps := sorted(points):
             marker = "o" if len(steps) < 50 else ""
@@ -51,6 +53,7 @@ def curves(
     if best is not None:
         axes.axvline(best, color="#2e7d32", linestyle="--", label=f"best: step {best}")
     axes.set(title=title, xlabel="step")
+    axes.margins(y=0.1)  # This leaves room for the marks below the curves.
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.2)
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=8)

@@ -86,6 +86,11 @@ def overfitting(goal: Goal, scores: Mapping[int, Metrics], training: Mapping[int
             )
         evidence = ", while the training loss kept falling" if learns else ""
         return f"The model overfits from step {step}: {change}{evidence}."
+    if ranking[0] == max(ranking):
+        return (
+            f"The model shows no sign of overfitting: its {name} is best at its last evaluation,"
+            f" step {ranking[0]}."
+        )
     return (
         f"The model shows no sign of overfitting: its {name} is best at step {ranking[0]},"
         " and has not clearly fallen since."

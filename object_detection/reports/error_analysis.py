@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import collections
-import math
-from collections.abc import Callable, Iterator
+import statistics
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,15 @@ from PIL import Image
 from object_detection import console, photos
 from object_detection.console import counted, listed
 from object_detection.evaluation import drawing
-from object_detection.evaluation.analysis import NOTHING, SIZES, Analysis, Error, ErrorKind
+from object_detection.evaluation.analysis import (
+    NOTHING,
+    SIZES,
+    Analysis,
+    ClassAnalysis,
+    Curve,
+    Error,
+    ErrorKind,
+)
 from object_detection.inputs.example import Example
 
 JSON_VERSION = 1
@@ -121,20 +129,15 @@ class ErrorReport:
         total = f"{found.found_by_size.total()} of {found.objects_by_size.total()}"
         return ["errors", "all", *SIZES], [*rows, ["objects found", total, *recalls]]
 
-    def confusions(self) -> list[tuple[int, int, int]]:
-        """Returns each labelled class, wrong detected class and count, commonest first."""
-        pairs = self.analysis.confusion.most_common()
-        return [(a, b, count) for (a, b), count in pairs if a != b and NOTHING not in (a, b)]
+    def _confusions(self) -> collections.Counter[tuple[int, int]]:
+        """Counts the wrong-class errors for each labelled and detected class."""
+        return collections.Counter((e.labelled, e.detected) for e in self.suspected_labels())
 
     def confusion_table(self) -> Table:
         """With many classes, it shows those that are confused most."""
-        confused = [number for a, b, _ in self.confusions() for number in (a, b)]
-        numbers = [
-            *sorted(
-                list(dict.fromkeys([*confused, *self.analysis.classes]))[:_MOST_CLASSES_IN_MATRIX]
-            ),
-            NOTHING,
-        ]
+        confused = [number for pair, _ in self._confusions().most_common() for number in pair]
+        shown = list(dict.fromkeys([*confused, *self.analysis.classes]))[:_MOST_CLASSES_IN_MATRIX]
+        numbers = [*sorted(shown), NOTHING]
         rows: list[list[object]] = [
             [self._name(a), *(self.analysis.confusion[a, b] or "" for b in numbers)]
             for a in numbers
@@ -159,65 +162,66 @@ class ErrorReport:
         return ["image", "labelled", "looks like", "score"], rows
 
     def _advice_on_confusions(self) -> Iterator[str]:
-        found = self.analysis
-        for labelled, detected, count in self.confusions()[:3]:
-            smaller = min(
-                found.classes[labelled].objects, found.classes[detected].objects or math.inf
+        found, confusions = self.analysis, self._confusions()
+        for (labelled, detected), count in confusions.most_common(3):
+            sizes = [found.classes[number].objects for number in (labelled, detected)]
+            is_rare = count < max(2, 0.05 * min(filter(None, sizes), default=0))
+            # Wrong labels teach the model the opposite mistake too, on objects that are right.
+            is_echo = 2 * count <= confusions[detected, labelled]
+            if is_rare or is_echo:
+                continue
+            images = dict.fromkeys(
+                found.image_names[error.image]
+                for error in self.suspected_labels()
+                if (error.labelled, error.detected) == (labelled, detected)
             )
-            if count >= max(2, 0.05 * smaller):
-                errors = (
-                    e
-                    for e in self.suspected_labels()
-                    if (e.labelled, e.detected) == (labelled, detected)
-                )
-                images = list(dict.fromkeys(found.image_names[error.image] for error in errors))
-                yield (
-                    f'{counted(count, "object")} labelled "{self._name(labelled)}" look like'
-                    f' "{self._name(detected)}" to the model. Check those labels in'
-                    f" {listed(images, 5)}. If they are wrong, the training labels probably are"
-                    " too."
-                )
+            yield (
+                f'{counted(count, "object")} labelled "{self._name(labelled)}" look like'
+                f' "{self._name(detected)}" to the model. Check those labels in'
+                f" {listed(list(images), 5)}."
+            )
+
+    def _advice_on_weak_spots(self, present: Mapping[int, ClassAnalysis]) -> Iterator[str]:
+        weakest = min(present, key=lambda number: present[number].average_precision)
+        lowest = present[weakest].average_precision
+        others = [one.average_precision for number, one in present.items() if number != weakest]
+        if others and lowest < 0.75 * statistics.fmean(others):
+            yield (
+                f'The weakest class is "{self._name(weakest)}", with an AP of {lowest:.2f}. More'
+                " photos of it will help most."
+            )
+        recall = {
+            size: self.analysis.found_by_size[size] / count
+            for size, count in self.analysis.objects_by_size.items()
+            if count >= _FEW_OBJECTS
+        }
+        if recall.get("small", 1) < 0.75 * max(recall.values(), default=0):
+            yield (
+                f"It finds only {recall['small']:.0%} of the small objects. Raise the"
+                " image_resizer's size, or try a model with _fpn in its name."
+            )
 
     def advice(self) -> list[str]:
-        found, present = (
-            self.analysis,
-            {n: one for n, one in self.analysis.classes.items() if one.objects},
-        )
+        present = {n: one for n, one in self.analysis.classes.items() if one.objects}
         if not present:
             return ["These images have no objects, so they cannot tell how good the model is."]
-        if found.overall.f1.max(initial=0) < 0.1:
+        if self.analysis.overall.f1.max(initial=0) < 0.1:
             return [
                 "The model has hardly learnt. Look at the pictures of `check --pictures` to see"
                 " that the boxes are on the objects, start from pretrained weights, and train for"
                 " longer."
             ]
-        sentences = list(self._advice_on_confusions())
-        weakest = min(present, key=lambda number: present[number].average_precision)
-        precisions = [one.average_precision for number, one in present.items() if number != weakest]
-        if precisions and present[weakest].average_precision < 0.75 * sum(precisions) / len(
-            precisions
-        ):
+        if sentences := list(self._advice_on_confusions()):
             sentences.append(
-                f'The weakest class is "{self._name(weakest)}", with an AP of '
-                f"{present[weakest].average_precision:.2f}. More photos of it will help most."
+                "If those labels are wrong, others probably are too."
+                " `eval --analyze --eval_training_data` searches the training images."
             )
-        recall = {
-            size: found.found_by_size[size] / count
-            for size, count in found.objects_by_size.items()
-            if count >= _FEW_OBJECTS
-        }
-        if recall.get("small", 1) < 0.75 * max(recall.values(), default=0):
-            sentences.append(
-                f"It finds only {recall['small']:.0%} of the small objects. Raise the"
-                " image_resizer's size, or try a model with _fpn in its name."
-            )
+        sentences += self._advice_on_weak_spots(present)
         for kind, count in self._kinds.most_common(1):
             sentences.append(
                 f"{count} of its {self._kinds.total()} errors are {_ADVICE_BY_KIND[kind]}."
             )
-        if few := [
-            self._name(number) for number, one in present.items() if one.objects < _FEW_OBJECTS
-        ]:
+        if few := [self._name(n) for n, one in present.items() if one.objects < _FEW_OBJECTS]:
             sentences.append(
                 f"There are under {_FEW_OBJECTS} test objects of {listed(few, 5)}, so those figures"
                 " are uncertain."
@@ -241,13 +245,10 @@ class ErrorReport:
             by_image[error.image].append(error)
         suspects = list(dict.fromkeys(error.image for error in self.suspected_labels()))
         worst = sorted(by_image, key=lambda n: -sum(error.score or 0.5 for error in by_image[n]))
-        for number in list(dict.fromkeys([*suspects[: WORST_IMAGES * 2 // 3], *worst]))[
-            :WORST_IMAGES
-        ]:
-            example, errors = (
-                example_of(number),
-                sorted(by_image[number], key=lambda e: e.kind is not ErrorKind.WRONG_CLASS),
-            )
+        chosen = list(dict.fromkeys([*suspects[: WORST_IMAGES * 2 // 3], *worst]))
+        for number in chosen[:WORST_IMAGES]:
+            example = example_of(number)
+            errors = sorted(by_image[number], key=lambda e: e.kind is not ErrorKind.WRONG_CLASS)
             picture = Image.fromarray(example.image)
             scale = _PICTURE_SIDE / max(picture.size)
             picture = picture.resize(
@@ -284,7 +285,7 @@ class ErrorReport:
     def as_json(self) -> dict[str, Any]:
         found = self.analysis
 
-        def figures(curve: Any) -> dict[str, Any]:
+        def figures(curve: Curve) -> dict[str, Any]:
             precision, recall = curve.at(found.threshold)
             return {
                 "precision": precision,

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import base64
 import math
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import jinja2
+import markupsafe
 
 from object_detection import console, files
 from object_detection.config.metric_names import TOTAL_LOSS
@@ -32,6 +34,12 @@ _ENDINGS = {
 
 def _data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _with_code(sentence: str) -> markupsafe.Markup:
+    """Escapes a sentence, and sets the commands that it has between backticks as code."""
+    escaped = str(markupsafe.escape(sentence))
+    return markupsafe.Markup(re.sub(r"`(\w+ --[\w -]+)`", r"<code>\1</code>", escaped))
 
 
 def _points(metrics: Mapping[int, Metrics], tag: str) -> dict[int, float]:
@@ -103,7 +111,9 @@ def page(status: Status, errors: ErrorReport | None, why_no_errors: str) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters.update(size=console.size, duration=console.duration, data_url=_data_url)
+    environment.filters.update(
+        size=console.size, duration=console.duration, data_url=_data_url, with_code=_with_code
+    )
     return environment.get_template("report.html").render(
         name=files.base_name(files.absolute(run.path)),
         status=status,

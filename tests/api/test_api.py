@@ -14,6 +14,8 @@ import object_detection as od
 from object_detection.runtime import tf2
 from tests import support
 
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
+
 
 class Witness(od.Hook):
     def __init__(self, last):

@@ -2,8 +2,12 @@
 
 import re
 
+import pytest
+
 import object_detection as od
 from tests import support
+
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
 
 PAGE = (support.ROOT / "docs/api.md").read_text(encoding="utf-8")
 

@@ -77,3 +77,12 @@ def test_multiscale_anchors_double_with_each_level(image, centre):
     np.testing.assert_allclose(
         pixels[[0, 1, 8, 9], 2], np.array([24, 24, 48, 48]) * [1, 2**0.5, 1, 2**0.5], rtol=1e-5
     )
+
+
+def test_ssd_anchors_are_multiples_of_the_base_height_and_width():
+    text = (
+        "ssd_anchor_generator { scales: 0.5 aspect_ratios: 1 reduce_boxes_in_lowest_layer: false"
+        " interpolated_scale_aspect_ratio: 0 base_anchor_height: 0.5 base_anchor_width: 2 }"
+    )
+    boxes, _ = for_ssd(text, [(1, 1)], (100, 100))
+    np.testing.assert_allclose(centres_and_sides(boxes), [(0.5, 0.5, 0.25, 1)])

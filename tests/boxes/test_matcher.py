@@ -101,3 +101,45 @@ def test_mining_takes_the_hardest_negatives_in_proportion_to_the_positives(
     hardness, match = tf.range(20.0)[None], match_of(np.arange(20)[None] < positives)
     indices, is_valid = matcher.hard_examples(config, hardness, tf.constant(boxes[None]), match)
     assert sorted(indices[is_valid].numpy()) == [*range(positives), *range(20 - negatives, 20)]
+
+
+def matched(objects, anchors, is_valid=None, weights=None, usable=None):
+    """Returns for each anchor its object's row, "n" for a negative, or "." if it is left out.
+
+    Each box is given by its left and right edge, and matches are forced.
+    """
+    config = argmax_matcher_pb2.ArgMaxMatcher(force_match_for_each_row=True)
+    match = matcher.match(
+        config,
+        tf.constant([[[0, left, 1, right] for left, right in objects]], tf.float32),
+        tf.constant([is_valid or [True] * len(objects)]),
+        tf.constant([weights or [1] * len(objects)], tf.float32),
+        tf.constant([[[0, left, 1, right] for left, right in anchors]], tf.float32),
+        usable and tf.constant([usable]),
+    )
+    rows = zip(match.objects[0].numpy(), match.positive[0], match.negative[0], strict=True)
+    return "".join(str(row) if p else "n" if n else "." for row, p, n in rows)
+
+
+def test_a_forced_match_takes_its_anchor_from_an_object_that_overlaps_it_more():
+    assert matched([(0, 10), (8, 9)], [(0, 10), (0, 9)]) == "01"
+
+
+def test_an_object_of_weight_0_forces_no_match():
+    assert matched([(0, 1), (20, 21)], [(0, 10), (20, 30)], weights=[1, 0]) == "0n"
+
+
+def test_padding_matches_nothing():
+    assert matched([(0, 10), (20, 30)], [(0, 10), (20, 30)], is_valid=[True, False]) == "0n"
+
+
+def test_an_unusable_anchor_is_left_out_and_the_next_best_is_forced():
+    anchors, usable = [(0, 10), (0, 2), (20, 30), (20, 30)], [False, True, False, True]
+    assert matched([(0, 10)], anchors, usable=usable) == ".0.n"
+
+
+def test_the_sample_is_not_filled_up_with_anchors_that_are_left_out():
+    positive, negative = tf.constant([[True, False, False]]), tf.constant([[False, False, True]])
+    match = matcher.Match(tf.zeros((1, 3), tf.int32), positive, negative)
+    indices, is_valid = matcher.balanced_sample(match, tf.constant([[0.1, 0.9, 0.5]]), 3, 0.5)
+    assert indices[is_valid].numpy().tolist() == [0, 2]

@@ -8,6 +8,8 @@ from object_detection.reports import charts
 from tests import support
 from tests.support import cli
 
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
+
 
 def rules(project, text):
     (project.run / "pipeline.config").write_text(project.text(text))

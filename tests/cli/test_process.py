@@ -9,6 +9,8 @@ import pytest
 from tests import support
 from tests.support import cli
 
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
+
 
 def test_a_pattern_that_the_shell_expanded_is_refused(trained):
     words = sorted(trained.run.glob("model.ckpt-*"))

@@ -15,13 +15,18 @@ from object_detection.evaluation.eval_graph import GraphPredictor
 from object_detection.runs import async_saver, bundle
 from tests import support
 
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
+
 
 def more(project, steps=201):
     return project.edit("num_steps: 200", f"num_steps: {steps}").edit("eval_interval_steps: 50", "")
 
 
 @support.posix_only
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("number", "code"),
+    [(signal.SIGINT, 130), pytest.param(signal.SIGTERM, 143, marks=pytest.mark.exhaustive)],
+)
 def test_a_signal_saves_the_step_and_a_second_trainer_is_refused(project, launch, number, code):
     trainer = launch("legacy/train.py", *project.configure("num_steps: 0 keep_best {}").flags())
     trainer.expect("global step 3:")
@@ -47,18 +52,19 @@ def test_a_signal_during_evaluation_saves_without_finishing_it(project, launch):
     assert project.steps() == [0, 3] and not project.events("eval")
 
 
-@support.posix_only
-def test_a_second_ctrl_c_and_a_kill_harm_nothing(project, launch):
+@pytest.mark.parametrize(
+    "end", ["kill", pytest.param("twice", marks=[pytest.mark.exhaustive, support.posix_only])]
+)
+def test_a_second_ctrl_c_and_a_kill_harm_nothing(project, launch, end):
     project.configure("num_steps: 0 seed: 1 save_interval_steps: 1 max_to_keep: 2")
-    for end in ("twice", "kill"):
-        trainer = launch("legacy/train.py", *project.flags())
-        trainer.expect("Deleting")
-        if end == "twice":
-            trainer.popen.send_signal(signal.SIGINT)
-            trainer.expect("again stops at once")
-            trainer.popen.send_signal(signal.SIGINT)
-            assert trainer.popen.wait(60) in (130, -signal.SIGINT)
-        trainer.kill()
+    trainer = launch("legacy/train.py", *project.flags())
+    trainer.expect("Deleting")
+    if end == "twice":
+        trainer.popen.send_signal(signal.SIGINT)
+        trainer.expect("again stops at once")
+        trainer.popen.send_signal(signal.SIGINT)
+        assert trainer.popen.wait(60) in (130, -signal.SIGINT)
+    trainer.kill()
     last = project.steps()[-1] + 2
     project.edit("num_steps: 0", f"num_steps: {last}").train()
     project.train(run=project.folder / "alone")

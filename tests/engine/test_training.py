@@ -14,6 +14,8 @@ from object_detection.runtime import tf
 from tests import support
 from tests.support import ROOT, cli, script
 
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
+
 
 def test_the_config_decides_what_is_saved_kept_and_evaluated(project):
     project.configure(
@@ -45,16 +47,16 @@ def test_the_config_decides_what_is_saved_kept_and_evaluated(project):
     assert (table.event.iloc[0], table.reason.iloc[-1]) == ("start", "num_steps")
 
 
-def test_the_meta_file_restores_and_is_small(trained):
-    prefix = f"{trained.run}/model.ckpt-200"
-    assert (trained.run / "model.ckpt-200.meta").stat().st_size < 500_000
+def test_the_meta_file_restores_and_is_small(_trained):
+    prefix = f"{_trained.run}/model.ckpt-200"
+    assert (_trained.run / "model.ckpt-200.meta").stat().st_size < 500_000
     with tf.Graph().as_default(), tf.Session() as session:
         tf.train.import_meta_graph(prefix + ".meta").restore(session, prefix)
         assert session.run("global_step:0") == 200
 
 
-def test_it_learns(trained):
-    assert trained.events("eval")[-1]["metrics"]["mAP"] > 0.7
+def test_it_learns(_trained):
+    assert _trained.events("eval")[-1]["metrics"]["mAP"] > 0.7
 
 
 @pytest.mark.parametrize(
@@ -141,8 +143,9 @@ def test_model_main_always_evaluates_with_coco(project):
     )
 
 
+@pytest.mark.parametrize("_", ["shallow", pytest.param("real", marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("model", [support.SSD, support.FASTER_RCNN], ids=["ssd", "faster_rcnn"])
-def test_resuming_and_evaluating_change_no_bit(project, model):
+def test_resuming_and_evaluating_change_no_bit(project, model, _):
     augment = (
         "data_augmentation_options { random_horizontal_flip {} } data_augmentation_options {"
         " ssd_random_crop {} }"

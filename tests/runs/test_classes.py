@@ -1,7 +1,11 @@
 """A run remembers which id each class was trained under."""
 
+import pytest
+
 from tests import support
 from tests.support import cli
+
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
 
 SWAPPED = 'item { id: 2 name: "square" }\nitem { id: 1 name: "disc" }\n'
 

@@ -11,6 +11,8 @@ import pytest
 from tests import support
 from tests.support import cli
 
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
+
 NAMES = ["run [v2]", "a{b,c} 100% é"] + (["back\\slash", "what? *"] if os.name != "nt" else [])
 
 

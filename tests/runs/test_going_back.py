@@ -4,8 +4,11 @@ import errno
 
 import pytest
 
+import object_detection as od
 from object_detection import files
 from tests import support
+
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
 
 LISTED = "".join(f'all_model_checkpoint_paths: "model.ckpt-{step}"\n' for step in (0, 50, 100))
 
@@ -68,15 +71,13 @@ def test_a_file_that_the_trainer_could_not_update_is_no_edit(project, monkeypatc
     assert "Resuming from" in project.train().err and project.steps() == [0, 2, 3]
 
 
-def test_an_edit_under_a_running_trainer_is_answered_and_its_step_stays(project, launch):
-    project.configure("num_steps: 0 save_interval_secs: 10000 max_to_keep: 1")
-    project.edit("num_steps: 0", "num_steps: 2 keep_checkpoint_every_n_steps: 1").train()
-    trainer = launch(
-        "legacy/train.py",
-        *project.edit("steps: 2 keep_checkpoint_every_n_steps: 1", "steps: 0").flags(),
-    )
-    trainer.expect("global step 4:")
-    (project.run / "checkpoint").write_text('model_checkpoint_path: "model.ckpt-1"\n')
-    project.edit("num_steps: 0", "num_steps: 1")
-    trainer.end()
-    assert "Stop the trainer first" in trainer.text and 1 in project.steps()
+def test_an_edit_under_a_running_trainer_is_answered_and_its_step_stays(project, capsys):
+    def go_back(step, prefix):
+        if step == 4:
+            (project.run / "checkpoint").write_text('model_checkpoint_path: "model.ckpt-3"\n')
+
+    hook = od.Hook()
+    hook.after_save = go_back
+    project.configure("num_steps: 8 save_interval_steps: 1 max_to_keep: 2")
+    od.train(project.config, project.run, [hook])
+    assert "Stop the trainer first" in capsys.readouterr().err and project.steps() == [3, 7, 8]

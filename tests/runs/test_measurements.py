@@ -1,13 +1,18 @@
 """Scores are ranked only against scores that measured the same thing."""
 
+import itertools
 import json
 import shutil
 import time
 
 import pytest
 
+import object_detection as od
+from object_detection.engine import config_watcher
 from tests import support
 from tests.support import cli
+
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
 
 COCO = 'metrics_set: "coco_detection_metrics"'
 
@@ -21,11 +26,16 @@ def other_images(project):
     support.write_records(project.folder / "test.record", map(support.features, range(500, 506)))
 
 
+def moving_averages(project):
+    project.edit("eval_config {", "eval_config { use_moving_averages: true")
+    project.edit("optimizer { adam", "optimizer { moving_average_decay: 0 adam")
+
+
 CHANGES = {
     "metric": lambda project: project.edit("eval_config {", f"eval_config {{ {COCO}"),
     "images": other_images,
     "subset": lambda project: project.edit("eval_config {", "eval_config { num_examples: 3"),
-    "averages": lambda p: p.edit("eval_config {", "eval_config { use_moving_averages: true"),
+    "averages": moving_averages,
     "suppression": lambda p: p.edit("max_total_detections: 10", "max_total_detections: 1"),
 }
 # No gain is ever this large, so only the first score of a measurement counts as one.
@@ -47,7 +57,9 @@ def test_a_changed_measurement_starts_patience_afresh(impatient, change):
     CHANGES[change](impatient)
     log = impatient.train().err
     assert log.count("patience starts afresh") == 1
-    assert [event["step"] for event in impatient.events("eval")][4:] == list(range(200, 206))
+    later = impatient.events("eval")[4:]
+    counted = itertools.dropwhile(lambda event: not event["metrics"]["mAP"], later)
+    assert later[0]["step"] == 200 and len(list(counted)) == 1 + 5
     assert "patience starts afresh" not in impatient.train().err
 
 
@@ -161,18 +173,26 @@ def test_scores_from_after_a_rewind_do_not_reach_the_report(project):
     assert "there are 2." in (project.run / "report.html").read_text(encoding="utf-8")
 
 
-def test_the_subset_can_be_edited_while_it_runs(project, launch):
-    project.configure("num_steps: 0 eval_interval_steps: 10 keep_best {}")
-    trainer = launch("legacy/train.py", *project.flags())
-    trainer.expect("on 6 of 6 images")
-    project.edit("eval_input_reader {", "eval_input_reader { sample_1_of_n_examples: 2")
-    trainer.expect(r"rejected|patience starts afresh(.|\n)*on 3 of 6 images")
-    assert "rejected" not in trainer.text
-    project.edit("eval_config {", "eval_config { num_examples: 2")
-    trainer.expect("on 2 of 6 images")
-    project.edit("num_steps: 0", "num_steps: 1")
-    trainer.end()
-    assert [event["changed"] for event in project.events("reload")][:2] == [
+def test_the_subset_can_be_edited_while_it_runs(project, monkeypatch, capsys):
+    edits = {
+        6: ("eval_input_reader {", "eval_input_reader { sample_1_of_n_examples: 2"),
+        3: ("eval_config {", "eval_config { num_examples: 2"),
+    }
+
+    def edit_or_stop(step, metrics):
+        images = project.events("eval")[-1]["images"]
+        if images == 2:
+            raise od.StopTraining
+        if images in edits:
+            project.edit(*edits.pop(images))
+
+    hook = od.Hook()
+    hook.after_evaluation = edit_or_stop
+    monkeypatch.setattr(config_watcher, "POLL_SECONDS", 0.05)
+    project.configure("num_steps: 5000 eval_interval_steps: 10 keep_best {}")
+    od.train(project.config, project.run, [hook])
+    assert capsys.readouterr().err.count("patience starts afresh") == 2
+    assert [event["changed"] for event in project.events("reload")] == [
         {"sample_1_of_n_examples": 2},
         {"num_examples": 2},
     ]

@@ -10,6 +10,8 @@ from object_detection import files
 from tests import support
 from tests.support import cli
 
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
+
 needs_links = pytest.mark.skipif(os.name == "nt", reason="makes symbolic links")
 
 

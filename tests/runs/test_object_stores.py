@@ -2,11 +2,15 @@
 
 import collections
 
+import pytest
+
 from object_detection import files
 from object_detection.runs import history
 from object_detection.runs.event_files import reader
 from object_detection.runtime import tf
 from tests.support import cli
+
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
 
 
 def test_records_are_fetched_once_and_appends_are_batched(project, monkeypatch):

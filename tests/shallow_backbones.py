@@ -1,0 +1,37 @@
+"""Stand-ins of a few layers for the backbones of the two models in support.py.
+
+Most of a short test run is spent on building the backbone's graph. Tests of folders, signals and
+commands do not care what it is, and ask for the `shallow_backbone` fixture.
+"""
+
+from object_detection.architectures.backbones import inception_v2, mobilenet_v1
+from object_detection.architectures.interface import SsdBackbone, TwoStageBackbone
+from object_detection.runtime import tf
+
+
+def _ssd(config):
+    def maps(builder, x):
+        builder = builder.scoped("MobilenetV1")
+        x = builder.conv(x, "Conv2d_0", 8, 5, stride=4)
+        x = builder.conv(x, "Conv2d_1", 16, 5, stride=4)
+        return [x, builder.conv(x, "Conv2d_2", 16, 3, stride=2)]
+
+    return SsdBackbone(maps)
+
+
+def _two_stage(config):
+    def first_stage(builder, x):
+        builder = builder.with_hyperparams(mobilenet_v1.HYPERPARAMS)
+        x = builder.conv(builder.conv(x, "Conv2d_0", 8, 5, stride=4), "Conv2d_1", 8, 5, stride=4)
+        # As in Inception, several branches add their gradients up.
+        return tf.concat([builder.conv(x, f"Branch_{n}", 4) for n in range(3)], axis=3)
+
+    def second_stage(builder, x):
+        return builder.with_hyperparams(mobilenet_v1.HYPERPARAMS).conv(x, "Conv2d_2", 8)
+
+    return TwoStageBackbone(first_stage, second_stage)
+
+
+def install(monkeypatch):
+    monkeypatch.setattr(mobilenet_v1, "ssd", _ssd)
+    monkeypatch.setattr(inception_v2, "two_stage", _two_stage)
