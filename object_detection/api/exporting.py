@@ -11,11 +11,13 @@ from object_detection.config import loader, sources
 from object_detection.config.pipeline import Pipeline, Source
 from object_detection.console import listed, log
 from object_detection.errors import Findings, InputError
-from object_detection.exporting import export_folder
+from object_detection.exporting import export_folder, extras, formats
+from object_detection.exporting.options import ExportOptions, PostProcessing
 from object_detection.runs import layout
 
 INPUT_TYPES = ("image_tensor", "encoded_image_string_tensor", "tf_example")
-TFLITE_TYPES = ("float", "int8")
+TFLITE_TYPES = ("float", "int8", "uint8")
+MOST_DETECTIONS = 100_000
 
 
 @console.logged
@@ -30,6 +32,10 @@ def export(
     label_map: files.Path | None = None,
     tflite: str | None = None,
     scores: str | None = None,
+    onnx: bool = False,
+    opencv: bool = False,
+    max_detections: int | None = None,
+    self_check: bool = True,
 ) -> str:
     """Exports a checkpoint, or a run's best, and returns the output directory.
 
@@ -38,31 +44,77 @@ def export(
     folder, shape = files.as_text(output_directory), _shape(input_shape)
     _check_choice("input_type", input_type, INPUT_TYPES)
     _check_choice("tflite", tflite or "float", TFLITE_TYPES)
+    if max_detections is not None:
+        _check_count("max_detections", max_detections)
+        if not tflite:
+            raise InputError(
+                "--max_detections is for model.tflite, so add --tflite. For the other files, set "
+                "max_total_detections in the config or with --config_override."
+            )
+    asked = {formats.TFLITE: bool(tflite), formats.ONNX: onnx, formats.OPENCV: opencv}
+    chosen = [one for one in formats.FORMATS if asked.get(one, not one.flag)]
+    prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override, scores)
+    for one in chosen:
+        if one.fixed_size_ssd_only:
+            _check_fixed_size_ssd(pipeline, one.flag)
+    extras.require(
+        [module for one in chosen for module in (*one.to_write, *one.to_run)], "This export"
+    )
+    options = ExportOptions(
+        prefix,
+        folder,
+        chosen,
+        input_type,
+        shape,
+        images=_images(pipeline, needed=tflite in ("int8", "uint8")),
+        labels=_labels(pipeline, files.as_text(label_map) if label_map else None, prefix),
+        tflite=tflite or "float",
+        max_detections=max_detections,
+        best_threshold=checkpoints.best_threshold(prefix, scores),
+        self_check=self_check,
+    )
+    with export_folder.claimed(folder):
+        export_folder.check(folder, (*(one.file for one in chosen), layout.CONFIG, layout.STATE))
+        from object_detection.exporting import exporter
+
+        exporter.export(pipeline.message, options)
+    return folder
+
+
+def export_tflite_graph(
+    checkpoint: str,
+    folder: str,
+    config: str | None,
+    config_override: str,
+    settings: PostProcessing,
+    add_detection_op: bool,
+) -> None:
+    """Writes the graph that export_tflite_ssd_graph.py is asked for."""
+    _check_count("max_detections", settings.max_detections)
+    _check_count("detections_per_class", settings.detections_per_class)
+    _check_count("max_classes_per_detection", settings.max_classes_per_detection, 100)
+    prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override, None)
+    _check_fixed_size_ssd(pipeline, "export_tflite_ssd_graph.py")
+    options = ExportOptions(prefix, folder, images=_images(pipeline, needed=False))
+    with export_folder.claimed(folder):
+        from object_detection.exporting import tflite_graph_exporter
+
+        tflite_graph_exporter.export(pipeline.message, options, settings, add_detection_op)
+
+
+def _checkpoint_and_config(
+    checkpoint: files.Path, config: files.Path | None, override: str, scores: str | None
+) -> tuple[str, Pipeline]:
     prefix = checkpoints.choose(
         files.as_text(checkpoint), "--trained_checkpoint_prefix", "Exporting", scores
     )
     path = files.as_text(config or files.join(files.parent(prefix), layout.CONFIG))
-    pipeline = loader.load(Source(path), uses=loader.Use.MODEL, override=config_override)
-    calibration = _calibration(pipeline, tflite)
-    labels = _labels(pipeline, files.as_text(label_map) if label_map else None, prefix)
-    with export_folder.claimed(folder):
-        export_folder.check(
-            folder, (export_folder.FROZEN, export_folder.SAVED_MODEL, layout.CONFIG, layout.STATE)
-        )
-        from object_detection.exporting import exporter
+    return prefix, loader.load(Source(path), uses=loader.Use.MODEL, override=override)
 
-        options = exporter.ExportOptions(
-            prefix,
-            folder,
-            input_type,
-            shape,
-            labels,
-            tflite,
-            calibration,
-            checkpoints.best_threshold(prefix, scores),
-        )
-        exporter.export(pipeline.message, options)
-    return folder
+
+def _check_count(name: str, value: int, most: int = MOST_DETECTIONS) -> None:
+    if not isinstance(value, int) or not 1 <= value <= most:
+        raise InputError(f"--{name} cannot be {value!r}. Give a whole number from 1 to {most}.")
 
 
 def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
@@ -104,20 +156,26 @@ def _labels(pipeline: Pipeline, given: str | None, prefix: str) -> label_maps.La
     return None
 
 
-def _calibration(pipeline: Pipeline, tflite: str | None) -> sources.DataSource | None:
+def _check_fixed_size_ssd(pipeline: Pipeline, what: str) -> None:
     model = pipeline.message.model
-    if tflite and not model.HasField("ssd"):
+    if not model.HasField("ssd"):
         raise InputError(
-            f"--tflite is for SSD models, and this is {pipeline.summary}. Leave it out."
+            f"{what} is for SSD models, and this is {pipeline.summary}. Use `object-detection "
+            "export` without it. Its frozen graph, and --onnx, are for every model."
         )
-    if tflite and not model.ssd.image_resizer.HasField("fixed_shape_resizer"):
+    if not model.ssd.image_resizer.HasField("fixed_shape_resizer"):
         raise InputError(
-            f"{pipeline.place('model.ssd.image_resizer')}: --tflite needs a fixed_shape_resizer. "
+            f"{pipeline.place('model.ssd.image_resizer')}: {what} needs a fixed_shape_resizer. "
             "Export with a copy of the config that has one."
         )
-    if tflite != "int8":
-        return None
+
+
+def _images(pipeline: Pipeline, needed: bool) -> sources.DataSource | None:
+    """Returns the first evaluation set. Only calibration cannot do without it."""
     findings = Findings()
     found = sources.evaluation_sets(pipeline, findings)
-    findings.report()
-    return found[0]
+    if needed:
+        if findings.errors:
+            findings.errors[-1] += " An 8-bit .tflite is calibrated on the evaluation images."
+        findings.report()
+    return found[0] if found else None

@@ -27,6 +27,10 @@ def main(words: Sequence[str]) -> None:
         choices=exporting.TFLITE_TYPES,
         const="float",
     )
+    parser.number("max_detections", "in model.tflite; many apps assume 10 (default: the config's)", 1)
+    parser.switch("onnx", "also write model.onnx")
+    parser.switch("opencv", "also write opencv.onnx, for cv2.dnn (SSD only)")
+    parser.switch("self_check", "run each file and compare it with the checkpoint (default)", True)
     parser.scores_flag()
     flags = parser.read(words)
     parser.require(flags, "trained_checkpoint_prefix", "output_directory")
@@ -40,5 +44,9 @@ def main(words: Sequence[str]) -> None:
         label_map=flags.label_map,
         tflite=flags.tflite,
         scores=flags.scores,
+        onnx=flags.onnx,
+        opencv=flags.opencv,
+        max_detections=flags.max_detections,
+        self_check=flags.self_check,
     )
     console.log.info(f"To try it: {console.command('detect', folder, 'PICTURE.jpg')}")

@@ -21,7 +21,7 @@ COMMANDS = {
     "status": "list a run's checkpoints and explain its other files",
     "report": "write a page with a run's curves, scores and pictures",
     "export": "write a checkpoint as a model to use (as export_inference_graph.py)",
-    "detect": "run an export on pictures",
+    "detect": "run an export on pictures, videos or a camera",
     "prune": "apply the config's rules to all of a run's checkpoints",
     "shrink-events": "make huge TensorBoard event files small",
 }

@@ -8,10 +8,11 @@ from object_detection import runtime
 from object_detection.architectures import model, restore
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Loader, Weights
+from object_detection.arrays import Array
 from object_detection.config import pipeline
 from object_detection.config.metric_names import TOTAL_LOSS
 from object_detection.evaluation.structures import Detections
-from object_detection.inputs import batches
+from object_detection.inputs import batches, resizers
 from object_detection.inputs.example import Example
 from object_detection.protos import model_pb2
 from object_detection.runs.bundle import Values
@@ -66,6 +67,16 @@ class GraphPredictor:
         losses = {tag: float(value) for tag, value in losses.items()}
         losses[TOTAL_LOSS] = sum(losses.values()) + self._regularization
         return losses, Detections(*(one[0][is_valid[0]] for one in outputs))
+
+    def detect(self, image: Array) -> Detections:
+        """Takes an image without labels, as uint8 of [height, width, 3]."""
+        assert self._session is not None, "load comes first"
+        resizer, images = pipeline.detector(self._config).image_resizer, self._inputs.images
+        with runtime.eager():
+            pixels, size = map(np.asarray, resizers.resize(tf.constant(image[None]), resizer))
+        feed = {images.pixels: pixels, images.sizes: size[None]}
+        is_valid, *outputs = self._session.run(self._outputs, feed)
+        return Detections(*(one[0][is_valid[0]] for one in outputs))
 
     def close(self) -> None:
         if self._session:

@@ -1,4 +1,4 @@
-"""Runs an export, ours or TF1's, on pictures."""
+"""Runs an export, in any of its formats, on pictures."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from object_detection.config import label_map as label_maps
 from object_detection.config import sources
 from object_detection.errors import InputError
 from object_detection.evaluation import drawing
-from object_detection.exporting import export_folder
+from object_detection.exporting.exported_model import ExportedModel
 
 Picture = files.Path | Image.Image | Array
 
@@ -79,53 +79,21 @@ def as_image(picture: Picture) -> Image.Image:
         ) from None
 
 
-def _model_file(export: str) -> str:
-    if not files.exists(export):
-        raise InputError(sources.not_found(export))
-    if not files.is_folder(export):
-        return export
-    path = export_folder.locate(export, export_folder.FROZEN)
-    if not files.exists(path):
-        command = console.command(
-            "export", f"--trained_checkpoint_prefix={export}", "--output_directory=export"
-        )
-        raise InputError(
-            f"{export}: there is no {export_folder.FROZEN} here. If this is a run's folder, export "
-            f"it first: {command}"
-        )
-    return path
-
-
 class Detector:
     """It loads an exported model once, and finds objects in each picture that it is called with."""
 
     @console.logged
     def __init__(self, export: files.Path, label_map: files.Path | None = None) -> None:
-        export = files.as_text(export)
-        # An export into the same folder moves the files for a moment.
-        files.retrying(
-            lambda: self._load(export, label_map), files.RENAME_PAUSES, FileNotFoundError
-        )
-
-    def _load(self, export: str, label_map: files.Path | None) -> None:
-        path = _model_file(export)
-        content, folder = (
-            files.read(path),
-            export if files.is_folder(export) else files.parent(path),
-        )
-        names_path = label_map or export_folder.locate(folder, export_folder.LABEL_MAP)
-        self._names: Mapping[int, str] = {}
-        if label_map or files.exists(files.as_text(names_path)):
-            self._names = label_maps.load(files.as_text(names_path)).names
-        else:
+        """`export` is a folder that `export` wrote, or any one model's file in it."""
+        names = label_maps.load(files.as_text(label_map)).names if label_map else None
+        model = ExportedModel.open(files.as_text(export))
+        self._runner, self._names = model.runner, names or model.names
+        self._best_threshold = model.manifest.get("best_threshold")
+        if not self._names:
             console.log.warning(
                 "This export has no label map, so classes are shown by id. Name one with"
                 " --label_map."
             )
-        self._best_threshold = export_folder.read_manifest(folder).get("best_threshold")
-        from object_detection.exporting import frozen_graph
-
-        self._runner = frozen_graph.Runner(path, content)
 
     def threshold(self, min_score: float | str) -> float:
         """Returns `min_score` as a number. "best" is the threshold with the best F1."""

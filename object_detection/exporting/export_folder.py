@@ -18,7 +18,7 @@ VERSION = 2
 FROZEN = "frozen_inference_graph.pb"
 SAVED_MODEL = "saved_model/saved_model.pb"
 LABEL_MAP = "label_map.pbtxt"
-TFLITE = "model.tflite"
+LABELS = "labels.txt"
 _NEW, _OLD, _LOCK = ".new-export", ".previous-export", ".export.lock"
 _TEXT_FILES = (LABEL_MAP, "pipeline.config", "checkpoint")
 
@@ -27,9 +27,9 @@ def _is_inside(name: str) -> bool:
     return not {"", ".", ".."} & set(name.split("/")) and not {"\\", ":"} & set(name)
 
 
-def read_manifest(folder: str) -> dict[str, Any]:
+def read_manifest(folder: str, name: str = MANIFEST) -> dict[str, Any]:
     """Returns an empty dict if the folder holds no export of ours."""
-    path = files.join(folder, MANIFEST)
+    path = files.join(folder, name)
     if not files.exists(path) or files.is_folder(path):
         return {}
     try:
@@ -53,7 +53,6 @@ def _checksum(path: str) -> str:
 
 def edited_files(folder: str, manifest: dict[str, Any]) -> list[str]:
     """Returns the files that have changed since the export. Version 1 has only their times."""
-    written = files.modified(files.join(folder, MANIFEST))
 
     def is_edited(name: str) -> bool:
         path = files.join(folder, name)
@@ -61,6 +60,7 @@ def edited_files(folder: str, manifest: dict[str, Any]) -> list[str]:
             return files.is_link(path)
         if "checksums" in manifest:
             return bool(_checksum(path) != manifest["checksums"].get(name))
+        written = files.modified(files.join(folder, MANIFEST))
         return files.modified(path) > written + 2  # FAT keeps times in steps of two seconds.
 
     return list(filter(is_edited, manifest["files"]))
@@ -132,6 +132,14 @@ def claimed(folder: str) -> Iterator[None]:
                 files.remove(path)
 
 
+def _make_room_for_labels(folder: str, names: list[str]) -> None:
+    """Release 1 wrote no labels.txt, so users put their own beside its model.tflite."""
+    ours = _names(folder)
+    if ours and LABELS in names and LABELS not in ours and files.exists(files.join(folder, LABELS)):
+        target = files.set_aside(folder, [LABELS])
+        log.warning(f"The export writes its own {LABELS}. The one that was there is in {target}.")
+
+
 def _keep_edits(folder: str, new: str) -> None:
     manifest = read_manifest(folder)
     edited = edited_files(folder, manifest) if manifest else []
@@ -155,6 +163,7 @@ def staging(folder: str, **facts: object) -> Iterator[str]:
         files.make_folder(files.join(new, "saved_model"))
         yield new
         names = sorted(files.walk(new))
+        _make_room_for_labels(folder, names)
         check(folder, names)
         for name in names:
             files.sync(files.join(new, name))
@@ -168,3 +177,21 @@ def staging(folder: str, **facts: object) -> Iterator[str]:
         files.sync(folder)
     finally:
         recover(folder)
+
+
+def write_beside(folder: str, contents: dict[str, bytes], record: str) -> None:
+    """Writes files that are no part of the folder's export, and lists them in `record`.
+
+    A file in the way is replaced if the last such record lists it as it is. Any other is set aside.
+    """
+    last = read_manifest(folder, record)
+    ours = {record, *last["files"]} - set(edited_files(folder, last)) if last else set()
+    in_the_way = [name for name in (*contents, record) if files.exists(files.join(folder, name))]
+    if foreign := [name for name in in_the_way if name not in ours]:
+        target = files.set_aside(folder, foreign)
+        log.warning(f"Moved {listed(foreign)}, which no export of ours wrote so, to {target}.")
+    for name, content in contents.items():
+        files.write_atomically(files.join(folder, name), content)
+    checksums = {name: _checksum(files.join(folder, name)) for name in contents}
+    manifest = {"version": VERSION, "files": list(contents), "checksums": checksums}
+    files.write_atomically(files.join(folder, record), json.dumps(manifest, indent=1).encode())

@@ -1,69 +1,58 @@
-"""Writes everything that an export holds."""
+"""Writes everything that an export holds, and checks it before it replaces the last one."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from object_detection import files
+from object_detection import console, files
 from object_detection.architectures import restore
-from object_detection.config.label_map import LabelMap
 from object_detection.config.pipeline import Message, to_text, without_new_fields
-from object_detection.config.sources import DataSource
 from object_detection.console import log
-from object_detection.errors import InputError
-from object_detection.exporting import export_folder, frozen_graph, tflite
-from object_detection.inputs.dataset import RecordDataset
+from object_detection.exporting import export_folder, formats, self_check
+from object_detection.exporting.job import ExportJob
+from object_detection.exporting.options import ExportOptions
 from object_detection.runs import bundle, layout, state_file
 
 
-@dataclass(frozen=True)
-class ExportOptions:
-    """These say what to export, where to, and in which forms."""
+def _contents(job: ExportJob) -> dict[str, bytes]:
+    contents = {}
+    for one in job.options.formats:
+        if one.flag:
+            log.info(f"Converting to {one.file}.")
+        contents |= one.module.contents(job)
+    contents[layout.CONFIG] = to_text(without_new_fields(job.message)).encode()
+    contents[layout.STATE] = state_file.text(["model.ckpt"])
+    if job.options.labels:
+        contents[export_folder.LABEL_MAP] = job.options.labels.text.encode()
+    return contents
 
-    prefix: str
-    folder: str
-    input_type: str
-    input_shape: frozen_graph.Shape
-    labels: LabelMap | None
-    tflite: str | None
-    calibration: DataSource | None
-    best_threshold: float | None
+
+def _checked(job: ExportJob, contents: dict[str, bytes]) -> self_check.SelfCheck:
+    options, check = job.options, self_check.SelfCheck(job)
+    for one in options.formats:
+        content, tolerance, most = contents[one.file], self_check.FLOAT, self_check.STRONGEST
+        if one is formats.TFLITE:
+            tolerance = tolerance if options.tflite == "float" else self_check.EIGHT_BITS
+            most = min(most, options.max_detections or most)
+        check.add(one.file, len(content), one.module.Runner(one.file, content), tolerance, most)
+    return check
+
+
+def _write_checkpoint(job: ExportJob, prefix: str) -> None:
+    values = {**job.values, "global_step": np.array(job.step, np.int64)}
+    if job.message.eval_config.use_moving_averages:
+        # It holds the averages under both names, so that its own config fits it.
+        values |= {name + restore.AVERAGE: value for name, value in job.values.items()}
+    bundle.write(values, prefix, prefix + ".meta")
 
 
 def export(message: Message, options: ExportOptions) -> None:
     fingerprint = layout.fingerprint(options.prefix)
-    stored = restore.read_weights(options.prefix, "--trained_checkpoint_prefix")
-    averages, shapes = (
-        message.eval_config.use_moving_averages,
-        frozen_graph.weight_shapes(message.model),
-    )
-    values = restore.for_inference(stored, shapes, averages, options.prefix)
-    if broken := bundle.not_finite(values):
-        raise InputError(
-            f"{options.prefix}: {broken[0]} is not finite. Export an earlier checkpoint."
-        )
-    step = int(stored.get("global_step", 0))
-    graph, saved_model = frozen_graph.freeze(
-        message.model, values, options.input_type, options.input_shape
-    )
-    contents = {
-        export_folder.FROZEN: graph,
-        export_folder.SAVED_MODEL: saved_model,
-        layout.CONFIG: to_text(without_new_fields(message)).encode(),
-        layout.STATE: state_file.text(["model.ckpt"]),
-    }
-    if options.labels:
-        contents[export_folder.LABEL_MAP] = options.labels.text.encode()
-    if options.tflite:
-        source = options.calibration
-        dataset = RecordDataset(source, for_evaluation=True) if source else None
-        contents[export_folder.TFLITE] = tflite.convert(message.model.ssd, values, dataset)
-    # The exported checkpoint holds the averages under both names, so that its own config fits it.
-    values |= {name + restore.AVERAGE: value for name, value in values.items() if averages}
+    job = ExportJob.read(message, options)
+    contents = _contents(job)
+    check = _checked(job, contents) if options.self_check else None
     facts = {
-        "step": step,
+        "step": job.step,
         "checkpoint": fingerprint,
         "input_type": options.input_type,
         "best_threshold": options.best_threshold,
@@ -71,6 +60,8 @@ def export(message: Message, options: ExportOptions) -> None:
     with export_folder.staging(options.folder, **facts) as folder:
         for name, content in contents.items():
             files.write(files.join(folder, name), content)
-        prefix = files.join(folder, "model.ckpt")
-        bundle.write(values | {"global_step": np.array(step, np.int64)}, prefix, prefix + ".meta")
-    log.info(f"Exported step {step} to {options.folder}: {', '.join(contents)} and model.ckpt.")
+        _write_checkpoint(job, files.join(folder, "model.ckpt"))
+    log.info(f"Exported step {job.step} to {options.folder}: {', '.join(contents)} and model.ckpt.")
+    if check:
+        command = console.command("eval", f"--export={options.folder}")
+        check.report(f" To see what that costs in mAP: {command}")

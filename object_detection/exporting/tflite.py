@@ -1,85 +1,156 @@
-"""An SSD as a .tflite file that ends in the standard detection post-processing op."""
+"""model.tflite, which is an SSD that ends in TFLite's standard detection op."""
 
 from __future__ import annotations
 
 import logging
+import struct
+import threading
+import warnings
+import zipfile
 from collections.abc import Iterator
 
 import numpy as np
+import psutil
+from PIL import Image
 
-from object_detection import console
-from object_detection.architectures import interface
-from object_detection.architectures.layers import LayerBuilder
-from object_detection.architectures.ssd import Ssd
-from object_detection.architectures.weights import Weights
+from object_detection import console, files, runtime
 from object_detection.arrays import Array
-from object_detection.boxes import geometry
-from object_detection.exporting import frozen_graph
-from object_detection.inputs import batches, resizers
-from object_detection.inputs.dataset import RecordDataset
-from object_detection.protos import ssd_pb2
-from object_detection.runs.bundle import Values
+from object_detection.config import loader
+from object_detection.config.pipeline import Source
+from object_detection.errors import Findings, InputError
+from object_detection.evaluation.structures import Detections
+from object_detection.exporting import export_folder, formats, running, tflite_graph, tflite_metadata
+from object_detection.exporting.job import ExportJob
+from object_detection.exporting.options import PostProcessing
+from object_detection.exporting.tflite_graph import INPUT, OUTPUT, Normalization
+from object_detection.inputs import batches
+from object_detection.protos.image_resizer_pb2 import ResizeType
+from object_detection.runs import layout
 from object_detection.runtime import tf
+from object_detection.runtime import tflite_schema as schema
 
-INPUT = "normalized_input_image_tensor"
-OUTPUT = "TFLite_Detection_PostProcess"
 CALIBRATION_IMAGES = 200
 
 
-def _graph(config: ssd_pb2.Ssd, values: Values, shape: list[int | None]) -> tf.GraphDef:
-    with frozen_graph.portable_graph() as graph:
-        images = interface.Images(tf.placeholder(tf.float32, shape), tf.constant([shape[1:3]]))
-        ssd = Ssd(config, LayerBuilder(Weights(constants=values)), images, None)
-        low, high = geometry.corners(ssd.anchors)
-        with tf.Session() as session:
-            anchors = session.run(tf.concat([(low + high) / 2, high - low], axis=1))
-        outputs = [
-            tf.identity(ssd.box_encodings, "raw_outputs/box_encodings"),
-            tf.identity(ssd.scores(), "raw_outputs/class_predictions"),
-            tf.constant(anchors, name="anchors"),
-        ]
-        entry = tf.placeholder(tf.float32, shape, INPUT)
-    definition = frozen_graph.pruned(graph, [*outputs, entry])
-    for node in definition.node:
-        node.input[:] = [INPUT if name == ssd.normalized.op.name else name for name in node.input]
-    rule = config.post_processing.batch_non_max_suppression
-    attributes = definition.node.add(
-        name=OUTPUT, op=OUTPUT, input=[one.op.name for one in outputs]
-    ).attr
-    attributes["max_detections"].i = rule.max_total_detections
-    attributes["max_classes_per_detection"].i = 1
-    attributes["detections_per_class"].i = rule.max_detections_per_class
-    attributes["use_regular_nms"].b = True
-    attributes["nms_score_threshold"].f = rule.score_threshold
-    attributes["nms_iou_threshold"].f = rule.iou_threshold
-    attributes["num_classes"].i = config.num_classes
-    for name, scale in zip("yxhw", ssd.box_coder_scales, strict=True):
-        attributes[f"{name}_scale"].f = scale
-    return tf.graph_util.extract_sub_graph(definition, [OUTPUT])
-
-
-def _calibration(config: ssd_pb2.Ssd, reader: RecordDataset) -> Iterator[list[Array]]:
-    normalize = interface.backbone(config.feature_extractor).normalize
-    numbers = range(0, len(reader), -(-len(reader) // CALIBRATION_IMAGES))
+def _calibration(job: ExportJob, normalization: Normalization) -> Iterator[list[Array]]:
+    dataset, resizer = job.dataset, job.message.model.ssd.image_resizer
+    assert dataset is not None
+    numbers = range(0, len(dataset), -(-len(dataset) // CALIBRATION_IMAGES))
     with console.progress("Calibrating", len(numbers)) as show:
         for done, number in enumerate(numbers, 1):
-            image = batches.resize(
-                reader.example(number), config.image_resizer, np.zeros(2)
-            ).example.image
-            yield [np.asarray(normalize(image[None]), np.float32)]
+            image = batches.resize(dataset.example(number), resizer, np.zeros(2)).example.image
+            if job.options.tflite == "uint8":
+                # Apps feed pixels as they are, so the input must span 0 to 255 for dim images too.
+                image = image.clip(0, 255)
+                image[0, 0], image[-1, -1] = 0, 255
+            yield [((image[None] - normalization.mean) / normalization.std).astype(np.float32)]
             show(done)
 
 
-def convert(config: ssd_pb2.Ssd, values: Values, calibration: RecordDataset | None) -> bytes:
-    """In int8 if there are images to calibrate on. Input and outputs are float either way."""
-    shape = [1, *resizers.static_shape(config.image_resizer)]
+def convert(job: ExportJob, graph: tf.GraphDef, normalization: Normalization) -> bytes:
+    """Converts a graph that ends in the detection op, to the type that the job asks for."""
+    config, kind = job.message.model.ssd, job.options.tflite
     outputs = [OUTPUT, *(f"{OUTPUT}:{number}" for number in (1, 2, 3))]
     converter = tf.lite.TFLiteConverter(
-        _graph(config, values, shape), None, None, [(INPUT, shape)], outputs
+        graph, None, None, [(INPUT, tflite_graph.input_shape(config))], outputs
     )
     converter.allow_custom_ops = True
-    if calibration:
+    if kind != "float":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        converter.representative_dataset = lambda: _calibration(config, calibration)
+        converter.representative_dataset = lambda: _calibration(job, normalization)
+    if kind == "uint8":
+        converter.inference_input_type = tf.uint8
     logging.getLogger("absl").setLevel(logging.ERROR)
-    return bytes(converter.convert())
+    with runtime.quiet(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        content = bytes(converter.convert())
+    method = ResizeType.Name(config.image_resizer.fixed_shape_resizer.resize_method)
+    metadata = tflite_metadata.Metadata(normalization, _labels(job), method)
+    return tflite_metadata.attach(content, metadata)
+
+
+def _labels(job: ExportJob) -> str:
+    return "".join(" ".join(name.splitlines()) + "\n" for name in job.names.values())
+
+
+def contents(job: ExportJob) -> dict[str, bytes]:
+    config = job.message.model.ssd
+    rule = config.post_processing.batch_non_max_suppression
+    settings = PostProcessing(
+        job.options.max_detections or rule.max_total_detections, rule.max_detections_per_class
+    )
+    normalization = tflite_graph.input_normalization(config, job.options.tflite == "uint8")
+    network = tflite_graph.network(job, normalization)
+    graph = tflite_graph.with_detection_op(network, config, settings)
+    return {
+        formats.TFLITE.file: convert(job, graph, normalization),
+        export_folder.LABELS: _labels(job).encode(),
+    }
+
+
+def _detection_outputs(content: bytes) -> list[int]:
+    """Returns the tensors of boxes, classes, scores and count. Converters list them in any order."""
+    model = schema.Model.GetRootAs(content, 0)
+    graph = model.Subgraphs(0)
+    for operator in map(graph.Operators, range(graph.OperatorsLength())):
+        if model.OperatorCodes(operator.OpcodeIndex()).CustomCode() == OUTPUT.encode():
+            return list(operator.OutputsAsNumpy().tolist())
+    raise ValueError(f"it has no {OUTPUT} op")
+
+
+def _normalization_beside(path: str) -> Normalization:
+    """A file without metadata, as from release 1, is normalized as its export's config says."""
+    config = files.join(files.parent(path), layout.CONFIG)
+    if not files.exists(config):
+        return Normalization()
+    findings = Findings()
+    model = loader.examine(Source(config), findings, loader.Use.MODEL).message.model
+    if findings.errors or not model.HasField("ssd"):
+        return Normalization()
+    return tflite_graph.input_normalization(model.ssd)
+
+
+class Runner:
+    """It runs a .tflite that ends in the detection op, ours or another converter's."""
+
+    def __init__(self, path: str, content: bytes) -> None:
+        try:
+            with runtime.quiet(), warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # TensorFlow advertises the separate LiteRT.
+                self._interpreter = tf.lite.Interpreter(
+                    model_content=content, num_threads=psutil.cpu_count(logical=False)
+                )
+                self._interpreter.allocate_tensors()
+            self._outputs, metadata = _detection_outputs(content), tflite_metadata.read(content)
+        except (ValueError, RuntimeError, struct.error, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"{path}: damaged, or not a detector that TFLite runs here ({str(error).strip()}). "
+                "Export it again with --tflite."
+            ) from None
+        self._input = self._interpreter.get_input_details()[0]
+        self._normalization = metadata.normalization or _normalization_beside(path)
+        self._method, self._lock = metadata.resize_method, threading.Lock()
+        self.names = dict(enumerate(metadata.labels.splitlines(), 1))
+
+    def _feed(self, image: Image.Image) -> Array:
+        (_, *size, channels), dtype = self._input["shape"].tolist(), self._input["dtype"]
+        pixels = running.resized(image, size, self._method, grey=channels == 1)
+        if dtype != np.uint8:
+            pixels = (pixels - self._normalization.mean) / self._normalization.std
+        if dtype == np.int8:
+            scale, zero_point = self._input["quantization"]
+            pixels = pixels / scale + zero_point
+        if dtype != np.float32:
+            pixels = pixels.round().clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+        return pixels.astype(dtype)
+
+    def run(self, image: Image.Image) -> Detections:
+        feed = self._feed(image)
+        with self._lock:
+            self._interpreter.set_tensor(self._input["index"], feed)
+            self._interpreter.invoke()
+            boxes, classes, scores, count = (
+                self._interpreter.get_tensor(index)[0] for index in self._outputs
+            )
+        found = slice(int(count))
+        return running.clipped(boxes[found], scores[found], classes[found] + 1)

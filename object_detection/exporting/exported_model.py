@@ -1,0 +1,80 @@
+"""Finds the exported file that a user means by a path, and loads it with its class names."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from PIL import Image
+
+from object_detection import console, files
+from object_detection.config import document, label_map, sources
+from object_detection.errors import InputError
+from object_detection.evaluation.structures import Detections
+from object_detection.exporting import export_folder, formats
+from object_detection.inputs.example import Example
+from object_detection.runs.bundle import Values
+
+
+def model_files(export: str) -> list[str]:
+    """Returns the file itself, or a folder's models with the frozen graph first."""
+    if not files.exists(export):
+        raise InputError(sources.not_found(export))
+    paths = formats.in_folder(export) if files.is_folder(export) else [export]
+    if not paths:
+        command = console.command(
+            "export", f"--trained_checkpoint_prefix={export}", "--output_directory=export"
+        )
+        raise InputError(
+            f"{export}: there is no {export_folder.FROZEN} here. Name a model's file. If this is a "
+            f"run's folder, export it first: {command}"
+        )
+    return paths
+
+
+def folder_of(export: str) -> str:
+    """Returns the folder that has the label map and the config of an export, or of its file."""
+    folder = export if files.is_folder(export) else files.parent(export)
+    is_inner = files.exists(files.join(folder, formats.SAVED_MODEL.suffix))
+    return files.parent(files.absolute(folder)) if is_inner else folder
+
+
+def _names(folder: str, runner: formats.Runner) -> Mapping[int, str]:
+    """The names inside a file win, because it may have been copied beside another's."""
+    if any(name != str(number) for number, name in runner.names.items()):
+        return runner.names
+    if files.exists(path := export_folder.locate(folder, export_folder.LABEL_MAP)):
+        return label_map.load(path).names
+    return {}
+
+
+@dataclass(frozen=True)
+class ExportedModel:
+    """It is one loaded file. As a predictor, it can be evaluated like a checkpoint."""
+
+    runner: formats.Runner
+    names: Mapping[int, str]
+    manifest: dict[str, Any]
+    """This is export.json, or empty if the file is not part of an export of ours."""
+
+    @classmethod
+    def open(cls, export: str) -> ExportedModel:
+        def attempt() -> ExportedModel:
+            path, folder = model_files(export)[0], folder_of(export)
+            runner, manifest = formats.load(path), export_folder.read_manifest(folder)
+            listed = {files.base_name(name) for name in manifest.get("files", ())}
+            is_listed = files.base_name(path) in listed
+            return cls(runner, _names(folder, runner), manifest if is_listed else {})
+
+        # An export into the same folder moves the files for a moment.
+        return files.retrying(attempt, files.RENAME_PAUSES, FileNotFoundError)
+
+    def load(self, values: Values, source: str, with_masks: bool) -> None:
+        """Does nothing, because the weights are in the file."""
+
+    def run(self, example: Example, number: int) -> tuple[dict[str, float], Detections]:
+        return {}, self.runner.run(Image.fromarray(example.image))
+
+    def close(self) -> None:
+        """Does nothing, because each runtime frees itself."""

@@ -1,0 +1,31 @@
+"""The converters and runtimes that are installed only on request."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from object_detection.console import listed
+from object_detection.errors import InputError
+
+_EXTRA_OF_MODULE = {"onnx": "onnx", "onnxruntime": "onnx", "tf2onnx": "onnx", "cv2": "video"}
+
+
+def _install_line(extras: Sequence[str]) -> str:
+    clone, wanted = Path(__file__).resolve().parents[2], f"[{','.join(extras)}]"
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    if not (clone / "pyproject.toml").exists():
+        return f'{python} -m pip install "object-detection-trainer{wanted}"'
+    return f'{python} -m pip install -e "{"." if clone == Path.cwd() else clone}{wanted}"'
+
+
+def require(modules: Sequence[str], purpose: str) -> None:
+    """Refuses `purpose`, with the line that installs them, if any of the modules is missing."""
+    if missing := sorted({name for name in modules if importlib.util.find_spec(name) is None}):
+        extras = sorted({_EXTRA_OF_MODULE[name] for name in missing})
+        raise InputError(
+            f"{purpose} needs {listed(missing)}, which this Python lacks. Run: "
+            + _install_line(extras)
+        )

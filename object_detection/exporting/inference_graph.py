@@ -1,0 +1,112 @@
+"""The graph from an image to its detections, with the weights as constants."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from object_detection import runtime
+from object_detection.architectures import model
+from object_detection.architectures.interface import Images
+from object_detection.architectures.layers import LayerBuilder
+from object_detection.architectures.weights import Weights
+from object_detection.config import pipeline
+from object_detection.inputs import resizers
+from object_detection.protos import model_pb2
+from object_detection.runs.bundle import Values
+from object_detection.runtime import tf
+
+Shape = Sequence[int | None]
+ANY_IMAGES = (None, None, None, 3)
+_TF1_GRAPH_VERSION = 134
+
+
+@dataclass(frozen=True)
+class InferenceGraph:
+    """It is a graph's definition, with the tensors by which it is entered and left."""
+
+    definition: tf.GraphDef
+    input: tf.Tensor
+    outputs: list[tf.Tensor]
+
+
+@contextlib.contextmanager
+def portable_graph() -> Iterator[tf.Graph]:
+    """Builds in a new graph, with the control flow that TF1 and other readers know."""
+    was_on = tf.control_flow_v2_enabled()
+    tf.disable_control_flow_v2()
+    try:
+        with runtime.new_graph() as graph:
+            yield graph
+    finally:
+        if was_on:
+            tf.enable_control_flow_v2()
+
+
+def pruned(graph: tf.Graph, outputs: Sequence[tf.Tensor]) -> tf.GraphDef:
+    """Returns what the outputs need, less default attributes, which older readers may not know."""
+    definition = tf.graph_util.extract_sub_graph(
+        graph.as_graph_def(), [one.op.name for one in outputs]
+    )
+    for node in definition.node:
+        for attribute in graph.get_operation_by_name(node.name).op_def.attr:
+            if (
+                attribute.HasField("default_value")
+                and node.attr.get(attribute.name) == attribute.default_value
+            ):
+                del node.attr[attribute.name]
+    definition.versions.producer = _TF1_GRAPH_VERSION
+    return definition
+
+
+def _decoded(data: tf.Tensor, input_type: str) -> tf.Tensor:
+    if input_type == "tf_example":
+        feature = {"image/encoded": tf.io.FixedLenFeature((), tf.string)}
+        data = tf.io.parse_single_example(data, feature)["image/encoded"]
+    return tf.raw_ops.DecodeJpeg(contents=data, channels=3)  # It takes PNG too.
+
+
+def _input(input_type: str, shape: Shape) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns the placeholder, and the uint8 images that it leads to."""
+    if input_type == "image_tensor":
+        images = tf.placeholder(tf.uint8, shape, input_type)
+        return images, images
+    strings = tf.placeholder(tf.string, shape[:1], input_type)
+    images = tf.map_fn(lambda one: _decoded(one, input_type), strings, fn_output_signature=tf.uint8)
+    images.set_shape(shape)
+    return strings, images
+
+
+def _outputs(
+    config: model_pb2.DetectionModel, weights: Weights, images: tf.Tensor
+) -> list[tf.Tensor]:
+    # TensorFlow could resize uint8 as it is, but converters to other formats cannot.
+    images = tf.cast(images, tf.float32)
+    pixels, size = resizers.resize(images, pipeline.detector(config).image_resizer)
+    sizes = tf.tile(size[None], [tf.shape(pixels)[0], 1])
+    found = model.build(config, LayerBuilder(weights), Images(pixels, sizes)).detections()
+    outputs = {
+        "detection_boxes": found.boxes,
+        "detection_scores": found.scores,
+        "detection_classes": tf.cast(found.classes + 1, tf.float32),
+        "num_detections": tf.reduce_sum(tf.cast(found.is_valid, tf.float32), axis=1),
+        "detection_masks": found.masks,
+    }
+    return [tf.identity(value, name) for name, value in outputs.items() if value is not None]
+
+
+def weight_shapes(config: model_pb2.DetectionModel) -> dict[str, tuple[int, ...]]:
+    with portable_graph():
+        weights = Weights()
+        _outputs(config, weights, tf.placeholder(tf.uint8, ANY_IMAGES))
+    return weights.shapes
+
+
+def build(
+    config: model_pb2.DetectionModel, values: Values, input_type: str, shape: Shape
+) -> InferenceGraph:
+    with portable_graph() as graph:
+        entry, images = _input(input_type, shape)
+        outputs = _outputs(config, Weights(constants=values), images)
+    return InferenceGraph(pruned(graph, outputs), entry, outputs)

@@ -1,0 +1,58 @@
+"""A checkpoint's weights with its config, which is what every format is written from."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+from object_detection.architectures import restore
+from object_detection.config import pipeline
+from object_detection.config.pipeline import Message
+from object_detection.errors import InputError
+from object_detection.exporting import inference_graph
+from object_detection.exporting.options import ExportOptions
+from object_detection.inputs.dataset import RecordDataset
+from object_detection.runs import bundle
+from object_detection.runs.bundle import Values
+
+
+@dataclass(frozen=True)
+class ExportJob:
+    """It holds what the formats share, and makes each such thing once."""
+
+    message: Message
+    options: ExportOptions
+    values: Values
+    """These are the moving averages, under the weights' names, if the config asks for those."""
+    step: int
+
+    @classmethod
+    def read(cls, message: Message, options: ExportOptions) -> ExportJob:
+        stored = restore.read_weights(options.prefix, "--trained_checkpoint_prefix")
+        shapes = inference_graph.weight_shapes(message.model)
+        averages = message.eval_config.use_moving_averages
+        values = restore.for_inference(stored, shapes, averages, options.prefix)
+        if broken := bundle.not_finite(values):
+            raise InputError(
+                f"{options.prefix}: {broken[0]} is not finite. Export an earlier checkpoint."
+            )
+        return cls(message, options, values, int(stored.get("global_step", 0)))
+
+    @functools.cached_property
+    def graph(self) -> inference_graph.InferenceGraph:
+        options = self.options
+        return inference_graph.build(
+            self.message.model, self.values, options.input_type, options.input_shape
+        )
+
+    @functools.cached_property
+    def dataset(self) -> RecordDataset | None:
+        source = self.options.images
+        return RecordDataset(source, for_evaluation=True) if source else None
+
+    @property
+    def names(self) -> dict[int, str]:
+        """Every id of the model is here. One that the label map lacks is its own name."""
+        known = self.options.labels.names if self.options.labels else {}
+        count = pipeline.detector(self.message.model).num_classes
+        return {number: known.get(number, str(number)) for number in range(1, count + 1)}

@@ -1,0 +1,62 @@
+"""model.onnx, which is the whole frozen graph in ONNX, from resizing to suppression."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import onnxruntime
+from PIL import Image
+
+from object_detection.errors import InputError
+from object_detection.evaluation.structures import Detections
+from object_detection.exporting import formats, running
+
+if TYPE_CHECKING:
+    from object_detection.exporting.job import ExportJob
+
+_OPSET = 16
+"""It is the first with GridSample, which crops the regions of two-stage models."""
+_INPUT = "image_tensor"
+_ERRORS_ONLY = 3
+
+
+def contents(job: ExportJob) -> dict[str, bytes]:
+    from object_detection.exporting import inference_graph, onnx_conversion
+
+    graph = job.graph
+    if job.options.input_type != _INPUT:  # ONNX Runtime decodes no images.
+        graph = inference_graph.build(job.message.model, job.values, _INPUT, job.options.input_shape)
+    model = onnx_conversion.convert(graph, _OPSET)
+    onnx_conversion.add_metadata(model, job.names)
+    return {formats.ONNX.file: model.SerializeToString()}
+
+
+class Runner:
+    """It runs an ONNX file that has the frozen graph's input and outputs, in ONNX Runtime."""
+
+    def __init__(self, path: str, content: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = _ERRORS_ONLY
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors have no common base.
+            raise InputError(
+                f"{path}: damaged, or not a model that ONNX Runtime loads ({error}). Export it again."
+            ) from None
+        inputs = {one.name: one.shape for one in self._session.get_inputs()}
+        outputs = {one.name for one in self._session.get_outputs()}
+        self._outputs = running.outputs_among(outputs)
+        if list(inputs) != [_INPUT] or not outputs.issuperset(self._outputs):
+            raise InputError(
+                f"{path}: it does not take {_INPUT} and give detection_boxes. Name a file that "
+                "`export --onnx` or `export --opencv` wrote."
+            )
+        self._shape = [side if isinstance(side, int) else None for side in inputs[_INPUT]]
+        self.names = running.onnx_names(self._session.get_modelmeta().custom_metadata_map)
+
+    def run(self, image: Image.Image) -> Detections:
+        batch, height, width, _ = self._shape
+        pixels = np.asarray(image.resize((width or image.width, height or image.height)))
+        feed = {_INPUT: np.stack([pixels] * (batch or 1))}
+        return running.first_detections(self._session.run(self._outputs, feed))

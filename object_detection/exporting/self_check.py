@@ -1,0 +1,149 @@
+"""Runs each exported file on a few images, and compares what it finds with the checkpoint."""
+
+from __future__ import annotations
+
+import contextlib
+import statistics
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from object_detection import console
+from object_detection.arrays import Array
+from object_detection.console import counted, log
+from object_detection.errors import InputError
+from object_detection.evaluation.eval_graph import GraphPredictor
+from object_detection.evaluation.structures import Detections
+from object_detection.exporting.formats import Runner
+from object_detection.exporting.job import ExportJob
+
+_SSD_IMAGES, _TWO_STAGE_IMAGES = 8, 2
+STRONGEST = 5
+_LEAST_AGREEMENT = 0.8
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Two detections of one class are the same if they are at least this alike."""
+
+    iou: float
+    score: float
+
+
+FLOAT, EIGHT_BITS = Tolerance(iou=0.95, score=0.01), Tolerance(iou=0.5, score=0.15)
+_MASK_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Result:
+    """This is one file's row of the table."""
+
+    file: str
+    size: int
+    milliseconds: float
+    matches: list[bool]
+    """It says for each detection that was compared whether the other side has it too."""
+
+
+def _ious(box: Array, boxes: Array) -> Array:
+    sides = np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])
+    shared = sides.clip(0).prod(axis=1)
+    areas = (box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    return np.asarray(shared / np.maximum(areas - shared, 1e-12))
+
+
+def matches(first: Detections, second: Detections, tolerance: Tolerance, most: int) -> list[bool]:
+    """Says for each strong detection of `first` whether `second` has it too.
+
+    The strong ones are those among the `most` best that have at least half the best score.
+    """
+    result = []
+    for row, score in enumerate(first.scores[:most]):
+        if row and score < first.scores[0] / 2:
+            break
+        same = (
+            (second.classes == first.classes[row])
+            & (_ious(first.boxes[row], second.boxes) >= tolerance.iou)
+            & (np.abs(second.scores - score) <= tolerance.score * max(abs(score), 1))
+        )
+        if first.masks is not None and second.masks is not None:
+            same &= np.abs(second.masks - first.masks[row]).mean(axis=(1, 2)) <= _MASK_TOLERANCE
+        result.append(bool(same.any()))
+    return result
+
+
+def _generated(seed: int) -> Image.Image:
+    """Returns smooth patches of colour, on which scores seldom tie as they do on a plain picture."""
+    patches = np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8)
+    return Image.fromarray(patches).resize((320, 240))
+
+
+def _evaluation_images(job: ExportJob, count: int) -> list[Image.Image]:
+    try:
+        if (dataset := job.dataset) is None:
+            return []
+        numbers = range(0, len(dataset), max(len(dataset) // count, 1))[:count]
+        return [Image.fromarray(dataset.example(number).image) for number in numbers]
+    except InputError as error:
+        log.warning(f"{error} The export goes on without these records.")
+        return []
+
+
+class SelfCheck:
+    """It holds a few images with the checkpoint's detections, and collects a row for each file."""
+
+    def __init__(self, job: ExportJob) -> None:
+        count = _SSD_IMAGES if job.message.model.HasField("ssd") else _TWO_STAGE_IMAGES
+        images = _evaluation_images(job, count)
+        self._kind = "evaluation image" if images else "generated picture"
+        _, height, width, _ = job.options.input_shape
+        self._images = [
+            image.resize((width or image.width, height or image.height))
+            for image in images or map(_generated, range(count))
+        ]
+        predictor = GraphPredictor(job.message.model, False, False, use_gpu=False)
+        with contextlib.closing(predictor):
+            predictor.load(job.values, job.options.prefix, with_masks=False)
+            self._expected = [predictor.detect(np.asarray(image)) for image in self._images]
+        self.results: list[Result] = []
+
+    def add(
+        self, file: str, size: int, runner: Runner, tolerance: Tolerance, most: int = STRONGEST
+    ) -> None:
+        seconds, found = [], []
+        for image, expected in zip(self._images, self._expected, strict=True):
+            started = time.perf_counter()
+            detections = runner.run(image)
+            seconds.append(time.perf_counter() - started)
+            found += matches(expected, detections, tolerance, most)
+            found += matches(detections, expected, tolerance, most)
+        warm = seconds[1:] or seconds  # The first run also sets the runtime up.
+        self.results.append(Result(file, size, 1000 * statistics.median(warm), found))
+
+    def report(self, advice: str = "") -> None:
+        log.info(
+            f"Ran each file on {counted(len(self._images), self._kind)}, and compared its strongest "
+            f"detections with the checkpoint's:\n{_table(self.results)}"
+        )
+        for result in self.results:
+            if sum(result.matches) < _LEAST_AGREEMENT * len(result.matches):
+                log.warning(
+                    f"{result.file} finds other things than the checkpoint. A model that has learnt "
+                    "little does that, because its scores tie." + advice
+                )
+
+
+def _table(results: Sequence[Result]) -> str:
+    def agreement(found: list[bool]) -> str:
+        if not found:
+            return "neither finds anything"
+        return f"{sum(found) / len(found):.0%} ({sum(found)} of {len(found)})"
+
+    rows = [
+        (one.file, console.size(one.size), f"{one.milliseconds:.1f}", agreement(one.matches))
+        for one in results
+    ]
+    return console.table(("file", "size", "ms an image", "agreement"), rows)

@@ -1,0 +1,33 @@
+"""Writes tflite_graph.pb and tflite_graph.pbtxt, for users who run a converter themselves."""
+
+from __future__ import annotations
+
+from object_detection.config.pipeline import Message, to_text
+from object_detection.console import listed, log
+from object_detection.exporting import export_folder, self_check, tflite, tflite_graph
+from object_detection.exporting.job import ExportJob
+from object_detection.exporting.options import ExportOptions, PostProcessing
+
+GRAPH, TEXT, RECORD = "tflite_graph.pb", "tflite_graph.pbtxt", "tflite_graph.json"
+
+
+def export(
+    message: Message, options: ExportOptions, settings: PostProcessing, add_detection_op: bool
+) -> None:
+    job, config = ExportJob.read(message, options), message.model.ssd
+    normalization = tflite_graph.input_normalization(config)
+    network = tflite_graph.network(job, normalization)
+    whole = tflite_graph.with_detection_op(network, config, settings)
+    graph = whole if add_detection_op else network
+    contents = {GRAPH: graph.SerializeToString(), TEXT: to_text(graph).encode()}
+    # TensorFlow cannot run the detection op, so the graph is checked as a float .tflite. Fast
+    # suppression lets classes suppress each other, and only its best detection is sure to stay.
+    check = self_check.SelfCheck(job)
+    runner = tflite.Runner(GRAPH, tflite.convert(job, whole, normalization))
+    most = min(settings.max_detections, settings.detections_per_class, self_check.STRONGEST)
+    check.add(
+        GRAPH, len(contents[GRAPH]), runner, self_check.FLOAT, most if settings.use_regular_nms else 1
+    )
+    export_folder.write_beside(options.folder, contents, RECORD)
+    log.info(f"Exported step {job.step} to {options.folder}: {listed(list(contents))}.")
+    check.report()
