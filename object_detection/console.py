@@ -182,14 +182,20 @@ def bar() -> Iterator[Callable[[str, float, float | None, str], None]]:
 
 @contextlib.contextmanager
 def progress(
-    label: str, total: float, unit: Callable[[float], str] = "{:.0f}".format
+    label: str,
+    total: float | None,
+    unit: Callable[[float], str] = "{:.0f}".format,
+    remark: Callable[[], str] = str,
 ) -> Iterator[Callable[[float], None]]:
     """Yields a function that takes the amount done. Off a terminal, logs a line every 10 s."""
     started = last_line = time.monotonic()
 
     def note(done: float) -> str:
-        left = (time.monotonic() - started) * (total - done) / max(done, 1e-9)
-        return f"{unit(done)} of {unit(total)}, {duration(left)} left"
+        text = unit(done)
+        if total is not None:
+            left = (time.monotonic() - started) * max(total - done, 0) / max(done, 1e-9)
+            text += f" of {unit(total)}, {duration(left)} left"
+        return ", ".join(filter(None, (text, remark())))
 
     def log_line(done: float) -> None:
         nonlocal last_line

@@ -31,16 +31,11 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 
 @contextlib.contextmanager
-def _quick_and_quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
+    """Hides warnings, and what TensorFlow's libraries print without regard to the log level."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore")
-        # TensorFlow loads Keras ahead of need if it can, and with it matplotlib and pandas:
-        # seconds and memory spent on nothing that we use. tf.keras still loads on first use.
-        if "keras" not in sys.modules:
-            sys.modules["keras.src.optimizers"] = None  # type: ignore[assignment]
-            stack.callback(sys.modules.pop, "keras.src.optimizers")
-        # Its libraries print as they load, before they read the log level.
         if os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3" and sys.__stderr__:
             screen = stack.enter_context(os.fdopen(os.dup(2), "wb"))
             stack.callback(os.dup2, screen.fileno(), 2)
@@ -48,11 +43,23 @@ def _quick_and_quiet() -> Iterator[None]:
         yield
 
 
-with _quick_and_quiet():
+@contextlib.contextmanager
+def _without_keras() -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        # TensorFlow loads Keras ahead of need if it can, and with it matplotlib and pandas:
+        # seconds and memory spent on nothing that we use. tf.keras still loads on first use.
+        if "keras" not in sys.modules:
+            sys.modules["keras.src.optimizers"] = None  # type: ignore[assignment]
+            stack.callback(sys.modules.pop, "keras.src.optimizers")
+        yield
+
+
+with quiet(), _without_keras():
     import tensorflow as tf2
     import tensorflow.compat.v1 as tf
     from tensorflow.core.framework import variable_pb2
     from tensorflow.core.protobuf import saved_model_pb2
+    from tensorflow.lite.python import schema_py_generated as tflite_schema
     from tensorflow.python.eager import context as _context
     from tensorflow.python.util import deprecation as _deprecation
 
@@ -97,9 +104,11 @@ __all__ = [
     "eager",
     "has_gpu",
     "new_graph",
+    "quiet",
     "saved_model_pb2",
     "session_config",
     "tf",
     "tf2",
+    "tflite_schema",
     "variable_pb2",
 ]

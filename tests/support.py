@@ -305,7 +305,7 @@ def run_frozen(export, feed, name="image_tensor"):
     outputs = [
         node.name
         for node in definition.node
-        if re.fullmatch(r"detection_\w+|num_detections", node.name)
+        if re.fullmatch(r"(raw_)?detection_\w+|num_detections", node.name)
     ]
     with tf.Graph().as_default(), tf.Session() as session:
         tf.import_graph_def(definition, name="")

@@ -1,29 +1,45 @@
-"""Runs an export on files, and writes each with its boxes and all detections as JSON."""
+"""Runs an export on pictures, videos and cameras, and writes what it finds, drawn and as JSON."""
 
 from __future__ import annotations
 
 import itertools
 import json
 import os
+import time
 from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
-from object_detection import files, photos
+import numpy as np
+
+from object_detection import console, files, photos
 from object_detection.config import sources
 from object_detection.console import counted, log
 from object_detection.errors import Findings, InputError
+from object_detection.exporting import extras
 from object_detection.exporting.detector import DetectionResult, Detector
 
 RESULTS = "detections.json"
 VERSION = 1
 _SUFFIX = "_detections"
+_VIDEO_EXTENSIONS = tuple(".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .wmv .flv .mts .3gp".split())
+
+
+def _is_camera(source: str) -> bool:
+    return source.isascii() and source.isdecimal() and len(source) < 4 and not files.exists(source)
+
+
+def _is_video(source: str) -> bool:
+    return _is_camera(source) or source.lower().endswith(_VIDEO_EXTENSIONS)
 
 
 def _paths(patterns: Sequence[str]) -> list[str]:
     """Expands folders and patterns, which Windows shells leave to the program."""
     paths = []
     for pattern in patterns:
-        if files.is_folder(pattern):
+        if _is_camera(pattern):
+            paths.append(pattern)
+        elif files.is_folder(pattern):
             names = [
                 n for n in sorted(files.names(pattern)) if n.lower().endswith(photos.EXTENSIONS)
             ]
@@ -31,7 +47,7 @@ def _paths(patterns: Sequence[str]) -> list[str]:
                 n for n in names if not files.is_hidden(n) and not n.endswith(f"{_SUFFIX}.jpg")
             ]
             if not names:
-                raise InputError(f"{pattern}: no pictures in this folder.")
+                raise InputError(f"{pattern}: no pictures in this folder. Name videos one by one.")
             paths += [files.join(pattern, name) for name in names]
         elif found := files.glob(pattern):
             paths += found
@@ -74,11 +90,52 @@ def _detect_picture(detector: Detector, path: str, output: str, min_score: float
     return {"image": path, **size, "drawn": output, "detections": _entries(found)}
 
 
+def _detect_video(detector: Detector, source: str, stem: str, min_score: float) -> None:
+    """Writes a video with boxes, and a line of JSON a frame. Both are whole after Ctrl-C too."""
+    from object_detection.exporting import video
+
+    is_camera, done, started = _is_camera(source), 0, time.monotonic()
+    label = f"Camera {source}" if is_camera else source
+    with video.reading(int(source) if is_camera else source) as opened, ExitStack() as stack:
+        if is_camera:
+            log.info(f"{label} is recording. Ctrl-C ends that.")
+            stack.enter_context(suppress(KeyboardInterrupt))
+
+        def speed() -> str:
+            return f"{done / max(time.monotonic() - started, 1e-9):.1f} frames a second"
+
+        stack.callback(
+            lambda: log.info(
+                f"{label}: {counted(done, 'frame')} at {speed()}, in {stem}.mp4 and {stem}.jsonl."
+            )
+        )
+        lines = stack.enter_context(files.opened(f"{stem}.jsonl", "wb"))
+        writer = stack.enter_context(closing(video.Writer(f"{stem}.mp4", opened.rate, opened.size)))
+        show = stack.enter_context(console.progress(label, opened.length, remark=speed))
+        for frame in opened.frames:
+            seconds = time.monotonic() - started if is_camera else done / opened.rate
+            found = detector(frame, min_score)
+            # A camera goes on while the model works, so frames are repeated to keep the pace.
+            writer.write(np.asarray(found.draw()), until=seconds if is_camera else 0)
+            line = {"version": VERSION, "frame": done, "seconds": round(seconds, 3)}
+            lines.write(json.dumps({**line, "detections": _entries(found)}).encode() + b"\n")
+            show(done := done + 1)
+    if opened.length and done < 0.9 * opened.length:
+        log.warning(f"{source} ends after {done} of its {opened.length} frames: it may be cut off.")
+
+
+def _recording_stem(camera: str, folder: str) -> str:
+    """A recording cannot be made again, so it never takes the name of an earlier one."""
+    stems = (files.join(folder, f"camera{camera}-{n}{_SUFFIX}") for n in itertools.count(1))
+    return next(stem for stem in stems if not files.exists(f"{stem}.mp4"))
+
+
 def detect(
     export: str, patterns: Sequence[str], folder: str, min_score: float | str, label_map: str | None
 ) -> None:
     """A picture that cannot be read is reported after all the others are done."""
     paths, findings = _paths(patterns), Findings()
+    extras.require(["cv2"] if any(map(_is_video, paths)) else [], "A video or a camera")
     detector, results, taken = Detector(export, label_map), [], set[str]()
     if min_score == "best":
         log.info(f"The best threshold is {detector.threshold(min_score):.2f}.")
@@ -86,8 +143,12 @@ def detect(
     files.make_output_folder(folder)
     for path in paths:
         with findings.collecting():
-            output = files.join(folder, f"{_free_stem(path, taken)}{_SUFFIX}.jpg")
-            results.append(_detect_picture(detector, path, output, min_score))
+            stem = files.join(folder, _free_stem(path, taken) + _SUFFIX)
+            if _is_video(path):
+                stem = _recording_stem(path, folder) if _is_camera(path) else stem
+                _detect_video(detector, path, stem, min_score)
+            else:
+                results.append(_detect_picture(detector, path, f"{stem}.jpg", min_score))
     if results:
         content = json.dumps({"version": VERSION, "images": results}, indent=1)
         files.write_atomically(files.join(folder, RESULTS), content.encode())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import json
 import math
 import time
 from collections.abc import Iterator, Sequence
@@ -15,15 +16,17 @@ from object_detection.api import checkpoints
 from object_detection.config import label_map, loader, scripts, sources
 from object_detection.config.pipeline import Pipeline, Source, to_text
 from object_detection.console import listed, log
-from object_detection.errors import Findings
+from object_detection.errors import Findings, InputError
+from object_detection.policy.rules import Metrics
 from object_detection.runs import checkpoint_paths, layout
 
 if TYPE_CHECKING:
     from object_detection.evaluation.evaluation_set import EvaluationSet
-    from object_detection.evaluation.evaluator import Evaluator
+    from object_detection.evaluation.evaluator import Evaluator, Predictor
     from object_detection.evaluation.structures import EvaluationResult
 
 _FLAG = "--checkpoint_dir"
+EXPORT_SCORES = "export_scores.json"
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,50 @@ def score_once(
         return sets[0], next(evaluator.evaluate(sets, values, step, prefix))
 
 
+def config_of_export(export: str) -> str:
+    """Returns the path of the config that lies beside an exported file, or in its folder."""
+    from object_detection.exporting import exported_model
+
+    exported_model.model_files(export)
+    path = files.join(exported_model.folder_of(export), layout.CONFIG)
+    if not files.exists(path):
+        raise InputError(
+            f"{export} has no {layout.CONFIG} beside it, which would name the evaluation images. "
+            "Give --pipeline_config_path."
+        )
+    return path
+
+
+def score_export(job: EvaluationJob) -> dict[str, Metrics]:
+    """Scores the exported file at `job.checkpoints`, or each in that folder, on the first reader.
+
+    It returns the metrics by file. They go to the job's folder, if it has one, and never to a run.
+    """
+    from object_detection.exporting import exported_model
+
+    paths = exported_model.model_files(job.checkpoints)
+    pipeline, found = _checked(dataclasses.replace(job, checkpoints=""))
+    labels, results = found[0].labels, {}
+    for path in paths:
+        model = exported_model.ExportedModel.open(path)
+        known = {name: number for number, name in labels.names.items()}
+        if moved := [name for n, name in model.names.items() if known.get(name, n) != n]:
+            raise InputError(
+                f"{labels.path}: it gives {listed(moved)} other ids than {path} has learnt. Name "
+                "the label map that the model was trained with."
+            )
+        with _opened(job, pipeline, found[:1], model) as (evaluator, sets):
+            evaluator.quiet = True
+            log.info(f"Scoring {path} on {len(sets[0].numbers)} images.")
+            result = next(evaluator.evaluate(sets, {}, model.manifest.get("step", 0), path))
+        results[path] = result.score.metrics
+    if job.folder:
+        files.make_output_folder(job.folder)
+        content = json.dumps({"version": 1, "files": results}, indent=1)
+        files.write_atomically(files.join(job.folder, EXPORT_SCORES), content.encode())
+    return results
+
+
 def _checked(job: EvaluationJob) -> tuple[Pipeline, list[sources.DataSource]]:
     pipeline, findings = loader.load(job.source, loader.Use.EVALUATION), Findings()
     if job.on_training_data and not job.source.blocks:
@@ -77,7 +124,7 @@ def _checked(job: EvaluationJob) -> tuple[Pipeline, list[sources.DataSource]]:
         found = [dataclasses.replace(source, name="on_train")] if source else []
     else:
         found = sources.evaluation_sets(pipeline, findings)
-    trained = checkpoints.trained_labels(job.checkpoints)
+    trained = checkpoints.trained_labels(job.checkpoints) if job.checkpoints else None
     if found and trained and (moved := label_map.moved_classes(trained, found[0].labels)):
         findings.error(
             found[0].labels.path,
@@ -89,7 +136,10 @@ def _checked(job: EvaluationJob) -> tuple[Pipeline, list[sources.DataSource]]:
 
 @contextlib.contextmanager
 def _opened(
-    job: EvaluationJob, pipeline: Pipeline, found: Sequence[sources.DataSource]
+    job: EvaluationJob,
+    pipeline: Pipeline,
+    found: Sequence[sources.DataSource],
+    export: Predictor | None = None,
 ) -> Iterator[tuple[Evaluator, list[EvaluationSet]]]:
     from object_detection import runtime
     from object_detection.evaluation import evaluation_set
@@ -107,7 +157,7 @@ def _opened(
         for index, dataset in enumerate(evaluation_set.open_datasets(found))
     ]
     with contextlib.closing(
-        Evaluator.of(message, metrics, runtime.has_gpu() and not job.on_cpu)
+        Evaluator.of(message, metrics, runtime.has_gpu() and not job.on_cpu, export)
     ) as evaluator:
         yield evaluator, sets
 

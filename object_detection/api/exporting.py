@@ -15,7 +15,7 @@ from object_detection.exporting import export_folder, extras, formats
 from object_detection.exporting.options import ExportOptions, PostProcessing
 from object_detection.runs import layout
 
-INPUT_TYPES = ("image_tensor", "encoded_image_string_tensor", "tf_example")
+INPUT_TYPES = ("image_tensor", "encoded_image_string_tensor", "tf_example", "float_image_tensor")
 TFLITE_TYPES = ("float", "int8", "uint8")
 MOST_DETECTIONS = 100_000
 

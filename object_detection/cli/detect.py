@@ -1,4 +1,4 @@
-"""Runs an export on pictures. Writes each with its boxes, and all detections as JSON."""
+"""Runs an export on pictures, videos or a camera, and writes what it finds, drawn and as JSON."""
 
 from __future__ import annotations
 
@@ -13,8 +13,15 @@ def _min_score(text: str) -> float | str:
 
 def main(words: Sequence[str]) -> None:
     parser = Parser("object-detection detect", __doc__)
-    parser.add_argument("export", metavar="EXPORT", help="the folder that export wrote")
-    parser.add_argument("images", metavar="IMAGES", nargs="+", help="files, folders or patterns")
+    parser.add_argument(
+        "export", metavar="EXPORT", help="a folder that export wrote, or a file in it"
+    )
+    parser.add_argument(
+        "images",
+        metavar="IMAGES",
+        nargs="+",
+        help="pictures, videos, folders, patterns or a camera's number",
+    )
     parser.flag("output_dir", "default: detections", "FOLDER", default="detections")
     parser.flag(
         "min_score",

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import argparse
 import json
 from collections.abc import Sequence
 
+from object_detection import console, files
 from object_detection.api import evaluation
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
@@ -16,6 +18,25 @@ _BLOCKS = {
 }
 
 
+def _score_export(parser: Parser, flags: argparse.Namespace) -> None:
+    for name in ("checkpoint_dir", "eval_all_checkpoints", "analyze"):
+        if vars(flags)[name]:
+            parser.error(f"--{name} is for checkpoints, and does not go with --export")
+    if not (flags.pipeline_config_path or flags.model_config_path):
+        flags.pipeline_config_path = evaluation.config_of_export(flags.export)
+    job = evaluation.EvaluationJob(
+        parser.source(flags, _BLOCKS),
+        flags.export,
+        flags.eval_dir or "",
+        on_training_data=flags.eval_training_data,
+    )
+    results = evaluation.score_export(job)
+    tags = sorted(next(iter(results.values())), key=lambda tag: (tag != "mAP", tag))
+    rows = [(tag, *(console.score(one[tag]) for one in results.values())) for tag in tags]
+    header = ("metric", *map(files.base_name, results))
+    say(json.dumps(results) if flags.json else console.table(header, rows))
+
+
 def main(words: Sequence[str]) -> None:
     parser = Parser("object-detection eval", __doc__, lenient=True)
     parser.flag("checkpoint_dir", "the run's folder, or one checkpoint", "FOLDER")
@@ -25,8 +46,12 @@ def main(words: Sequence[str]) -> None:
     parser.switch("eval_all_checkpoints", "score every checkpoint that has no score yet")
     parser.switch("eval_training_data", "score on the training images")
     parser.switch("analyze", "score the best checkpoint, and say where it goes wrong")
-    parser.switch("json", "with --analyze: print JSON")
+    parser.flag("export", "instead of a checkpoint, score an exported file or folder", "PATH")
+    parser.switch("json", "with --analyze or --export: print JSON")
     flags = parser.read(words)
+    if flags.export:
+        _score_export(parser, flags)
+        return
     parser.require(flags, "checkpoint_dir", "eval_dir")
     job = evaluation.EvaluationJob(
         parser.source(flags, _BLOCKS),

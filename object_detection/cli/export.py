@@ -27,7 +27,9 @@ def main(words: Sequence[str]) -> None:
         choices=exporting.TFLITE_TYPES,
         const="float",
     )
-    parser.number("max_detections", "in model.tflite; many apps assume 10 (default: the config's)", 1)
+    parser.number(
+        "max_detections", "in model.tflite; many apps assume 10 (default: the config's)", 1
+    )
     parser.switch("onnx", "also write model.onnx")
     parser.switch("opencv", "also write opencv.onnx, for cv2.dnn (SSD only)")
     parser.switch("self_check", "run each file and compare it with the checkpoint (default)", True)

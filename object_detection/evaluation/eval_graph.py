@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from object_detection import runtime
-from object_detection.architectures import model, restore
+from object_detection.architectures import model, quantization, restore
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Loader, Weights
 from object_detection.arrays import Array
@@ -15,6 +15,7 @@ from object_detection.evaluation.structures import Detections
 from object_detection.inputs import batches, resizers
 from object_detection.inputs.example import Example
 from object_detection.protos import model_pb2
+from object_detection.protos.graph_rewriter_pb2 import GraphRewriter
 from object_detection.runs.bundle import Values
 from object_detection.runtime import tf
 
@@ -23,9 +24,15 @@ class GraphPredictor:
     """It builds its graph when it is first loaded, so that training starts sooner."""
 
     def __init__(
-        self, config: model_pb2.DetectionModel, averages: bool, regularizes: bool, use_gpu: bool
+        self,
+        config: model_pb2.DetectionModel,
+        averages: bool,
+        regularizes: bool,
+        use_gpu: bool,
+        rewriter: GraphRewriter | None = None,
     ) -> None:
         self._config, self._averages = config, averages
+        self._rewriter = rewriter or GraphRewriter()
         self._regularizes, self._use_gpu = regularizes, use_gpu
         self._session: tf.Session | None = None
         self._with_masks = False
@@ -39,7 +46,12 @@ class GraphPredictor:
             self._weights = Weights()
             self._inputs = inputs = model.Inputs(self._config, 1, with_masks)
             on_cpu = not (self._use_gpu and runtime.has_gpu())
-            builder = LayerBuilder(self._weights, seeds=inputs.seeds, winograd_on_crops=on_cpu)
+            builder = LayerBuilder(
+                self._weights,
+                seeds=inputs.seeds,
+                winograd_on_crops=on_cpu,
+                quantizer=quantization.quantizer(self._rewriter, self._weights),
+            )
             detector = model.build(self._config, builder, inputs.images, inputs.groundtruth)
             self._losses = model.combine([detector.losses()])
             found = detector.detections()

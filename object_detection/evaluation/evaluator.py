@@ -51,24 +51,34 @@ class Evaluator:
     """It scores a predictor by the metrics sets of eval_config, and draws its pictures."""
 
     def __init__(
-        self, predictor: Predictor, config: eval_pb2.EvalConfig, default_metrics: str
+        self,
+        predictor: Predictor,
+        config: eval_pb2.EvalConfig,
+        default_metrics: str,
+        class_agnostic: bool = False,
     ) -> None:
-        self.predictor, self._config = predictor, config
+        """`class_agnostic` takes every object for class 1, because proposals have no class."""
+        self.predictor, self._config, self._class_agnostic = predictor, config, class_agnostic
         self.quiet = False
         """A quiet evaluator logs no metrics and writes no files."""
         self._metric_sets = metric_names.sets(config, default_metrics)
 
     @classmethod
-    def of(cls, message: Message, default_metrics: str, use_gpu: bool) -> Evaluator:
+    def of(
+        cls, message: Message, default_metrics: str, use_gpu: bool, export: Predictor | None = None
+    ) -> Evaluator:
+        """Returns an evaluator of the config's model, or of an exported file in its place."""
         from object_detection.evaluation.eval_graph import GraphPredictor
 
-        predictor = GraphPredictor(
+        predictor = export or GraphPredictor(
             message.model,
             message.eval_config.use_moving_averages,
             message.train_config.add_regularization_loss,
             use_gpu,
+            message.graph_rewriter,
         )
-        return cls(predictor, message.eval_config, default_metrics)
+        only_proposes = message.model.faster_rcnn.number_of_stages == 1
+        return cls(predictor, message.eval_config, default_metrics, only_proposes)
 
     def evaluate(
         self,
@@ -108,6 +118,8 @@ class Evaluator:
 
     def _evaluated(self, example: Example, detections: Detections) -> EvaluatedImage:
         groundtruth, size = example.objects, example.image.shape[:2]
+        if self._class_agnostic:
+            groundtruth = dataclasses.replace(groundtruth, classes=groundtruth.classes.clip(1, 1))
         image = EvaluatedImage(
             size,
             example.source_id,

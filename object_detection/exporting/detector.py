@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +10,6 @@ from PIL import Image
 from object_detection import console, files, photos
 from object_detection.arrays import Array
 from object_detection.config import label_map as label_maps
-from object_detection.config import sources
 from object_detection.errors import InputError
 from object_detection.evaluation import drawing
 from object_detection.exporting.exported_model import ExportedModel

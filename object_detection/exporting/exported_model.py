@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 
 from object_detection import console, files
-from object_detection.config import document, label_map, sources
+from object_detection.config import label_map, sources
 from object_detection.errors import InputError
 from object_detection.evaluation.structures import Detections
 from object_detection.exporting import export_folder, formats

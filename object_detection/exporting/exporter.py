@@ -31,6 +31,8 @@ def _checked(job: ExportJob, contents: dict[str, bytes]) -> self_check.SelfCheck
     options, check = job.options, self_check.SelfCheck(job)
     for one in options.formats:
         content, tolerance, most = contents[one.file], self_check.FLOAT, self_check.STRONGEST
+        if job.has_learnt_ranges:  # The checkpoint itself rounds to 8 bits.
+            tolerance = self_check.EIGHT_BITS
         if one is formats.TFLITE:
             tolerance = tolerance if options.tflite == "float" else self_check.EIGHT_BITS
             most = min(most, options.max_detections or most)

@@ -15,7 +15,7 @@ from object_detection.exporting import formats, running
 from object_detection.exporting.job import ExportJob
 from object_detection.runtime import tf
 
-_INPUTS = ("image_tensor", "encoded_image_string_tensor", "tf_example")
+_INPUTS = ("image_tensor", "float_image_tensor", "encoded_image_string_tensor", "tf_example")
 
 
 def contents(job: ExportJob) -> dict[str, bytes]:
@@ -48,7 +48,7 @@ class Runner:
         return tf.GraphDef.FromString(content)
 
     def _feed(self, image: Image.Image) -> object:
-        if self._input.dtype == tf.uint8:
+        if self._input.dtype != tf.string:
             _, height, width, _ = self._input.shape.as_list()
             return np.asarray(image.resize((width or image.width, height or image.height)))
         data = photos.encoded(image, "PNG")

@@ -7,19 +7,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from object_detection import runtime
-from object_detection.architectures import model
+from object_detection.architectures import model, quantization
 from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Weights
 from object_detection.config import pipeline
 from object_detection.inputs import resizers
 from object_detection.protos import model_pb2
+from object_detection.protos.graph_rewriter_pb2 import GraphRewriter
 from object_detection.runs.bundle import Values
 from object_detection.runtime import tf
 
 Shape = Sequence[int | None]
 ANY_IMAGES = (None, None, None, 3)
 _TF1_GRAPH_VERSION = 134
+_PIXEL_TYPES = {"image_tensor": tf.uint8, "float_image_tensor": tf.float32}
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,9 @@ def _decoded(data: tf.Tensor, input_type: str) -> tf.Tensor:
 
 
 def _input(input_type: str, shape: Shape) -> tuple[tf.Tensor, tf.Tensor]:
-    """Returns the placeholder, and the uint8 images that it leads to."""
-    if input_type == "image_tensor":
-        images = tf.placeholder(tf.uint8, shape, input_type)
+    """Returns the placeholder, and the images that it leads to."""
+    if input_type in _PIXEL_TYPES:
+        images = tf.placeholder(_PIXEL_TYPES[input_type], shape, input_type)
         return images, images
     strings = tf.placeholder(tf.string, shape[:1], input_type)
     images = tf.map_fn(lambda one: _decoded(one, input_type), strings, fn_output_signature=tf.uint8)
@@ -79,13 +81,13 @@ def _input(input_type: str, shape: Shape) -> tuple[tf.Tensor, tf.Tensor]:
 
 
 def _outputs(
-    config: model_pb2.DetectionModel, weights: Weights, images: tf.Tensor
+    config: model_pb2.DetectionModel, builder: LayerBuilder, images: tf.Tensor, raw: bool = False
 ) -> list[tf.Tensor]:
     # TensorFlow could resize uint8 as it is, but converters to other formats cannot.
     images = tf.cast(images, tf.float32)
     pixels, size = resizers.resize(images, pipeline.detector(config).image_resizer)
     sizes = tf.tile(size[None], [tf.shape(pixels)[0], 1])
-    found = model.build(config, LayerBuilder(weights), Images(pixels, sizes)).detections()
+    found = model.build(config, builder, Images(pixels, sizes)).detections()
     outputs = {
         "detection_boxes": found.boxes,
         "detection_scores": found.scores,
@@ -93,20 +95,40 @@ def _outputs(
         "num_detections": tf.reduce_sum(tf.cast(found.is_valid, tf.float32), axis=1),
         "detection_masks": found.masks,
     }
+    if raw:
+        outputs["raw_detection_boxes"] = found.raw_boxes
+        outputs["raw_detection_scores"] = found.raw_scores
+        outputs["detection_multiclass_scores"] = found.multiclass_scores
+    if raw and pipeline.is_tf2_model(config):
+        outputs["detection_anchor_indices"] = tf.cast(found.candidates, tf.float32)
     return [tf.identity(value, name) for name, value in outputs.items() if value is not None]
 
 
-def weight_shapes(config: model_pb2.DetectionModel) -> dict[str, tuple[int, ...]]:
+def layer_builder(weights: Weights, rewriter: GraphRewriter | None = None) -> LayerBuilder:
+    """With the rewriter of a model that is trained for quantization, it rounds as in training."""
+    quantizer = quantization.quantizer(rewriter or GraphRewriter(), weights)
+    return LayerBuilder(weights, quantizer=quantizer)
+
+
+def weight_shapes(
+    config: model_pb2.DetectionModel, rewriter: GraphRewriter
+) -> dict[str, tuple[int, ...]]:
     with portable_graph():
         weights = Weights()
-        _outputs(config, weights, tf.placeholder(tf.uint8, ANY_IMAGES))
+        _outputs(config, layer_builder(weights, rewriter), tf.placeholder(tf.uint8, ANY_IMAGES))
     return weights.shapes
 
 
 def build(
-    config: model_pb2.DetectionModel, values: Values, input_type: str, shape: Shape
+    config: model_pb2.DetectionModel,
+    values: Values,
+    input_type: str,
+    shape: Shape,
+    rewriter: GraphRewriter | None = None,
+    raw: bool = True,
 ) -> InferenceGraph:
+    """`raw` adds the outputs that give the candidates before suppression."""
     with portable_graph() as graph:
         entry, images = _input(input_type, shape)
-        outputs = _outputs(config, Weights(constants=values), images)
+        outputs = _outputs(config, layer_builder(Weights(constants=values), rewriter), images, raw)
     return InferenceGraph(pruned(graph, outputs), entry, outputs)

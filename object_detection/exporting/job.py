@@ -29,7 +29,7 @@ class ExportJob:
     @classmethod
     def read(cls, message: Message, options: ExportOptions) -> ExportJob:
         stored = restore.read_weights(options.prefix, "--trained_checkpoint_prefix")
-        shapes = inference_graph.weight_shapes(message.model)
+        shapes = inference_graph.weight_shapes(message.model, message.graph_rewriter)
         averages = message.eval_config.use_moving_averages
         values = restore.for_inference(stored, shapes, averages, options.prefix)
         if broken := bundle.not_finite(values):
@@ -40,10 +40,19 @@ class ExportJob:
 
     @functools.cached_property
     def graph(self) -> inference_graph.InferenceGraph:
-        options = self.options
+        message, options = self.message, self.options
         return inference_graph.build(
-            self.message.model, self.values, options.input_type, options.input_shape
+            message.model,
+            self.values,
+            options.input_type,
+            options.input_shape,
+            message.graph_rewriter,
         )
+
+    @property
+    def has_learnt_ranges(self) -> bool:
+        """This says whether the model was trained for quantization."""
+        return self.message.graph_rewriter.HasField("quantization")
 
     @functools.cached_property
     def dataset(self) -> RecordDataset | None:

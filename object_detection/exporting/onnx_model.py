@@ -24,9 +24,9 @@ _ERRORS_ONLY = 3
 def contents(job: ExportJob) -> dict[str, bytes]:
     from object_detection.exporting import inference_graph, onnx_conversion
 
-    graph = job.graph
-    if job.options.input_type != _INPUT:  # ONNX Runtime decodes no images.
-        graph = inference_graph.build(job.message.model, job.values, _INPUT, job.options.input_shape)
+    # It takes pixels whatever the other files take, because ONNX Runtime decodes no images.
+    shape = job.options.input_shape
+    graph = inference_graph.build(job.message.model, job.values, _INPUT, shape, raw=False)
     model = onnx_conversion.convert(graph, _OPSET)
     onnx_conversion.add_metadata(model, job.names)
     return {formats.ONNX.file: model.SerializeToString()}
@@ -42,7 +42,8 @@ class Runner:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors have no common base.
             raise InputError(
-                f"{path}: damaged, or not a model that ONNX Runtime loads ({error}). Export it again."
+                f"{path}: damaged, or not a model that ONNX Runtime loads ({error}). Export it "
+                "again."
             ) from None
         inputs = {one.name: one.shape for one in self._session.get_inputs()}
         outputs = {one.name for one in self._session.get_outputs()}

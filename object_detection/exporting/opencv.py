@@ -34,9 +34,11 @@ def _graph(job: ExportJob) -> inference_graph.InferenceGraph:
     with inference_graph.portable_graph() as graph:
         pixels = entry = tf.placeholder(tf.float32, [1, *size, 3], "image")
         if resizer.convert_to_grayscale:
-            pixels = tf.nn.conv2d(entry, tf.image.rgb_to_grayscale(tf.eye(3))[None, None], 1, "VALID")
+            pixels = tf.nn.conv2d(
+                entry, tf.image.rgb_to_grayscale(tf.eye(3))[None, None], 1, "VALID"
+            )
         builder = LayerBuilder(Weights(constants=job.values))
-        ssd = Ssd(config, builder, Images(pixels, tf.constant([size])), None)
+        ssd = Ssd(config, builder, Images(pixels, tf.constant([size])), None).build()
         boxes = geometry.decode(ssd.box_encodings, ssd.anchors[None], ssd.box_coder_scales)
         scores = ssd.scores()[:, :, int(config.add_background_class) :]
         outputs = [tf.identity(boxes, "boxes"), tf.identity(scores, "scores")]

@@ -76,7 +76,7 @@ def matches(first: Detections, second: Detections, tolerance: Tolerance, most: i
 
 
 def _generated(seed: int) -> Image.Image:
-    """Returns smooth patches of colour, on which scores seldom tie as they do on a plain picture."""
+    """Returns smooth patches of colour. On a plain picture, many scores would tie."""
     patches = np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8)
     return Image.fromarray(patches).resize((320, 240))
 
@@ -104,7 +104,8 @@ class SelfCheck:
             image.resize((width or image.width, height or image.height))
             for image in images or map(_generated, range(count))
         ]
-        predictor = GraphPredictor(job.message.model, False, False, use_gpu=False)
+        message = job.message
+        predictor = GraphPredictor(message.model, False, False, False, message.graph_rewriter)
         with contextlib.closing(predictor):
             predictor.load(job.values, job.options.prefix, with_masks=False)
             self._expected = [predictor.detect(np.asarray(image)) for image in self._images]
@@ -125,14 +126,14 @@ class SelfCheck:
 
     def report(self, advice: str = "") -> None:
         log.info(
-            f"Ran each file on {counted(len(self._images), self._kind)}, and compared its strongest "
-            f"detections with the checkpoint's:\n{_table(self.results)}"
+            f"Ran each file on {counted(len(self._images), self._kind)}, and compared its "
+            f"strongest detections with the checkpoint's:\n{_table(self.results)}"
         )
         for result in self.results:
             if sum(result.matches) < _LEAST_AGREEMENT * len(result.matches):
                 log.warning(
-                    f"{result.file} finds other things than the checkpoint. A model that has learnt "
-                    "little does that, because its scores tie." + advice
+                    f"{result.file} finds other things than the checkpoint. A model that has "
+                    "learnt little does that, because its scores tie." + advice
                 )
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import struct
 import threading
-import warnings
 import zipfile
 from collections.abc import Iterator
 
@@ -19,7 +18,13 @@ from object_detection.config import loader
 from object_detection.config.pipeline import Source
 from object_detection.errors import Findings, InputError
 from object_detection.evaluation.structures import Detections
-from object_detection.exporting import export_folder, formats, running, tflite_graph, tflite_metadata
+from object_detection.exporting import (
+    export_folder,
+    formats,
+    running,
+    tflite_graph,
+    tflite_metadata,
+)
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import PostProcessing
 from object_detection.exporting.tflite_graph import INPUT, OUTPUT, Normalization
@@ -61,8 +66,7 @@ def convert(job: ExportJob, graph: tf.GraphDef, normalization: Normalization) ->
     if kind == "uint8":
         converter.inference_input_type = tf.uint8
     logging.getLogger("absl").setLevel(logging.ERROR)
-    with runtime.quiet(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with runtime.quiet():
         content = bytes(converter.convert())
     method = ResizeType.Name(config.image_resizer.fixed_shape_resizer.resize_method)
     metadata = tflite_metadata.Metadata(normalization, _labels(job), method)
@@ -80,7 +84,7 @@ def contents(job: ExportJob) -> dict[str, bytes]:
         job.options.max_detections or rule.max_total_detections, rule.max_detections_per_class
     )
     normalization = tflite_graph.input_normalization(config, job.options.tflite == "uint8")
-    network = tflite_graph.network(job, normalization)
+    network = tflite_graph.network(job, normalization, rounds=job.options.tflite != "float")
     graph = tflite_graph.with_detection_op(network, config, settings)
     return {
         formats.TFLITE.file: convert(job, graph, normalization),
@@ -89,7 +93,7 @@ def contents(job: ExportJob) -> dict[str, bytes]:
 
 
 def _detection_outputs(content: bytes) -> list[int]:
-    """Returns the tensors of boxes, classes, scores and count. Converters list them in any order."""
+    """Returns the tensors of boxes, classes, scores and count, which a file lists in any order."""
     model = schema.Model.GetRootAs(content, 0)
     graph = model.Subgraphs(0)
     for operator in map(graph.Operators, range(graph.OperatorsLength())):
@@ -115,8 +119,7 @@ class Runner:
 
     def __init__(self, path: str, content: bytes) -> None:
         try:
-            with runtime.quiet(), warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # TensorFlow advertises the separate LiteRT.
+            with runtime.quiet():
                 self._interpreter = tf.lite.Interpreter(
                     model_content=content, num_threads=psutil.cpu_count(logical=False)
                 )

@@ -8,7 +8,6 @@ import numpy as np
 
 from object_detection import runtime
 from object_detection.architectures import interface
-from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.ssd import Ssd
 from object_detection.architectures.weights import Weights
 from object_detection.boxes import geometry
@@ -53,9 +52,9 @@ def input_normalization(config: ssd_pb2.Ssd, is_uint8: bool = False) -> Normaliz
     return Normalization() if is_uint8 or is_grey else backbone_normalization(config)
 
 
-def network(job: ExportJob, normalization: Normalization) -> tf.GraphDef:
-    """Returns the graph from INPUT to RAW_OUTPUTS."""
-    config = job.message.model.ssd
+def network(job: ExportJob, normalization: Normalization, rounds: bool = True) -> tf.GraphDef:
+    """Returns the graph from INPUT to RAW_OUTPUTS. `rounds` keeps any learnt 8-bit ranges in it."""
+    config, rewriter = job.message.model.ssd, job.message.graph_rewriter if rounds else None
     shape, wanted = input_shape(config), backbone_normalization(config)
     with inference_graph.portable_graph() as graph:
         entry = tf.placeholder(tf.float32, shape, INPUT)
@@ -63,7 +62,8 @@ def network(job: ExportJob, normalization: Normalization) -> tf.GraphDef:
             entry *= np.float32(np.divide(normalization.std, wanted.std))
             entry += np.float32(np.subtract(normalization.mean, wanted.mean) / wanted.std)
         images = interface.Images(tf.placeholder(tf.float32, shape), tf.constant([shape[1:3]]))
-        ssd = Ssd(config, LayerBuilder(Weights(constants=job.values)), images, None)
+        builder = inference_graph.layer_builder(Weights(constants=job.values), rewriter)
+        ssd = Ssd(config, builder, images, None).build()
         low, high = geometry.corners(ssd.anchors)
         with tf.Session(config=runtime.session_config(use_gpu=False)) as session:
             anchors = session.run(tf.concat([(low + high) / 2, high - low], axis=1))

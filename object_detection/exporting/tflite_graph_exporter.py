@@ -16,18 +16,20 @@ def export(
 ) -> None:
     job, config = ExportJob.read(message, options), message.model.ssd
     normalization = tflite_graph.input_normalization(config)
-    network = tflite_graph.network(job, normalization)
-    whole = tflite_graph.with_detection_op(network, config, settings)
-    graph = whole if add_detection_op else network
+    graph = tflite_graph.network(job, normalization)
+    if add_detection_op:
+        graph = tflite_graph.with_detection_op(graph, config, settings)
     contents = {GRAPH: graph.SerializeToString(), TEXT: to_text(graph).encode()}
     # TensorFlow cannot run the detection op, so the graph is checked as a float .tflite. Fast
     # suppression lets classes suppress each other, and only its best detection is sure to stay.
     check = self_check.SelfCheck(job)
-    runner = tflite.Runner(GRAPH, tflite.convert(job, whole, normalization))
+    unrounded = tflite_graph.network(job, normalization, rounds=False)
+    checked = tflite_graph.with_detection_op(unrounded, config, settings)
+    runner = tflite.Runner(GRAPH, tflite.convert(job, checked, normalization))
     most = min(settings.max_detections, settings.detections_per_class, self_check.STRONGEST)
-    check.add(
-        GRAPH, len(contents[GRAPH]), runner, self_check.FLOAT, most if settings.use_regular_nms else 1
-    )
+    tolerance = self_check.EIGHT_BITS if job.has_learnt_ranges else self_check.FLOAT
+    size = len(contents[GRAPH])
+    check.add(GRAPH, size, runner, tolerance, most if settings.use_regular_nms else 1)
     export_folder.write_beside(options.folder, contents, RECORD)
     log.info(f"Exported step {job.step} to {options.folder}: {listed(list(contents))}.")
     check.report()

@@ -128,7 +128,7 @@ def _standard(normalization: Normalization, is_grey: bool, is_uint8: bool) -> by
 
 
 def attach(content: bytes, metadata: Metadata) -> bytes:
-    """Returns the model with the metadata in it. Its outputs must be in the detection op's order."""
+    """Returns the model with the metadata. Its outputs must be in the detection op's order."""
     assert metadata.normalization is not None
     model = schema.ModelT.InitFromPackedBuf(content, 0)
     entry = model.subgraphs[0].tensors[model.subgraphs[0].inputs[0]]

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
-import numpy as np
 
 from object_detection import files
 from object_detection.arrays import Array
@@ -37,6 +36,8 @@ class Video:
 
     frames: Iterator[Array]
     """Each is [height, width, 3] in RGB, and upright."""
+    size: tuple[int, int]
+    """These are the frames' width and height."""
     rate: float
     """This is in frames a second."""
     length: int | None
@@ -77,6 +78,7 @@ def reading(source: str | int) -> Iterator[Video]:
         rate, length = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
         yield Video(
             _frames(capture, first),
+            (first.shape[1], first.shape[0]),
             rate if 0 < rate <= _HIGHEST_RATE else _USUAL_RATE,
             int(length) if length > 0 and not isinstance(source, int) else None,
         )
@@ -86,7 +88,7 @@ class Writer:
     """It writes an MP4 of the first frame's size, which is whole once it is closed."""
 
     def __init__(self, path: str, rate: float, size: tuple[int, int]) -> None:
-        self._stack = contextlib.ExitStack()
+        self._stack, self._rate, self._written = contextlib.ExitStack(), rate, 0
         self._size = (size[0] + size[0] % 2, size[1] + size[1] % 2)  # The codec needs even sides.
         local = _local_name(self._stack, path)
         self._writer = cv2.VideoWriter(local, cv2.VideoWriter.fourcc(*"mp4v"), rate, self._size)
@@ -100,9 +102,12 @@ class Writer:
             self._stack.callback(_copy, local, path)
         self._stack.callback(self._writer.release)
 
-    def write(self, frame: Array) -> None:
-        frame = cv2.resize(np.asarray(frame), self._size)
-        self._writer.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
+    def write(self, frame: Array, until: float = 0) -> None:
+        """Writes an RGB frame, and repeats it until the video is `until` seconds long."""
+        frame = cv2.cvtColor(cv2.resize(frame, self._size), cv2.COLOR_RGB2BGR)
+        for _ in range(max(1, round(until * self._rate) - self._written)):
+            self._writer.write(frame)
+            self._written += 1
 
     def close(self) -> None:
         self._stack.close()
