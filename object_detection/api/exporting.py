@@ -60,13 +60,14 @@ def export(
     extras.require(
         [module for one in chosen for module in (*one.to_write, *one.to_run)], "This export"
     )
+    learnt = pipeline.message.graph_rewriter.HasField("quantization")
     options = ExportOptions(
         prefix,
         folder,
         chosen,
         input_type,
         shape,
-        images=_images(pipeline, needed=tflite in ("int8", "uint8")),
+        images=_images(pipeline, needed=tflite in ("int8", "uint8") and not learnt),
         labels=_labels(pipeline, files.as_text(label_map) if label_map else None, prefix),
         tflite=tflite or "float",
         max_detections=max_detections,

@@ -103,6 +103,7 @@ class FasterRcnn:
             noise,
             config.second_stage_batch_size,
             config.second_stage_balance_fraction,
+            self._rpn.fills_samples,
         )
         self._is_valid = tf.reshape(is_valid, [int(noise.shape[0]), size])
         sampled = tf.gather(self._proposals, indices, batch_dims=1)

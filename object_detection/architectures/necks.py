@@ -80,6 +80,8 @@ def fpn(
         top_down = lateral + _upsample(top_down, lateral)
         top_down = down.quantized(top_down, f"{name}/activation_AddV2_quant")
         maps.insert(0, layer(down, top_down, f"smoothing_{number}", depth, 3))
+        if builder.is_tf2:  # TF2 hands the smoothed map down, and TF1 the sum.
+            top_down = maps[0]
     for level in range(6, levels.max_level + 1):
         maps.append(layer(builder, maps[-1], f"bottom_up_{coarse_name(level)}", depth, 3, stride=2))
     return maps

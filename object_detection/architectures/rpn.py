@@ -26,6 +26,12 @@ class RegionProposalNetwork:
     ) -> None:
         self._config, self._image_size = config, image_size
         self._builder = builder.configured(config.first_stage_box_predictor_conv_hyperparams)
+        self.fills_samples = (
+            builder.training
+            and config.use_static_shapes
+            and config.use_static_balanced_label_sampler
+        )
+        """The static sampler takes what it would leave out as background, if it runs short."""
 
     def build(self, features: tf.Tensor) -> RegionProposalNetwork:
         config, builder, image_size = self._config, self._builder, self._image_size
@@ -63,7 +69,7 @@ class RegionProposalNetwork:
         all_scores = tf.nn.softmax(self._logits)
         scores = tf.where_v2(self._usable[:, :, None], all_scores[:, :, 1:], nms.NEVER)
         boxes = geometry.decode(self._box_encodings, self._anchors, BOX_CODER_SCALES)
-        proposals = nms.non_max_suppression(rule, boxes[:, :, None], scores, clip_window)
+        proposals = nms.non_max_suppression(rule, boxes[:, :, None], scores, clip_window, self.fills_samples)
         if config.number_of_stages > 1:
             return proposals
         return dataclasses.replace(
@@ -93,6 +99,7 @@ class RegionProposalNetwork:
             noise,
             config.first_stage_minibatch_size,
             config.first_stage_positive_balance_fraction,
+            self.fills_samples,
         )
         match = match.select(indices)
         box_encodings, logits = (

@@ -64,17 +64,19 @@ def match(
 
 
 def balanced_sample(
-    match: Match, noise: tf.Tensor, size: int, positive_fraction: float
+    match: Match, noise: tf.Tensor, size: int, positive_fraction: float, fill: bool = False
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Draws up to `size` anchors an image: positives up to the fraction, then negatives.
 
     `noise` is [B, A], uniform from 0 to 1. Gives indices [B, size] and which of them are valid.
+    With `fill`, anchors that would be left out make up for a shortage.
     """
     available = tf.shape(noise)[1]
     quota = tf.minimum(int(positive_fraction * size), available)
     luckiest = tf.nn.top_k(tf.where_v2(match.positive, noise, -1.0), quota).values
     drawn = match.positive & (noise >= tf.reduce_min(luckiest, axis=1, keepdims=True))
-    priority = tf.where_v2(drawn, 2.0, tf.where_v2(match.negative, noise, -1.0))
+    rest = tf.where_v2(match.positive, -1.0, 0.0) if fill else -1.0
+    priority = tf.where_v2(drawn, 2.0, tf.where_v2(match.negative, noise, rest))
     values, indices = tf.nn.top_k(priority, tf.minimum(size, available))
     return indices, values >= 0
 

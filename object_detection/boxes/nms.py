@@ -48,11 +48,16 @@ def scores_of(logits: tf.Tensor, config: pb.PostProcessing) -> tf.Tensor:
 
 
 def non_max_suppression(
-    config: pb.BatchNonMaxSuppression, boxes: tf.Tensor, scores: tf.Tensor, clip_window: tf.Tensor
+    config: pb.BatchNonMaxSuppression,
+    boxes: tf.Tensor,
+    scores: tf.Tensor,
+    clip_window: tf.Tensor,
+    pad_with_empty: bool = False,
 ) -> BatchedDetections:
     """Takes boxes [B, N, C or 1, 4] and scores [B, N, C], and clips the result to windows [B, 4].
 
     As in TF1, boxes are compared unclipped, and one that clipping leaves empty frees its place.
+    With `pad_with_empty`, those boxes are the padding, in place of zeros.
     """
     total = config.max_total_detections
     per_class = config.max_detections_per_class
@@ -73,7 +78,7 @@ def non_max_suppression(
         tf.gather(one, best, batch_dims=1) for one in (boxes, classes, is_valid)
     )
     return BatchedDetections(
-        boxes=tf.where_v2(is_valid[:, :, None], boxes, 0.0),
+        boxes=boxes if pad_with_empty else tf.where_v2(is_valid[:, :, None], boxes, 0.0),
         scores=tf.where_v2(is_valid, scores, 0.0),
         classes=tf.where_v2(is_valid, tf.cast(classes, tf.int32), 0),
         is_valid=is_valid,

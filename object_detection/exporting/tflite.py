@@ -60,7 +60,10 @@ def convert(job: ExportJob, graph: tf.GraphDef, normalization: Normalization) ->
         graph, None, None, [(INPUT, tflite_graph.input_shape(config))], outputs
     )
     converter.allow_custom_ops = True
-    if kind != "float":
+    if kind != "float" and job.has_learnt_ranges:
+        converter.inference_type, converter.inference_input_type = tf.uint8, tf.float32
+        converter.quantized_input_stats = {INPUT: (normalization.mean[0], normalization.std[0])}
+    elif kind != "float":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: _calibration(job, normalization)
     if kind == "uint8":

@@ -47,9 +47,8 @@ def check_moves(expected, before, after):
         f" {list(recorded)[np.argmax(errors)]} {max(errors):.3f}"
     )
     assert np.median(errors) <= 0.02
-    assert np.percentile(errors, 90) <= max(
-        0.15, 5 * expected["relative_noise"]["change_norm_95th_percentile"]
-    )
+    noise = expected.get("relative_noise", {}).get("change_norm_95th_percentile", 0)
+    assert np.percentile(errors, 90) <= max(0.15, 5 * noise)
 
 
 def check_detections(expected, found):

@@ -58,7 +58,7 @@ def sweep(python: str, folder: Path, most: int) -> bool:
     same, refused = results.count(SAME), sum(one.startswith(REFUSED) for one in results)
     left = sorted(name.split(".", 2)[2] for name in claimed if tried[name] < 2)
     print(f"Of {len(results)} configs, {same} are the same and TF1 fails on {refused}.")
-    print(f"Of {len(claimed)} fields, {len(left)} were not tried twice.", *left)
+    print(f"Of {len(claimed)} fields, {len(left)} were not tried twice.", *left[:40])
     return not left and same + refused == len(results)
 
 

@@ -126,7 +126,7 @@ _ALWAYS = """depth_multiplier FixedShapeResizer.height FixedShapeResizer.width m
     max_dimension size_threshold additional_layer_depth min max alpha L1Regularizer.weight
     warmup_steps total_steps step delay""".split()
 _TRAINING_FIELDS = """optimizer gradient_clipping_by_norm bias_grad_multiplier freeze_variables
-    add_regularization_loss merge_multiple_label_boxes""".split()
+    add_regularization_loss""".split()
 NOT_DRAWN = {
     "Hyperparams.initializer": "the weights are given",
     "Hyperparams.op": "only one value fits each layer",
@@ -140,6 +140,9 @@ NOT_DRAWN = {
     "FasterRcnnFeatureExtractor.fpn": "only TF2's models read it",
     "apply_conv_hyperparams_to_heads": "only TF2's models read it",
     "apply_conv_hyperparams_pointwise": "only TF2's models read it",
+    "force_use_bias": "only TF2's models read it",
+    "use_combined_nms": "TF1 fails on it",
+    "l1_localization_loss": "TF1 fails on it",
     "bifpn": "only TF2's models read it",
     "sync_batch_norm": "only TF2's models read it",
     "equalization_loss": "only its default is possible",
@@ -179,6 +182,32 @@ def changed(message: Message) -> set[str]:
     """Returns the full name of every field that a config has at another value than its default."""
     blocks = (block for _, block in pipeline.blocks(message))
     return {field.full_name for block in blocks for field, _ in pipeline.changed_fields(block)}
+
+
+def _within_limits_of_tf1(block: Any) -> None:
+    """Takes back the combinations of fields that we accept, and on which TF1 fails."""
+    match block.DESCRIPTOR.name:
+        case "SsdFeatureExtractor":
+            if not block.type.endswith("_fpn"):
+                block.ClearField("fpn")
+            if "mobiledet" in block.type:
+                block.ClearField("use_explicit_padding")
+            if "inception" in block.type:
+                block.override_base_feature_extractor_hyperparams = True
+            elif block.type not in ("ssd_mobilenet_v1", "ssd_mobilenet_v2"):
+                block.ClearField("num_layers")
+        case "Loss":
+            if block.classification_loss.HasField("weighted_sigmoid_focal"):
+                block.ClearField("hard_example_miner")
+        case "ArgMaxMatcher":
+            if block.ignore_thresholds or block.matched_threshold == block.unmatched_threshold:
+                block.ClearField("negatives_lower_than_unmatched")
+        case "BatchNonMaxSuppression":
+            total = max(block.max_detections_per_class, block.max_total_detections)
+            block.max_total_detections = total
+        case "ConvolutionalBoxPredictor" | "WeightSharedConvolutionalBoxPredictor":
+            if block.use_depthwise and block.kernel_size == 1:
+                block.kernel_size = 3
 
 
 class Drawer:
@@ -274,9 +303,10 @@ class Drawer:
             self._vary(message.graph_rewriter.quantization)
         if message.model.HasField("ssd"):
             self._fit_anchors(message.model.ssd)
-        for _, block in pipeline.blocks(message):
+        for _, block in list(pipeline.blocks(message)):
             if "use_dropout" in block.DESCRIPTOR.fields_by_name and self._random.random() < 0.3:
                 block.use_dropout, block.dropout_keep_probability = True, 1
+            _within_limits_of_tf1(block)
         return message
 
     def draw(self) -> Message:
