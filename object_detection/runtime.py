@@ -58,7 +58,7 @@ with quiet(), _without_keras():
     import tensorflow as tf2
     import tensorflow.compat.v1 as tf
     from tensorflow.core.framework import variable_pb2
-    from tensorflow.core.protobuf import saved_model_pb2
+    from tensorflow.core.protobuf import saved_model_pb2, trackable_object_graph_pb2
     from tensorflow.lite.python import schema_py_generated as tflite_schema
     from tensorflow.python.eager import context as _context
     from tensorflow.python.util import deprecation as _deprecation
@@ -68,6 +68,13 @@ with quiet(), _without_keras():
 def eager() -> Iterator[None]:
     """Runs ops at once on the CPU, also in a program that has turned eager execution off."""
     with _context.eager_mode(), tf2.device("/cpu:0"):
+        yield
+
+
+@contextlib.contextmanager
+def eager_anywhere() -> Iterator[None]:
+    """Does as `eager`, but writes no device into the functions that are traced inside it."""
+    with _context.eager_mode(), _deprecation.silence():
         yield
 
 
@@ -102,6 +109,7 @@ def has_gpu() -> bool:
 
 __all__ = [
     "eager",
+    "eager_anywhere",
     "has_gpu",
     "new_graph",
     "quiet",
@@ -110,5 +118,6 @@ __all__ = [
     "tf",
     "tf2",
     "tflite_schema",
+    "trackable_object_graph_pb2",
     "variable_pb2",
 ]

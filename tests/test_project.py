@@ -9,7 +9,7 @@ import pytest
 from object_detection.cli.main import COMMANDS
 from object_detection.config import catalog, loader
 from object_detection.config.pipeline import Source
-from object_detection.exporting import frozen_graph
+from object_detection.exporting import inference_graph
 from tests import support
 from tests.support import ROOT, SHARED
 from tools import compile_protos, field_reference
@@ -111,6 +111,6 @@ def test_a_starting_config_has_the_variables_of_its_zoo_model(path):
         theirs = {row["name"]: row["shape"] for row in csv.DictReader(rows, delimiter="\t")}
     ours = {
         name: "x".join(map(str, shape))
-        for name, shape in frozen_graph.weight_shapes(pipeline.message.model).items()
+        for name, shape in inference_graph.weight_shapes(pipeline.message.model).items()
     }
     assert {name: theirs.get(name) for name in ours} == ours

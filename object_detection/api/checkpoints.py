@@ -17,7 +17,7 @@ def choose(path: str, flag: str, action: str, scores: str | None = None) -> str:
     `action` begins the sentence that says which, as in "Exporting".
     """
     prefix = checkpoint_paths.resolve(path, flag)
-    step = layout.step_of(prefix)
+    step = layout.step_at(prefix)
     if step is None:
         if scores:
             raise InputError(f"--scores chooses among a run's checkpoints, and {path} is no run.")
@@ -48,12 +48,12 @@ def trained_labels(path: str) -> LabelMap | None:
     """Returns the label map that is stored with a run, given its folder or a checkpoint in it."""
     if files.is_folder(path):
         return RunFolder.read(path).labels
-    return None if layout.step_of(path) is None else RunFolder.read(files.parent(path)).labels
+    return None if layout.step_at(path) is None else RunFolder.read(files.parent(path)).labels
 
 
 def best_threshold(prefix: str, scores: str | None) -> float | None:
     """Returns the score threshold that an evaluation of this checkpoint found best, if any did."""
-    step = layout.step_of(prefix)
+    step = layout.step_at(prefix)
     if step is None:
         return None
     run = RunFolder.read(files.parent(prefix))

@@ -67,7 +67,7 @@ def score_once(
     from object_detection.architectures import restore
 
     values = restore.read_weights(prefix, "checkpoint")
-    step = layout.step_of(prefix) or int(values.get("global_step", 0))
+    step = layout.step_at(prefix) or int(values.get("global_step", 0))
     with _opened(job, pipeline, found[:1]) as (evaluator, sets):
         evaluator.quiet = quiet
         return sets[0], next(evaluator.evaluate(sets, values, step, prefix))
@@ -163,7 +163,7 @@ def _opened(
 
 
 def _result_paths(job: EvaluationJob, found: Sequence[sources.DataSource]) -> list[str]:
-    named = [files.join(job.folder, f"eval_{source.name}") for source in found]
+    named = [files.join(job.folder, job.script.curves.folder(f"eval_{one.name}")) for one in found]
     # A run folder has a history and curves of its own, which these must not mix with.
     is_run = files.same(job.folder, job.checkpoints) or bool(layout.listing(job.folder))
     return named if job.script.results_in_subfolders or is_run else [job.folder, *named[1:]]
@@ -198,7 +198,9 @@ def follow(job: EvaluationJob) -> list[tuple[EvaluationSet, EvaluationResult]]:
         budget, folders = message.train_config.max_event_disk_mb * 1e6 / len(sets), []
         for path, one in zip(paths, sets, strict=True):
             files.make_output_folder(path)
-            folders.append(continuous_eval.ResultsFolder(path, one.measurement, budget))
+            folders.append(
+                continuous_eval.ResultsFolder(path, one.measurement, budget, job.script.curves)
+            )
         log.info(
             f"Evaluates {pipeline.summary} from {job.checkpoints}. Results go to"
             f" {', '.join(paths)}."

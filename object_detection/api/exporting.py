@@ -13,11 +13,12 @@ from object_detection.console import listed, log
 from object_detection.errors import Findings, InputError
 from object_detection.exporting import export_folder, extras, formats
 from object_detection.exporting.options import ExportOptions, PostProcessing
-from object_detection.runs import layout
+from object_detection.runs import checkpoint_paths, layout
 
 INPUT_TYPES = ("image_tensor", "encoded_image_string_tensor", "tf_example", "float_image_tensor")
 TFLITE_TYPES = ("float", "int8", "uint8")
 MOST_DETECTIONS = 100_000
+_TF2_FLAG = "--trained_checkpoint_dir"
 
 
 @console.logged
@@ -74,12 +75,56 @@ def export(
         best_threshold=checkpoints.best_threshold(prefix, scores),
         self_check=self_check,
     )
-    with export_folder.claimed(folder):
-        export_folder.check(folder, (*(one.file for one in chosen), layout.CONFIG, layout.STATE))
+    _write(pipeline, options)
+    return folder
+
+
+def _write(pipeline: Pipeline, options: ExportOptions) -> None:
+    state = f"{layout.STATE}/{layout.STATE}" if options.tf2_layout else layout.STATE
+    with export_folder.claimed(options.folder):
+        names = (*(one.file for one in options.formats), layout.CONFIG, state)
+        export_folder.check(options.folder, names)
         from object_detection.exporting import exporter
 
         exporter.export(pipeline.message, options)
-    return folder
+
+
+def export_as_tf2(
+    checkpoint: str, folder: str, config: str | None, config_override: str, input_type: str
+) -> None:
+    """Writes what exporter_main_v2.py is asked for."""
+    prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override, flag=_TF2_FLAG)
+    options = ExportOptions(
+        prefix,
+        folder,
+        [formats.SAVED_MODEL],
+        input_type,
+        images=_images(pipeline, needed=False),
+        labels=_labels(pipeline, None, prefix),
+        best_threshold=checkpoints.best_threshold(prefix, None),
+        tf2_layout=True,
+    )
+    _write(pipeline, options)
+
+
+def export_tflite_saved_model(
+    checkpoint: str,
+    folder: str,
+    config: str | None,
+    config_override: str,
+    max_detections: int,
+    use_regular_nms: bool,
+) -> None:
+    """Writes what export_tflite_graph_tf2.py is asked for."""
+    _check_count("max_detections", max_detections)
+    prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override, flag=_TF2_FLAG)
+    _check_fixed_size_ssd(pipeline, "export_tflite_graph_tf2.py")
+    options = ExportOptions(prefix, folder, images=_images(pipeline, needed=False))
+    settings = PostProcessing(max_detections, 100, use_regular_nms=use_regular_nms)
+    with export_folder.claimed(folder):
+        from object_detection.exporting import tflite_graph_exporter
+
+        tflite_graph_exporter.export_saved_model(pipeline.message, options, settings)
 
 
 def export_tflite_graph(
@@ -94,7 +139,7 @@ def export_tflite_graph(
     _check_count("max_detections", settings.max_detections)
     _check_count("detections_per_class", settings.detections_per_class)
     _check_count("max_classes_per_detection", settings.max_classes_per_detection, 100)
-    prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override, None)
+    prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override)
     _check_fixed_size_ssd(pipeline, "export_tflite_ssd_graph.py")
     options = ExportOptions(prefix, folder, images=_images(pipeline, needed=False))
     with export_folder.claimed(folder):
@@ -104,12 +149,14 @@ def export_tflite_graph(
 
 
 def _checkpoint_and_config(
-    checkpoint: files.Path, config: files.Path | None, override: str, scores: str | None
+    checkpoint: files.Path,
+    config: files.Path | None,
+    override: str,
+    scores: str | None = None,
+    flag: str = "--trained_checkpoint_prefix",
 ) -> tuple[str, Pipeline]:
-    prefix = checkpoints.choose(
-        files.as_text(checkpoint), "--trained_checkpoint_prefix", "Exporting", scores
-    )
-    path = files.as_text(config or files.join(files.parent(prefix), layout.CONFIG))
+    prefix = checkpoints.choose(files.as_text(checkpoint), flag, "Exporting", scores)
+    path = files.as_text(config or files.join(checkpoint_paths.home(prefix), layout.CONFIG))
     return prefix, loader.load(Source(path), uses=loader.Use.MODEL, override=override)
 
 
@@ -144,9 +191,9 @@ def _labels(pipeline: Pipeline, given: str | None, prefix: str) -> label_maps.La
     if trained:
         return trained
     readers = (*pipeline.message.eval_input_reader, pipeline.message.train_input_reader)
-    beside = files.join(files.parent(prefix), export_folder.LABEL_MAP)
+    beside = files.join(checkpoint_paths.home(prefix), export_folder.LABEL_MAP)
     paths = [reader.label_map_path for reader in readers]
-    is_export = bool(export_folder.read_manifest(files.parent(prefix)))
+    is_export = bool(export_folder.read_manifest(checkpoint_paths.home(prefix)))
     for path in [beside, *paths] if is_export else [*paths, beside]:
         if path and not sources.placeholder(path) and files.exists(path):
             return label_maps.load(path)

@@ -39,13 +39,9 @@ def _config_beside(weights: str) -> str:
         configs = catalog.starting_configs().values()
         if ours := next((path for path in configs if catalog.weights_of(path) == archive), None):
             return str(ours)
-    folder = files.parent(checkpoint_paths.resolve_weights(weights, "--weights"))
-    folders = [folder]
-    if files.base_name(folder) == "checkpoint":  # TF2 keeps it one folder below the config.
-        folders.append(files.parent(files.absolute(folder)))
-    for one in folders:
-        if files.exists(files.join(one, layout.CONFIG)):
-            return files.join(one, layout.CONFIG)
+    folder = checkpoint_paths.home(checkpoint_paths.resolve_weights(weights, "--weights"))
+    if files.exists(files.join(folder, layout.CONFIG)):
+        return files.join(folder, layout.CONFIG)
     raise InputError(
         f"--weights: there is no {layout.CONFIG} beside {weights}, so the model is not known. Put"
         " it there, or name the model with --model."
@@ -78,23 +74,23 @@ def _local_weights(path: str, model: model_pb2.DetectionModel) -> StartingWeight
     """Looks inside, so that weights of another model are refused before anything is written."""
     from object_detection.architectures import restore
     from object_detection.config.starter import StartingWeights
-    from object_detection.exporting import frozen_graph
+    from object_detection.exporting import inference_graph
     from object_detection.runs import frozen_weights
 
     path = checkpoint_paths.resolve_weights(path, "--weights")
     read = frozen_weights.read if path.endswith(".pb") else restore.read_weights
-    values, shapes = read(path, "--weights"), frozen_graph.weight_shapes(model)
+    values, shapes = read(path, "--weights"), inference_graph.weight_shapes(model)
     fitting = {
         name for name, shape in shapes.items() if name in values and values[name].shape == shape
     }
-    if not any("FeatureExtractor/" in name for name in values):
+    if not any(map(restore.is_in_extractor, values)):
         return StartingWeights(path, "classification", has_all_statistics=False)
-    if not any("FeatureExtractor/" in name and name.endswith("weights") for name in fitting):
+    if not any(restore.is_in_extractor(name) and restore.is_kernel(name) for name in fitting):
         raise InputError(
             f"--weights: {path} does not fit the model, because {restore.misfit(values, shapes)}."
             " Name their own model with --model, or put their own pipeline.config beside them."
         )
-    statistics = {name for name in shapes if name.endswith("/moving_mean")}
+    statistics = {name for name in shapes if "/moving_mean" in name}
     return StartingWeights(path, "detection", statistics <= fitting)
 
 

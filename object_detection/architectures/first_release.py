@@ -1,8 +1,9 @@
 """Keeps a model that our first release trained computing what it did.
 
-That release differed from TF1 in two rare settings: the activation in a weight-shared head's
-towers, and the colour of an SSD's padding. A model with such a setting has one more weight, which
-says whose ways it follows, so that the choice travels with its checkpoints.
+That release differed from TF1 in three rare settings: the activation in a weight-shared head's
+towers, the colour of an SSD's padding, and the conditional resizer's sampling. A model with such a
+setting has one more weight, which says whose ways it follows, so that the choice travels with its
+checkpoints.
 """
 
 from __future__ import annotations
@@ -22,14 +23,17 @@ _META_BYTES = 2**21
 """A .meta file of ours names its saver's inputs within this many bytes."""
 
 
+def flag(weights: Weights) -> tf.Tensor:
+    return weights.get(FLAG, (), constant(0), trainable=False)
+
+
 def choose(
     weights: Weights, then: Callable[[], tf.Tensor], now: Callable[[], tf.Tensor]
 ) -> tf.Tensor:
     """Returns what `then` builds for a model of the first release, and else what `now` builds."""
-    flag = weights.get(FLAG, (), constant(0), trainable=False)
-    if (known := tf.get_static_value(flag)) is not None:
+    if (known := tf.get_static_value(flag(weights))) is not None:
         return then() if known else now()
-    return tf.where_v2(flag > 0, then(), now())
+    return tf.where_v2(flag(weights) > 0, then(), now())
 
 
 def with_flag(values: Values, prefix: str) -> Values:

@@ -83,6 +83,10 @@ class LayerBuilder:
         """Returns a builder whose kernels start as Keras's do, and have no regularizer."""
         return self.with_hyperparams(initializer=hyperparams.XAVIER, regularizer=Regularizer())
 
+    def outside_backbone(self) -> LayerBuilder:
+        """Returns a builder for a depthwise layer after the backbone, which TF2 leaves unstyled."""
+        return self.unstyled() if self.is_tf2 else self
+
     def linear(self) -> LayerBuilder:
         """Returns a builder of output layers, which have a bias and nothing after it."""
         return self.with_hyperparams(batch_norm=None, activation=None)

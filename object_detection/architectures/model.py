@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from object_detection.architectures import first_release
 from object_detection.architectures.faster_rcnn import FasterRcnn
 from object_detection.architectures.interface import Detector, GroundTruth, Images, Loss
 from object_detection.architectures.layers import LayerBuilder
@@ -23,6 +24,9 @@ def build(
     images: Images,
     groundtruth: GroundTruth | None = None,
 ) -> Detector:
+    resizer = pipeline.detector(model).image_resizer
+    if resizers.aligns_corners(resizer) and not pipeline.is_tf2_model(model):
+        first_release.flag(builder.weights)  # Whoever resizes the images reads it.
     if model.HasField("ssd"):
         return Ssd(model.ssd, builder, images, groundtruth).build()
     return FasterRcnn(model.faster_rcnn, builder, images, groundtruth).build()

@@ -41,9 +41,8 @@ def extra_layers(
         x = builder.conv(maps[-1], f"{stem}_1_Conv2d_{index}_1x1_{narrow}", narrow)
         name = f"{stem}_2_Conv2d_{index}_3x3_s2_{wide}"
         if config.use_depthwise:
-            maps.append(
-                builder.conv(builder.depthwise(x, f"{name}_depthwise", stride=2), name, wide)
-            )
+            x = builder.outside_backbone().depthwise(x, f"{name}_depthwise", stride=2)
+            maps.append(builder.conv(x, name, wide))
         else:
             maps.append(builder.conv(x, name, wide, 3, stride=2))
     return maps

@@ -42,7 +42,11 @@ def _is_tf2(names: Iterable[str]) -> bool:
     return any(name.endswith(tf2_names.SUFFIX) for name in names)
 
 
-def _is_kernel(name: str) -> bool:
+def is_in_extractor(name: str) -> bool:
+    return _EXTRACTOR.match(name) is not None
+
+
+def is_kernel(name: str) -> bool:
     return name.endswith(("weights", "kernel" + tf2_names.SUFFIX))
 
 
@@ -52,7 +56,7 @@ def _fits(values: Values, name: str, shape: tuple[int, ...]) -> bool:
 
 def _networks(names: Mapping[str, object]) -> str:
     """Names the backbones that variable names point to, such as FeatureExtractor/MobilenetV1."""
-    layers = [name for name in names if _is_kernel(name)]
+    layers = [name for name in names if is_kernel(name)]
     if _is_tf2(names):
         backbone = {
             name.rpartition("layer_with_weights")[2] for name in layers if "with_weights" in name
@@ -92,7 +96,7 @@ def misfit(values: Values, shapes: Shapes) -> str | None:
 def for_resuming(values: Values, model: Shapes, slots: Shapes, prefix: str) -> Values:
     """Returns the values to go on with. Slots that they lack are left out, with a warning."""
     values = _in_our_terms(values, prefix)
-    dropped = [name for name in values if _is_kernel(name) and name not in model]
+    dropped = [name for name in values if is_kernel(name) and name not in model]
     cause = misfit(values, model) or (
         dropped and f"it has layers that the config's model lacks, such as {dropped[0]}"
     )
@@ -159,7 +163,7 @@ def for_fine_tuning(config: train_pb2.TrainConfig, shapes: Shapes, place: str) -
         return [
             name
             for name, old in pairs
-            if _EXTRACTOR.match(name) and _is_kernel(name) and _fits(values, old, shapes[name])
+            if _EXTRACTOR.match(name) and is_kernel(name) and _fits(values, old, shapes[name])
         ]
 
     if not matches(kind):

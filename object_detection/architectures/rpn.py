@@ -53,6 +53,8 @@ class RegionProposalNetwork:
         clipped = geometry.clip(grid.boxes, image_size)
         if builder.training and not config.clip_anchors_to_image:
             self._anchors, usable = grid.boxes, tf.reduce_all(tf.equal(clipped, grid.boxes), axis=1)
+        elif builder.training:  # As in TF1, one that clipping leaves empty counts as background.
+            self._anchors, usable = clipped, tf.ones_like(clipped[:, 0], tf.bool)
         else:
             self._anchors, usable = clipped, geometry.has_area(clipped)
         self._usable = usable[None]
@@ -69,7 +71,9 @@ class RegionProposalNetwork:
         all_scores = tf.nn.softmax(self._logits)
         scores = tf.where_v2(self._usable[:, :, None], all_scores[:, :, 1:], nms.NEVER)
         boxes = geometry.decode(self._box_encodings, self._anchors, BOX_CODER_SCALES)
-        proposals = nms.non_max_suppression(rule, boxes[:, :, None], scores, clip_window, self.fills_samples)
+        proposals = nms.non_max_suppression(
+            rule, boxes[:, :, None], scores, clip_window, self.fills_samples
+        )
         if config.number_of_stages > 1:
             return proposals
         return dataclasses.replace(

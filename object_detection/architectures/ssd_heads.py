@@ -41,7 +41,7 @@ def _convolutional_head(
     def output(x: tf.Tensor, name: str, width: int, bias: float = 0) -> tf.Tensor:
         kernel = config.kernel_size
         if config.use_depthwise:
-            x, kernel = builder.depthwise(x, f"{name}_depthwise", kernel), 1
+            x, kernel = builder.outside_backbone().depthwise(x, f"{name}_depthwise", kernel), 1
         return builder.linear().conv(x, name, anchors * width, kernel, bias=bias)
 
     box_encodings = output(x, "BoxEncodingPredictor", 4)
@@ -79,7 +79,8 @@ def _weight_shared_head(
     for_classes = builder.dropout(for_classes, f"dropout_{level}", config)
     bias = config.class_prediction_bias_init
     logits = layer(outputs, for_classes, "ClassPredictor", anchors * columns, kernel, bias=bias)
-    return box_encodings, tf.sigmoid(logits) if config.score_converter == config.SIGMOID else logits
+    converts = config.score_converter == config.SIGMOID and not builder.training
+    return box_encodings, tf.sigmoid(logits) if converts else logits
 
 
 def _rows(maps: Sequence[tf.Tensor], width: int) -> tf.Tensor:

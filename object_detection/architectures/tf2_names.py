@@ -180,11 +180,13 @@ _OUR_SLOTS = {
 
 
 def with_our_slots(values: dict[str, Array]) -> dict[str, Array]:
-    """Renames the optimizer's slots in a checkpoint that TF2's trainer wrote."""
+    """Renames the step and the optimizer's slots in a checkpoint that TF2's trainer wrote."""
     result: dict[str, Array] = {}
     for key, value in values.items():
         if slot := _SLOT.fullmatch(key):
             result |= {slot[1] + SUFFIX + ending: value for ending in _OUR_SLOTS.get(slot[2], ())}
+        elif key == "step" + SUFFIX:
+            result["global_step"] = value
         elif key.startswith("optimizer/") and key.endswith("/iter" + SUFFIX):
             powers = {"beta1_power": 0.9, "beta2_power": 0.999}
             result |= {

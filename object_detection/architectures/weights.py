@@ -75,7 +75,7 @@ class Weights:
     ) -> None:
         self.by_name: dict[str, Weight] = {}
         self._devices = itertools.cycle(devices)
-        self._constants = constants
+        self.constants = constants
 
     def get(
         self,
@@ -87,12 +87,12 @@ class Weights:
         dtype: tf.DType = tf.float32,
     ) -> tf.Tensor:
         if name not in self.by_name:
-            if self._constants is None:
+            if self.constants is None:
                 variable = Variable(name, shape, next(self._devices), dtype)
                 value = variable.read()
             else:  # The constant takes the name, so that a frozen graph can be fine-tuned.
                 with tf.name_scope(None):
-                    value = tf.constant(self._constants[name], name=name)
+                    value = tf.constant(self.constants[name], name=name)
                 variable = Variable(name, shape)
             self.by_name[name] = Weight(
                 variable, value, initializer, trainable, regularizer or Regularizer()

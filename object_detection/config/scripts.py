@@ -2,9 +2,43 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from object_detection.config import metric_names
+
+
+@dataclass(frozen=True)
+class Curves:
+    """It says where TensorBoard finds a script's scalars. The history has TF1's names."""
+
+    folders: Mapping[str, str] = field(default_factory=dict)
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+    def folder(self, tf1_folder: str) -> str:
+        return self.folders.get(tf1_folder, tf1_folder)
+
+    def tagged(self, metrics: Mapping[str, float | None]) -> dict[str, float | None]:
+        return {self.tags.get(tag, tag): value for tag, value in metrics.items()}
+
+
+_LOSSES = (
+    *metric_names.SSD_LOSSES,
+    *metric_names.PROPOSAL_LOSSES,
+    *metric_names.BOX_LOSSES,
+    metric_names.MASK_LOSS,
+)
+TF1_CURVES = Curves()
+TF2_CURVES = Curves(
+    {"": "train", "eval_0": "eval"},
+    {
+        **{tag: tag.removeprefix("Losses/") for tag in _LOSSES},
+        metric_names.TOTAL_LOSS: "Loss/total_loss",
+        metric_names.REGULARIZATION: "Loss/regularization_loss",
+        metric_names.LEARNING_RATE: "learning_rate",
+        metric_names.STEPS_PER_SECOND: "steps_per_sec",
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +53,10 @@ class Script:
     """Otherwise freeze_variables and its twin must match from the start of a name."""
     results_in_subfolders: bool
     """When it only evaluates, even the first reader's results go to a subfolder."""
+    save_steps: int = 0
+    """This and `keep` take the place of the fields' own defaults, unless they are 0."""
+    keep: int = 0
+    curves: Curves = TF1_CURVES
 
 
 LEGACY = Script(
@@ -34,4 +72,14 @@ MODEL_MAIN = Script(
     clips_by_global_norm=True,
     patterns_match_anywhere=True,
     results_in_subfolders=True,
+)
+MODEL_MAIN_TF2 = Script(
+    metrics_set=metric_names.COCO,
+    always_evaluates=False,
+    clips_by_global_norm=True,
+    patterns_match_anywhere=True,
+    results_in_subfolders=True,
+    save_steps=1000,
+    keep=7,
+    curves=TF2_CURVES,
 )

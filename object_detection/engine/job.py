@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 from object_detection.config import scripts
 from object_detection.config.loader import Use
-from object_detection.config.pipeline import Message, Source
+from object_detection.config.pipeline import Message, Source, copy_of
 from object_detection.engine.distributed.cluster import Cluster
 from object_detection.errors import InputError
 from object_detection.policy.rules import Rules
 from object_detection.protos import train_pb2
+
+_SUMMARY_FIELDS = ("save_summaries_steps", "save_summaries_secs")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class TrainingJob:
     """If positive, this takes the place of each reader's sample_1_of_n_examples."""
     sample_train: int = 0
     """If positive, every nth training image is evaluated too."""
+    save_steps: int = 0
+    """If positive, this takes the place of save_interval_steps."""
+    summarizes: bool = True
 
     @property
     def is_chief(self) -> bool:
@@ -44,7 +49,23 @@ class TrainingJob:
             flags["num_steps"] = f"--num_train_steps={self.num_steps}"
         if self.sample_eval:
             flags["sample_1_of_n_examples"] = f"--sample_1_of_n_eval_examples={self.sample_eval}"
+        if self.save_steps:
+            flags["save_interval_steps"] = f"--checkpoint_every_n={self.save_steps}"
+        if not self.summarizes:
+            flags |= dict.fromkeys(_SUMMARY_FIELDS, "--record_summaries=false")
         return flags
+
+    def _with_habits(self, written: train_pb2.TrainConfig) -> train_pb2.TrainConfig:
+        """Fills in the script's habits where the config is silent, and then applies the flags."""
+        config, script = copy_of(written), self.script
+        if not (config.HasField("save_interval_steps") or config.HasField("save_interval_secs")):
+            config.save_interval_steps = script.save_steps
+        if script.keep and not (config.HasField("max_to_keep") or config.max_checkpoint_disk_mb):
+            config.max_to_keep = script.keep
+        config.save_interval_steps = self.save_steps or config.save_interval_steps
+        if not self.summarizes:
+            config.save_summaries_steps = config.save_summaries_secs = 0
+        return config
 
     def uses(self, message: Message) -> Use:
         """Returns the parts of the config that this job uses."""
@@ -53,7 +74,7 @@ class TrainingJob:
 
     def rules(self, message: Message, images: int = 0) -> Rules:
         """Returns the config's rules. `images` is the size of the training set, for num_epochs."""
-        config = message.train_config
+        config = self._with_habits(message.train_config)
         rules = Rules.of(
             config, message.eval_config.eval_interval_secs, self.script.always_evaluates
         )

@@ -70,7 +70,7 @@ class Optimizer:
         self, config: optimizer_pb2.Optimizer, trained: Sequence[Variable], is_tf2: bool = False
     ) -> None:
         name, options = oneof(config)
-        self._config, self._trained = config, trained
+        self._config, self._trained, self._is_tf2 = config, trained, is_tf2
         self._algorithm = (_TF2_ALGORITHMS if is_tf2 else _ALGORITHMS)[name]
         self._constants = self._algorithm.constants(options)
         self.slots: dict[str, Variable] = {}
@@ -92,8 +92,17 @@ class Optimizer:
             return weights[name.removesuffix(AVERAGE)]
         return np.full(self.slots[name].shape, self._initial[name], np.float32)
 
-    def apply(self, gradients: Mapping[str, tf.Tensor], learning_rate: tf.Tensor) -> tf.Operation:
-        algorithm, pull = self._algorithm, tf.constant(1 - self._config.moving_average_decay)
+    def _pull(self, step: Variable) -> tf.Tensor:
+        """Returns one less the moving average's decay, which in TF2 is lower in the first steps."""
+        pull = tf.constant(1 - self._config.moving_average_decay)
+        if self._is_tf2 and self._config.use_moving_average:
+            return tf.maximum(pull, 9 / (tf.cast(step.read(), tf.float32) + 11))
+        return pull
+
+    def apply(
+        self, gradients: Mapping[str, tf.Tensor], learning_rate: tf.Tensor, step: Variable
+    ) -> tf.Operation:
+        algorithm, pull = self._algorithm, self._pull(step)
         shared = {name: tf.constant(value) for name, value in self._constants.items()}
         shared |= {"lr": learning_rate} | {
             name: self.slots[name].read() for name in algorithm.powers

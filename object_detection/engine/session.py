@@ -87,7 +87,11 @@ class TrainingSession:
             "label_map": run.ledger.label_map,
         }
         summaries = SummaryHook(
-            run.path, start, list(graph.weights.by_name), graph.graph.as_graph_def
+            run.path,
+            start,
+            list(graph.weights.by_name),
+            graph.graph.as_graph_def,
+            self._job.script.curves,
         )
         manager = CheckpointManager(run, summaries.history, summaries.writer.drop_media)
         watcher = ConfigWatcher(self._pipeline, run.path, run.ledger, self._job.uses)
@@ -140,7 +144,7 @@ class TrainingSession:
             run.ledger.seed = secrets.randbelow(2**31)
         messages.describe_start(run, point.step, bool(config.fine_tune_checkpoint))
         if files.same(files.parent(config.fine_tune_checkpoint), run.path):
-            run.ledger.inherit(layout.step_of(config.fine_tune_checkpoint))
+            run.ledger.inherit(layout.step_at(config.fine_tune_checkpoint))
         resume.take_up_classes(point, self._dataset.source.labels, self._evaluation.measurement())
         self._recognize_old_scores(run)
         self._run = run

@@ -13,7 +13,7 @@ from object_detection.architectures import model, quantization, tf2_names
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Loader, Variable, Weights
 from object_detection.arrays import Array
-from object_detection.config.metric_names import TOTAL_LOSS
+from object_detection.config.metric_names import REGULARIZATION, TOTAL_LOSS
 from object_detection.config.pipeline import is_tf2_model, predicts_masks
 from object_detection.config.scripts import Script
 from object_detection.console import log
@@ -28,7 +28,6 @@ from object_detection.runs.bundle import Values
 from object_detection.runtime import tf
 
 STEP = "global_step"
-REGULARIZATION = "Losses/regularization_loss"
 
 
 def clip_gradients(gradients: Sequence[tf.Tensor], limit: float, jointly: bool) -> list[tf.Tensor]:
@@ -167,7 +166,7 @@ class StepGraph:
 
     def update(self, gradients: Mapping[str, tf.Tensor]) -> tf.Operation:
         """Returns an op that applies gradients, and then counts the step."""
-        applied = self.optimizer.apply(gradients, self.learning_rate)
+        applied = self.optimizer.apply(gradients, self.learning_rate, self.step)
         with self.step.on_device(), tf.control_dependencies([applied]):
             return tf.raw_ops.AssignAddVariableOp(resource=self.step.handle, value=np.int64(1))
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from object_detection.architectures import first_release
 from object_detection.config.pipeline import oneof
 from object_detection.engine import schedules
 from object_detection.engine.devices import DeviceLayout
@@ -52,6 +53,7 @@ class TrainStep:
     def load(self, values: Values, seed: int) -> None:
         self.graph.loader.load(self._session, values)
         self.step = int(values[STEP])
+        self.batches.first_release = bool(values.get(first_release.FLAG))
 
     @contextlib.contextmanager
     def reading(self, seed: int) -> Iterator[None]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from object_detection import console, files
 from object_detection.architectures import restore
 from object_detection.config.pipeline import Message
+from object_detection.config.scripts import Curves
 from object_detection.console import log
 from object_detection.errors import InputError
 from object_detection.evaluation import evaluation_set
@@ -31,14 +32,18 @@ _FLAG = "--checkpoint_dir"
 class ResultsFolder:
     """It writes the history, curves and pictures of one evaluation set."""
 
-    def __init__(self, path: str, measurement: Measurement, media_bytes: float) -> None:
+    def __init__(
+        self, path: str, measurement: Measurement, media_bytes: float, curves: Curves
+    ) -> None:
         files.make_folder(path)
         self.path = path
         self._measurement = vars(measurement)
-        self._history = history.History(path)
+        self._history, self._curves = history.History(path), curves
         self._events = [event for event in history.read(path) if event["event"] == "eval"]
         self.writer = EventWriter(
-            manifest.read(path, manifest.EVALUATOR), lambda _: self._events, media_bytes
+            manifest.read(path, manifest.EVALUATOR),
+            lambda _: [e | {"metrics": curves.tagged(e["metrics"])} for e in self._events],
+            media_bytes,
         )
         self.writer.mend()
 
@@ -51,7 +56,7 @@ class ResultsFolder:
         step = result.score.step
         in_order = all(event["step"] < step for event in self._events)
         self._events.append(self._history.add("eval", step, **result.event_fields))
-        self.writer.scalars("", step, result.score.metrics, in_order)
+        self.writer.scalars("", step, self._curves.tagged(result.score.metrics), in_order)
         self.writer.media("", step, result.pictures)
 
     def flush(self) -> None:
@@ -95,9 +100,9 @@ class ContinuousEvaluation:
 
     def _waiting(self) -> list[tuple[str, str]]:
         """Returns prefixes with their fingerprints, since a run may write a step anew."""
-        steps, everything = layout.complete(self._folder), self._schedule.everything
+        steps, everything = layout.prefixes(self._folder), self._schedule.everything
         if everything and steps and not self._single:
-            prefixes = [layout.prefix(self._folder, step) for step in steps]
+            prefixes = list(steps.values())
         else:
             prefixes = list(
                 filter(None, [self._single or checkpoint_paths.in_folder(self._folder)])
@@ -123,7 +128,7 @@ class ContinuousEvaluation:
             self._count += 1
 
     def _score(self, values: Values, prefix: str, fingerprint: str) -> None:
-        numbered = layout.step_of(prefix)
+        numbered = layout.step_at(prefix)
         step = int(values.get("global_step", 0)) if numbered is None else numbered
         self.results = list(self._evaluator.evaluate(self._sets, values, step, prefix))
         run = None if numbered is None else RunFolder.read(self._folder)

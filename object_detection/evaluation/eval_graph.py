@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from object_detection import runtime
-from object_detection.architectures import model, quantization, restore
+from object_detection.architectures import first_release, model, quantization, restore
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Loader, Weights
 from object_detection.arrays import Array
@@ -35,7 +35,7 @@ class GraphPredictor:
         self._rewriter = rewriter or GraphRewriter()
         self._regularizes, self._use_gpu = regularizes, use_gpu
         self._session: tf.Session | None = None
-        self._with_masks = False
+        self._with_masks = self._first_release = False
         self._regularization = 0.0
 
     def build(self, with_masks: bool) -> tf.Session:
@@ -67,13 +67,15 @@ class GraphPredictor:
         session = self.build(with_masks)
         shapes = self._weights.shapes
         self._loader.load(session, restore.for_inference(values, shapes, self._averages, source))
+        self._first_release = bool(values.get(first_release.FLAG))
         if self._regularizes:
             self._regularization = float(session.run(self._penalty))
 
     def run(self, example: Example, number: int) -> tuple[dict[str, float], Detections]:
         assert self._session is not None, "load comes first"
         config = pipeline.detector(self._config)
-        resized = batches.resize(example, config.image_resizer, np.array([number, 0]))
+        seed = np.array([number, 0])
+        resized = batches.resize(example, config.image_resizer, seed, self._first_release)
         feed = self._inputs.feed(batches.collate([resized], config.num_classes))
         losses, (is_valid, *outputs) = self._session.run((self._losses, self._outputs), feed)
         losses = {tag: float(value) for tag, value in losses.items()}
@@ -85,7 +87,8 @@ class GraphPredictor:
         assert self._session is not None, "load comes first"
         resizer, images = pipeline.detector(self._config).image_resizer, self._inputs.images
         with runtime.eager():
-            pixels, size = map(np.asarray, resizers.resize(tf.constant(image[None]), resizer))
+            resized = resizers.resize(tf.constant(image[None]), resizer, self._first_release)
+        pixels, size = map(np.asarray, resized)
         feed = {images.pixels: pixels, images.sizes: size[None]}
         is_valid, *outputs = self._session.run(self._outputs, feed)
         return Detections(*(one[0][is_valid[0]] for one in outputs))

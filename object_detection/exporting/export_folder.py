@@ -102,6 +102,9 @@ def check(folder: str, names: Iterable[str]) -> None:
     """Refuses a folder in which any of these names is taken by a file that is not ours."""
     ours = _names(folder)
     for name in (*names, MANIFEST):
+        # TF1's layout has a file named `checkpoint`, and TF2's a folder.
+        top = name.partition("/")[0]
+        name = name if files.is_folder(files.join(folder, top)) else top
         if name not in ours and files.exists(files.join(folder, name)):
             raise InputError(
                 f"{files.join(folder, name)} is there already, and no export of ours wrote it. "
@@ -191,6 +194,7 @@ def write_beside(folder: str, contents: dict[str, bytes], record: str) -> None:
         target = files.set_aside(folder, foreign)
         log.warning(f"Moved {listed(foreign)}, which no export of ours wrote so, to {target}.")
     for name, content in contents.items():
+        files.make_folder(files.parent(files.join(folder, name)))
         files.write_atomically(files.join(folder, name), content)
     checksums = {name: _checksum(files.join(folder, name)) for name in contents}
     manifest = {"version": VERSION, "files": list(contents), "checksums": checksums}

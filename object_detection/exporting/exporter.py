@@ -8,7 +8,7 @@ from object_detection import console, files
 from object_detection.architectures import restore
 from object_detection.config.pipeline import Message, to_text, without_new_fields
 from object_detection.console import log
-from object_detection.exporting import export_folder, formats, self_check
+from object_detection.exporting import export_folder, formats, object_checkpoint, self_check
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import ExportOptions
 from object_detection.runs import bundle, layout, state_file
@@ -21,7 +21,6 @@ def _contents(job: ExportJob) -> dict[str, bytes]:
             log.info(f"Converting to {one.file}.")
         contents |= one.module.contents(job)
     contents[layout.CONFIG] = to_text(without_new_fields(job.message)).encode()
-    contents[layout.STATE] = state_file.text(["model.ckpt"])
     if job.options.labels:
         contents[export_folder.LABEL_MAP] = job.options.labels.text.encode()
     return contents
@@ -40,12 +39,19 @@ def _checked(job: ExportJob, contents: dict[str, bytes]) -> self_check.SelfCheck
     return check
 
 
-def _write_checkpoint(job: ExportJob, prefix: str) -> None:
+def _write_checkpoint(job: ExportJob, folder: str) -> str:
+    """Returns its name."""
     values = {**job.values, "global_step": np.array(job.step, np.int64)}
     if job.message.eval_config.use_moving_averages:
         # It holds the averages under both names, so that its own config fits it.
         values |= {name + restore.AVERAGE: value for name, value in job.values.items()}
+    if job.options.tf2_layout:
+        object_checkpoint.write(values, folder)
+        return f"{layout.STATE}/"
+    prefix = files.join(folder, "model.ckpt")
     bundle.write(values, prefix, prefix + ".meta")
+    files.write(files.join(folder, layout.STATE), state_file.text(["model.ckpt"]))
+    return "model.ckpt"
 
 
 def export(message: Message, options: ExportOptions) -> None:
@@ -61,9 +67,11 @@ def export(message: Message, options: ExportOptions) -> None:
     }
     with export_folder.staging(options.folder, **facts) as folder:
         for name, content in contents.items():
+            files.make_folder(files.parent(files.join(folder, name)))
             files.write(files.join(folder, name), content)
-        _write_checkpoint(job, files.join(folder, "model.ckpt"))
-    log.info(f"Exported step {job.step} to {options.folder}: {', '.join(contents)} and model.ckpt.")
+        checkpoint = _write_checkpoint(job, folder)
+    names = dict.fromkeys("".join(name.partition("/")[:2]) for name in (*contents, checkpoint))
+    log.info(f"Exported step {job.step} to {options.folder}: {console.listed(list(names))}.")
     if check:
         command = console.command("eval", f"--export={options.folder}")
         check.report(f" To see what that costs in mAP: {command}")

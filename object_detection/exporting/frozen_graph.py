@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -29,13 +30,12 @@ class Runner:
         self.names: Mapping[int, str] = {}
         graph = tf.Graph()
         try:
-            definition = self._definition(content)
+            definition, entry, outputs = self._open(content)
             with graph.as_default():
                 tf.import_graph_def(definition, name="")
-            nodes = {node.name for node in definition.node}
-            self._input = graph.get_tensor_by_name(next(n for n in _INPUTS if n in nodes) + ":0")
+            self._input = graph.get_tensor_by_name(entry)
             self._outputs = [
-                graph.get_tensor_by_name(f"{name}:0") for name in running.outputs_among(nodes)
+                graph.get_tensor_by_name(outputs[name]) for name in running.outputs_among(outputs)
             ]
         except (DecodeError, ValueError, LookupError, StopIteration, tf.errors.OpError):
             raise InputError(
@@ -43,16 +43,28 @@ class Runner:
                 "frozen_inference_graph.pb, a .tflite or an .onnx file."
             ) from None
         self._session = tf.Session(graph=graph, config=runtime.session_config())
+        nodes = (
+            *definition.node,
+            *(n for one in definition.library.function for n in one.node_def),
+        )
+        self._takes_examples = any(re.match("Parse.*Example", node.op) for node in nodes)
+        self._restore(path)
 
-    def _definition(self, content: bytes) -> tf.GraphDef:
-        return tf.GraphDef.FromString(content)
+    def _open(self, content: bytes) -> tuple[tf.GraphDef, str, dict[str, str]]:
+        """Returns the graph, its input tensor's name, and its output tensors' names by output."""
+        definition = tf.GraphDef.FromString(content)
+        tensors = {node.name: f"{node.name}:0" for node in definition.node}
+        return definition, tensors[next(name for name in _INPUTS if name in tensors)], tensors
+
+    def _restore(self, path: str) -> None:
+        """Does nothing, because the weights are constants."""
 
     def _feed(self, image: Image.Image) -> object:
         if self._input.dtype != tf.string:
             _, height, width, _ = self._input.shape.as_list()
             return np.asarray(image.resize((width or image.width, height or image.height)))
         data = photos.encoded(image, "PNG")
-        if self._input.op.name != "tf_example":
+        if not self._takes_examples:
             return data
         example = tf.train.Example()
         example.features.feature["image/encoded"].bytes_list.value.append(data)

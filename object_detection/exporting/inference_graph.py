@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from object_detection import runtime
-from object_detection.architectures import model, quantization
+from object_detection.architectures import first_release, model, quantization
 from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Weights
@@ -69,15 +69,19 @@ def _decoded(data: tf.Tensor, input_type: str) -> tf.Tensor:
     return tf.raw_ops.DecodeJpeg(contents=data, channels=3)  # It takes PNG too.
 
 
-def _input(input_type: str, shape: Shape) -> tuple[tf.Tensor, tf.Tensor]:
-    """Returns the placeholder, and the images that it leads to."""
+def input_spec(input_type: str, shape: Shape, name: str) -> tf.TensorSpec:
     if input_type in _PIXEL_TYPES:
-        images = tf.placeholder(_PIXEL_TYPES[input_type], shape, input_type)
-        return images, images
-    strings = tf.placeholder(tf.string, shape[:1], input_type)
-    images = tf.map_fn(lambda one: _decoded(one, input_type), strings, fn_output_signature=tf.uint8)
+        return tf.TensorSpec(shape, _PIXEL_TYPES[input_type], name)
+    return tf.TensorSpec(shape[:1], tf.string, name)
+
+
+def images_of(entry: tf.Tensor, input_type: str, shape: Shape) -> tf.Tensor:
+    """Returns the pixels that a model's input leads to."""
+    if input_type in _PIXEL_TYPES:
+        return entry
+    images = tf.map_fn(lambda one: _decoded(one, input_type), entry, fn_output_signature=tf.uint8)
     images.set_shape(shape)
-    return strings, images
+    return images
 
 
 def _outputs(
@@ -85,7 +89,8 @@ def _outputs(
 ) -> list[tf.Tensor]:
     # TensorFlow could resize uint8 as it is, but converters to other formats cannot.
     images = tf.cast(images, tf.float32)
-    pixels, size = resizers.resize(images, pipeline.detector(config).image_resizer)
+    is_old = bool((builder.weights.constants or {}).get(first_release.FLAG))
+    pixels, size = resizers.resize(images, pipeline.detector(config).image_resizer, is_old)
     sizes = tf.tile(size[None], [tf.shape(pixels)[0], 1])
     found = model.build(config, builder, Images(pixels, sizes)).detections()
     outputs = {
@@ -111,7 +116,7 @@ def layer_builder(weights: Weights, rewriter: GraphRewriter | None = None) -> La
 
 
 def weight_shapes(
-    config: model_pb2.DetectionModel, rewriter: GraphRewriter
+    config: model_pb2.DetectionModel, rewriter: GraphRewriter | None = None
 ) -> dict[str, tuple[int, ...]]:
     with portable_graph():
         weights = Weights()
@@ -129,6 +134,8 @@ def build(
 ) -> InferenceGraph:
     """`raw` adds the outputs that give the candidates before suppression."""
     with portable_graph() as graph:
-        entry, images = _input(input_type, shape)
+        spec = input_spec(input_type, shape, input_type)
+        entry = tf.placeholder(spec.dtype, spec.shape, spec.name)
+        images = images_of(entry, input_type, shape)
         outputs = _outputs(config, layer_builder(Weights(constants=values), rewriter), images, raw)
     return InferenceGraph(pruned(graph, outputs), entry, outputs)

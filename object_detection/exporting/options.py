@@ -37,3 +37,5 @@ class ExportOptions:
     """The export calibrates and checks itself on these."""
     best_threshold: float | None = None
     self_check: bool = True
+    tf2_layout: bool = False
+    """The SavedModel and the checkpoint are in the forms that TF2's exporter gives them."""

@@ -1,35 +1,70 @@
-"""Writes tflite_graph.pb and tflite_graph.pbtxt, for users who run a converter themselves."""
+"""Writes an SSD for users who run TFLite's converter themselves: as a graph, or a SavedModel."""
 
 from __future__ import annotations
 
+from object_detection import runtime
 from object_detection.config.pipeline import Message, to_text
 from object_detection.console import listed, log
-from object_detection.exporting import export_folder, self_check, tflite, tflite_graph
+from object_detection.exporting import export_folder, saved_model, self_check, tflite, tflite_graph
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import ExportOptions, PostProcessing
+from object_detection.exporting.tflite_graph import INPUT, OUTPUT, RAW_OUTPUTS
+from object_detection.runtime import tf, tf2
 
 GRAPH, TEXT, RECORD = "tflite_graph.pb", "tflite_graph.pbtxt", "tflite_graph.json"
+_SAVED_MODEL_RECORD = "tflite_saved_model.json"
+
+
+def _check_and_write(
+    job: ExportJob, settings: PostProcessing, contents: dict[str, bytes], name: str, record: str
+) -> None:
+    """TensorFlow cannot run the detection op, so the model is checked as a float .tflite."""
+    config, check = job.message.model.ssd, self_check.SelfCheck(job)
+    normalization = tflite_graph.input_normalization(config)
+    network = tflite_graph.network(job, normalization, rounds=False)
+    graph = tflite_graph.with_detection_op(network, config, settings)
+    runner = tflite.Runner(name, tflite.convert(job, graph, normalization))
+    most = min(settings.max_detections, settings.detections_per_class, self_check.STRONGEST)
+    tolerance = self_check.EIGHT_BITS if job.has_learnt_ranges else self_check.FLOAT
+    # Fast suppression lets classes suppress each other, so only its best is sure to stay.
+    check.add(name, len(contents[name]), runner, tolerance, most if settings.use_regular_nms else 1)
+    export_folder.write_beside(job.options.folder, contents, record)
+    log.info(f"Exported step {job.step} to {job.options.folder}: {listed(list(contents))}.")
+    check.report()
 
 
 def export(
     message: Message, options: ExportOptions, settings: PostProcessing, add_detection_op: bool
 ) -> None:
     job, config = ExportJob.read(message, options), message.model.ssd
-    normalization = tflite_graph.input_normalization(config)
-    graph = tflite_graph.network(job, normalization)
+    graph = tflite_graph.network(job, tflite_graph.input_normalization(config))
     if add_detection_op:
         graph = tflite_graph.with_detection_op(graph, config, settings)
     contents = {GRAPH: graph.SerializeToString(), TEXT: to_text(graph).encode()}
-    # TensorFlow cannot run the detection op, so the graph is checked as a float .tflite. Fast
-    # suppression lets classes suppress each other, and only its best detection is sure to stay.
-    check = self_check.SelfCheck(job)
-    unrounded = tflite_graph.network(job, normalization, rounds=False)
-    checked = tflite_graph.with_detection_op(unrounded, config, settings)
-    runner = tflite.Runner(GRAPH, tflite.convert(job, checked, normalization))
-    most = min(settings.max_detections, settings.detections_per_class, self_check.STRONGEST)
-    tolerance = self_check.EIGHT_BITS if job.has_learnt_ranges else self_check.FLOAT
-    size = len(contents[GRAPH])
-    check.add(GRAPH, size, runner, tolerance, most if settings.use_regular_nms else 1)
-    export_folder.write_beside(options.folder, contents, RECORD)
-    log.info(f"Exported step {job.step} to {options.folder}: {listed(list(contents))}.")
-    check.report()
+    _check_and_write(job, settings, contents, GRAPH, RECORD)
+
+
+def export_saved_model(message: Message, options: ExportOptions, settings: PostProcessing) -> None:
+    job, config = ExportJob.read(message, options), message.model.ssd
+    network = tflite_graph.network(job, tflite_graph.input_normalization(config))
+    node = tflite_graph.with_detection_op(network, config, settings).node[-1]
+    op = tf.NameAttrList(name=OUTPUT, attr={k: v for k, v in node.attr.items() if k[0] != "_"})
+
+    @tf2.function(experimental_implements=to_text(op), autograph=False)  # type: ignore[untyped-decorator]
+    def detection_op(*raw_outputs: tf.Tensor) -> list[tf.Tensor]:
+        """The converter puts the op in place of this: boxes, classes, scores and their count."""
+        return [tf.constant(0.0) for _ in range(4)]
+
+    # Users' scripts tell TF2's order of outputs by their names, which need a model with a variable.
+    with runtime.eager_anywhere():
+        stored = next(one for one in network.node if one.name == RAW_OUTPUTS[2])
+        anchors = tf2.Variable(tf.make_ndarray(stored.attr["value"].tensor), trainable=False)
+
+    def detect(input: tf.Tensor) -> list[tf.Tensor]:
+        names = [f"{name}:0" for name in RAW_OUTPUTS[:2]]
+        raw_outputs = tf.import_graph_def(network, {f"{INPUT}:0": input}, names)
+        return list(reversed(detection_op(*raw_outputs, anchors.read_value())))
+
+    entry = tf.TensorSpec(tflite_graph.input_shape(config), tf.float32, "input")
+    contents = saved_model.of_function(detect, entry, anchors)
+    _check_and_write(job, settings, contents, export_folder.SAVED_MODEL, _SAVED_MODEL_RECORD)

@@ -52,12 +52,18 @@ class Resized:
     seed: Array
 
 
-def resize(example: Example, resizer: image_resizer_pb2.ImageResizer, seed: Array) -> Resized:
+def resize(
+    example: Example,
+    resizer: image_resizer_pb2.ImageResizer,
+    seed: Array,
+    first_release: bool = False,
+) -> Resized:
     with eager():
         whole = tf2.raw_ops.ExpandDims(input=example.view.render(), axis=0)
-        images, size = map(np.asarray, resizers.resize(whole, resizer))
+        images, size = map(np.asarray, resizers.resize(whole, resizer, first_release))
     masks = example.objects.masks
-    masks = None if masks is None else resizers.resize_masks(masks, size)
+    if masks is not None:
+        masks = resizers.resize_masks(masks, size, resizers.aligns_corners(resizer, first_release))
     return Resized(example.with_image(images[0]).with_objects(masks=masks), size, seed)
 
 
@@ -102,6 +108,8 @@ class TrainingBatches:
     ) -> None:
         self._detector, self._config, self.dataset = detector, config, dataset
         self._size, self._stream = size, stream
+        self.first_release = False
+        """The model has learnt on images as our first release resized them."""
         self._order = functools.lru_cache(maxsize=2)(self._shuffled)
 
     def _generator(self, seed: int, *key: int) -> np.random.Generator:
@@ -135,5 +143,5 @@ class TrainingBatches:
             # Python is quicker on all the labels at once, with no pixels to empty the CPU's cache.
             drawn = list(drawn)
         resizer = self._detector.image_resizer
-        items = [resize(example, resizer, model_seed) for example, model_seed in drawn]
+        items = [resize(one, resizer, model_seed, self.first_release) for one, model_seed in drawn]
         return collate(items, self._detector.num_classes, self._config.merge_multiple_label_boxes)

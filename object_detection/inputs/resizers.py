@@ -29,7 +29,12 @@ def static_shape(resizer: pb.ImageResizer) -> tuple[int | None, int | None, int]
     return None, None, channels
 
 
-def _scaled_size(images: tf.Tensor, resizer: pb.ImageResizer) -> tf.Tensor | None:
+def aligns_corners(resizer: pb.ImageResizer, first_release: bool = False) -> bool:
+    """The conditional resizer aligns corners and rounds down, but did neither in our release 1."""
+    return resizer.HasField("conditional_shape_resizer") and not first_release
+
+
+def _scaled_size(images: tf.Tensor, resizer: pb.ImageResizer, floor: bool) -> tf.Tensor | None:
     name, config = oneof(resizer)
     if name == "fixed_shape_resizer":
         return tf.constant([config.height, config.width])
@@ -43,7 +48,7 @@ def _scaled_size(images: tf.Tensor, resizer: pb.ImageResizer) -> tf.Tensor | Non
         scale = tf.maximum(config.size_threshold / short, 1)
     else:
         scale = tf.minimum(config.size_threshold / long, 1)
-    return tf.maximum(tf.cast(tf.round(size * scale), tf.int32), 1)
+    return tf.maximum(tf.cast(size * scale if floor else tf.round(size * scale), tf.int32), 1)
 
 
 def pad_to(images: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
@@ -52,14 +57,18 @@ def pad_to(images: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     return tf.pad(images, [[0, 0], [0, extra[0]], [0, extra[1]], [0, 0]])
 
 
-def resize(images: tf.Tensor, resizer: pb.ImageResizer) -> tuple[tf.Tensor, tf.Tensor]:
+def resize(
+    images: tf.Tensor, resizer: pb.ImageResizer, first_release: bool = False
+) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns [B, H, W, 3] resized, as float32, and the size of the part that is not padding."""
     name, config = oneof(resizer)
-    size = _scaled_size(images, resizer)
+    aligned = aligns_corners(resizer, first_release)
+    size = _scaled_size(images, resizer, floor=aligned)
     if size is None:
         size = tf.shape(images)[1:3]
     else:
-        images = METHODS[pb.ResizeType.Name(config.resize_method)](images=images, size=size)
+        method = METHODS[pb.ResizeType.Name(config.resize_method)]
+        images = method(images=images, size=size, align_corners=aligned)
     images = tf.cast(images, tf.float32)
     if name == "keep_aspect_ratio_resizer" and config.pad_to_max_dimension:
         colour = list(config.per_channel_pad_value) or [0.0]
@@ -73,10 +82,14 @@ def resize(images: tf.Tensor, resizer: pb.ImageResizer) -> tuple[tf.Tensor, tf.T
     return images, size
 
 
-def resize_masks(masks: Array, size: Array) -> Array:
+def resize_masks(masks: Array, size: Array, aligned: bool = False) -> Array:
     """Takes the nearest neighbour, sampled as TF1 does."""
-    rows, columns = (
-        np.minimum(np.arange(new, dtype=np.float32) * np.float32(old / new), old - 1).astype(int)
-        for old, new in zip(masks.shape[1:], size, strict=True)
-    )
+
+    def places(old: int, new: int) -> Array:
+        steps = np.arange(new, dtype=np.float32)
+        if aligned:
+            return (steps * np.float32((old - 1) / max(new - 1, 1)) + 0.5).astype(int)
+        return np.minimum(steps * np.float32(old / new), old - 1).astype(int)
+
+    rows, columns = map(places, masks.shape[1:], size)
     return masks[:, rows][:, :, columns]

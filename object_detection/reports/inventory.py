@@ -14,7 +14,7 @@ from typing import NamedTuple
 from object_detection import console, files
 from object_detection.errors import InputError
 from object_detection.exporting import export_folder
-from object_detection.runs import history, layout, resume
+from object_detection.runs import history, layout, resume, tf2_checkpoints
 from object_detection.runs.run_folder import RunFolder
 
 _OURS = r"events\.out\.tfevents\.\d+\.object-detection"
@@ -110,6 +110,26 @@ _KINDS = (
         _has_history,
     ),
     _Kind(
+        r"(?:.*/)?events\.out\.tfevents\..*\.v2",
+        "TF2's curves and pictures",
+        False,
+        "training does not need it, but its curves would be lost",
+    ),
+    _Kind(
+        r"(ckpt-\d+\.)(?:index|data-\d{5}-of-\d{5})",
+        "TF2's first save",
+        True,
+        "it holds no weights",
+        lambda run, path: tf2_checkpoints.is_blank(layout.stem(run.file(path))),
+    ),
+    _Kind(
+        r"ckpt-\d+\..*",
+        "TF2's checkpoint of a step that was saved again",
+        False,
+        "it may hold other weights than the later one",
+        lambda run, path: layout.step_at(run.file(path)) is not None,
+    ),
+    _Kind(
         r"(?:.*/)?events\.out\.tfevents\..*",
         "TF1's curves, pictures and graphs",
         False,
@@ -146,7 +166,7 @@ _KINDS = (
         _is_unfinished,
     ),
     _Kind(
-        r"model\.ckpt-\d+\.(?:index|meta|data-\d{5}-of-\d{5})",
+        r"(?:model\.)?ckpt-\d+\.(?:index|meta|data-\d{5}-of-\d{5})",
         "part of a checkpoint that is not whole",
         False,
         "its other files may still be on their way",

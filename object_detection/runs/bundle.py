@@ -99,8 +99,8 @@ def read_verified(prefix: str) -> Values:
     return values
 
 
-def write(values: Values, prefix: str, meta_path: str) -> None:
-    """Writes the index and data files under `prefix`, and the .meta file's content."""
+def write(values: Values, prefix: str, meta_path: str = "") -> None:
+    """Writes the index and data files under `prefix`, and a .meta file's content if asked to."""
     from object_detection import runtime
     from object_detection.runs import meta_graph
 
@@ -111,5 +111,6 @@ def write(values: Values, prefix: str, meta_path: str) -> None:
             shape_and_slices=[""] * len(values),
             tensors=[runtime.tf2.constant(value) for value in values.values()],
         )
-    variables = tuple((name, value.dtype.name, value.shape) for name, value in values.items())
-    files.write(meta_path, meta_graph.serialized(variables))
+    if meta_path:
+        variables = tuple((name, value.dtype.name, value.shape) for name, value in values.items())
+        files.write(meta_path, meta_graph.serialized(variables))

@@ -62,7 +62,9 @@ class CheckpointManager:
             self._file.record(**change)
 
     def _write_state_file(self) -> None:
-        names = list(map(layout.name, sorted(self.run.checkpoints.keys() - self._ledger.deleting)))
+        names = list(
+            map(self.run.name, sorted(self.run.checkpoints.keys() - self._ledger.deleting))
+        )
         with self._or_warn("update the `checkpoint` file"):
             self._answer_edit()
             self._last_attempt = names[-1] if names else None
@@ -76,7 +78,7 @@ class CheckpointManager:
             state = state_file.read(self.folder)
             if state is None or state.current in (self._ledger.listed, self._last_attempt):
                 return
-            if (step := layout.step_of(state.current)) is not None:
+            if (step := layout.step_at(self.run.file(state.current))) is not None:
                 self._record(inherited=step)
         except InputError:
             pass
@@ -163,6 +165,7 @@ class CheckpointManager:
 
     def _write(self, checkpoint: Checkpoint, write: Write) -> Checkpoint:
         step = checkpoint.step
+        self.run.listing.pop(step, None)  # From now on, the step has our name.
         temporary, final = self.run.file(layout.temporary_name(step)), self.run.prefix(step)
         moves = {
             f"{temporary}.{layout.DATA}": f"{final}.{layout.DATA}",

@@ -7,26 +7,26 @@ import re
 from object_detection import files
 from object_detection.config import document, sources
 from object_detection.errors import InputError
-from object_detection.runs import layout, lock, state_file
+from object_detection.runs import layout, lock, state_file, tf2_checkpoints
 from object_detection.runs.bundle_index import TABLE_MAGIC
 from object_detection.runs.run_folder import RunFolder
 from object_detection.zoo import catalog, download
 
-TF2_CHECKPOINT = "this is a TF2 object checkpoint, whose variables have no TF1 names."
-
 
 def in_folder(folder: str) -> str | None:
     """Returns the prefix of the folder's current checkpoint, if it has one."""
-    steps, state = layout.complete(folder), state_file.read(folder)
+    steps, state = layout.prefixes(folder), state_file.read(folder)
     if steps:
-        is_newest = state is None or layout.step_of(state.current) == max(steps)
+        is_newest = state is None or state.current == files.base_name(steps[max(steps)])
         settled = is_newest or lock.has_trainer(folder)
         requested = None if settled else RunFolder.read(folder).requested_step()
-        return layout.prefix(folder, max(steps) if requested is None else requested)
+        step = max(steps) if requested is None else requested
+        return steps.get(step) or layout.prefix(folder, step)
     names = files.names(folder)
     stems = {
         match[1] for name in names if (match := re.fullmatch(r"([^.].*)" + layout.SUFFIX, name))
     }
+    stems = {one for one in stems if not tf2_checkpoints.is_blank(files.join(folder, one))}
     stems |= {name for name in names if name.endswith(".ckpt")}
     if state and state.current in stems:
         return files.join(folder, state.current)
@@ -35,6 +35,15 @@ def in_folder(folder: str) -> str | None:
             f"{folder}: holds several checkpoints ({', '.join(sorted(stems))}). Name one."
         )
     return files.join(folder, stems.pop()) if stems else None
+
+
+def home(prefix: str) -> str:
+    """Returns the folder that has a checkpoint's config, which TF2's exports keep further up."""
+    folder = files.parent(prefix)
+    is_inner = files.base_name(files.absolute(folder)) == layout.STATE
+    if is_inner and not files.exists(files.join(folder, layout.CONFIG)):
+        return files.parent(files.absolute(folder))
+    return folder
 
 
 def _is_single_file(path: str) -> bool:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 from object_detection import files
+from object_detection.runs import tf2_checkpoints
 
 STATE = "checkpoint"
 CONFIG = "pipeline.config"
@@ -15,6 +16,7 @@ DATA = "data-00000-of-00001"
 SUFFIX = r"\.(index|meta|data-\d{5}-of-(\d{5}))"
 _NAME = r"model\.ckpt-(0|[1-9]\d*)"
 _FILE = re.compile(_NAME + SUFFIX)
+_TF2_FILE = re.compile(tf2_checkpoints.NAME + SUFFIX)
 TEMPORARY = re.compile(r"\.saving-\d+\.(index|graph|data-).*")
 """A save writes under these names. Notebooks look for model.ckpt-* and for *.meta."""
 
@@ -45,13 +47,40 @@ def step_of(path: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def step_at(path: str) -> int | None:
+    """Does as `step_of`, but also looks inside a checkpoint that TF2's trainer wrote."""
+    is_tf2s = re.fullmatch(tf2_checkpoints.NAME, files.base_name(stem(path)))
+    return tf2_checkpoints.step(stem(path)) if is_tf2s else step_of(path)
+
+
+def tf2_names(names: Iterable[str]) -> dict[str, list[str]]:
+    """Returns the files of each of TF2's checkpoints among these, in the order of their saves."""
+    found: dict[str, list[str]] = {}
+    matches = filter(None, map(_TF2_FILE.fullmatch, names))
+    for match in sorted(matches, key=lambda match: int(match[1])):
+        found.setdefault(stem(match[0]), []).append(match[0])
+    return found
+
+
 def listing(folder: str) -> dict[int, list[str]]:
-    """Returns the file names of each step, in order of step."""
+    """Returns the file names of each step, in order of step.
+
+    Where a step was saved twice, a model.ckpt counts before TF2's, and TF2's last before its first.
+    """
     found: dict[int, list[str]] = {}
-    for file in files.names(folder):
+    names = files.names(folder)
+    for file in names:
         if match := _FILE.fullmatch(file):
             found.setdefault(int(match[1]), []).append(file)
+    for one, its_files in reversed(tf2_names(names).items()):
+        if (step := tf2_checkpoints.step(files.join(folder, one))) is not None:
+            found.setdefault(step, its_files)
     return dict(sorted(found.items()))
+
+
+def prefixes(folder: str) -> dict[int, str]:
+    """Returns the prefix of each step that has all its files."""
+    return {step: files.join(folder, stem(names[0])) for step, names in complete(folder).items()}
 
 
 def is_complete(names: list[str]) -> bool:

@@ -48,7 +48,8 @@ def _exceptions(
     run: RunFolder, rules: Retention, scores: Mapping[int, Metrics], fine_tune_checkpoint: str
 ) -> Iterator[tuple[int | None, KeepReason]]:
     # By name alone: the config's path may be from before the folder was moved.
-    yield layout.step_of(fine_tune_checkpoint), KeepReason.FINE_TUNE_CHECKPOINT
+    start = run.file(files.foreign_base_name(fine_tune_checkpoint))
+    yield layout.step_at(start), KeepReason.FINE_TUNE_CHECKPOINT
     if not run.has_trainer():
         yield run.requested_step(), KeepReason.REQUESTED
     for step, checkpoint in run.checkpoints.items():
@@ -74,7 +75,7 @@ def apply(run: RunFolder, dropped: Mapping[int, str]) -> None:
     if not run.has_trainer() and run.requested_step() is None:
         with contextlib.suppress(OSError):  # A full disk is the usual reason to prune.
             steps = sorted(run.checkpoints.keys() - dropped.keys())
-            state_file.write(run.path, [layout.name(step) for step in steps])
+            state_file.write(run.path, [run.name(step) for step in steps])
     for step in dropped:
         layout.delete(run.path, run.listing[step])
     if files.exists(run.file(history.NAME)):

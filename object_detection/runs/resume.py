@@ -17,10 +17,10 @@ from object_detection.policy.scores import Measurement
 from object_detection.runs import (
     bundle,
     checkpoint_manager,
-    checkpoint_paths,
     layout,
     ledger,
     state_file,
+    tf2_checkpoints,
 )
 from object_detection.runs.event_files import manifest
 from object_detection.runs.run_folder import RunFolder
@@ -81,14 +81,28 @@ def _find(folder: str) -> ResumePoint:
                 ) from None
             point.set_aside[step] = f"is damaged ({error})"
     if candidates:
-        causes = [f"{layout.name(step)} {why}" for step, why in point.set_aside.items()]
+        causes = [f"{run.name(step)} {why}" for step, why in point.set_aside.items()]
         raise InputError(
             f"{folder}: there are checkpoints but none is whole: {'; '.join(causes[:3])}. Nothing "
             "was changed. Restore a checkpoint's files from a backup, or train in a new folder."
         )
-    if any(name.startswith("ckpt-") and name.endswith(".index") for name in files.names(folder)):
-        raise InputError(f"{folder}: {checkpoint_paths.TF2_CHECKPOINT} Train in a new folder.")
+    if stepless := _without_step(folder):
+        raise InputError(
+            f"{folder}: {listed(stepless)} has no step to go on from: it is a download, an export "
+            "or damaged. Nothing was changed. Name it as fine_tune_checkpoint, and train in "
+            "another folder."
+        )
     return point
+
+
+def _without_step(folder: str) -> list[str]:
+    """Returns the names of those of TF2's checkpoints in the folder whose step cannot be read."""
+    prefixes = {name: files.join(folder, name) for name in layout.tf2_names(files.names(folder))}
+    return [
+        name
+        for name, prefix in prefixes.items()
+        if tf2_checkpoints.step(prefix) is None and not tf2_checkpoints.is_blank(prefix)
+    ]
 
 
 def check_classes(point: ResumePoint, labels: LabelMap) -> None:
@@ -120,6 +134,15 @@ def take_up_classes(point: ResumePoint, labels: LabelMap, measurement: Measureme
         run.ledger.aliases.add(old, dataclasses.replace(old, classes=measurement.classes))
 
 
+def _set_aside(run: RunFolder, step: int, why: str) -> None:
+    """TF2's trainer may have saved the step too, which shows once the first files have gone."""
+    while names := layout.listing(run.path).get(step):
+        target = files.set_aside(run.path, layout.index_first(names))
+        log.warning(f"{layout.stem(names[0])} {why}. Set it aside in {target}.")
+    run.listing.pop(step, None)
+    run.ledger.checkpoints.pop(step, None)
+
+
 def put_in_order(point: ResumePoint) -> None:
     """Clears what we left unfinished, and forgets what came after the step that resumes."""
     run, book = point.run, point.run.ledger
@@ -134,9 +157,9 @@ def put_in_order(point: ResumePoint) -> None:
     for step in (*book.deleting, *([book.saving.step] if book.saving else [])):
         checkpoint_manager.clear_unfinished_save(run.path, step)
     for step, why in point.set_aside.items():
-        target = files.set_aside(run.path, layout.index_first(run.listing[step]))
-        log.warning(f"{layout.name(step)} {why}. Set it aside in {target}.")
-        book.checkpoints.pop(step, None)
+        _set_aside(run, step, why)
+    if stepless := _without_step(run.path):
+        log.warning(f"{run.path}: passing over {listed(stepless)}, whose step cannot be read.")
     state = state_file.read(run.path)
     book.listed = state.current if state else None  # Whatever it asked for has now been done.
     book.saving, book.deleting, book.finished_at = None, set(), None

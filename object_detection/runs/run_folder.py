@@ -114,8 +114,12 @@ class RunFolder:
     def file(self, name: str) -> str:
         return files.join(self.path, name)
 
+    def name(self, step: int) -> str:
+        """Returns a step's name, which is model.ckpt-STEP unless TF2's trainer saved it."""
+        return layout.stem(self.listing[step][0]) if step in self.listing else layout.name(step)
+
     def prefix(self, step: int) -> str:
-        return layout.prefix(self.path, step)
+        return self.file(self.name(step))
 
     @property
     def checkpoints(self) -> dict[int, Checkpoint]:

@@ -66,7 +66,7 @@ def requested_step(
     """
     if state is None or not steps:
         return None
-    step = layout.step_of(state.current)
+    step = layout.step_at(files.join(folder, state.current))
     if step == max(steps) or (state.current == last_written and state.is_as_trainers_write_it):
         return None
     if step in steps:

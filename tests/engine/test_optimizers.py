@@ -31,7 +31,7 @@ def test_two_steps_with_a_gradient_of_2(text, move):
         optimizer = Optimizer(text_format.Parse(text, optimizer_pb2.Optimizer()), [weight])
         values |= {name: optimizer.initial_value(name, values) for name in optimizer.slots}
         Loader([weight, *optimizer.slots.values()]).load(session, values)
-        update = optimizer.apply({"w": tf.constant(2.0)}, tf.constant(0.1))
+        update = optimizer.apply({"w": tf.constant(2.0)}, tf.constant(0.1), Variable("step", ()))
         session.run(update), session.run(update)
         assert session.run(weight.read()) == pytest.approx(1 - move, rel=1e-4)
 
@@ -40,3 +40,18 @@ def test_two_steps_with_a_gradient_of_2(text, move):
 def test_clipping(jointly, expected):
     clipped = clip_gradients([tf.constant([3.0, 4]), tf.constant([12.0])], 6.5, jointly)
     assert np.concatenate(clipped) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("is_tf2", "step", "decay"), [(False, 1, 0.3), (True, 1, 0.25), (True, 2, 0.3)]
+)
+def test_tf2s_moving_average_decays_less_at_first(is_tf2, step, decay):
+    text = "momentum_optimizer {} moving_average_decay: 0.3"
+    with tf.Graph().as_default(), tf.Session() as session:
+        weight, counter = Variable("w", ()), Variable("step", (), dtype=tf.int64)
+        optimizer = Optimizer(text_format.Parse(text, optimizer_pb2.Optimizer()), [weight], is_tf2)
+        values = dict.fromkeys(["w", *optimizer.slots], 0) | {"step": step}
+        Loader([weight, counter, *optimizer.slots.values()]).load(session, values)
+        session.run(optimizer.apply({"w": tf.constant(1.0)}, tf.constant(1.0), counter))
+        average = optimizer.slots["w/ExponentialMovingAverage"]
+        assert session.run(average.read()) == pytest.approx(decay - 1)

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from object_detection import runtime
 from object_detection.architectures import first_release, quantization, restore
 from object_detection.arrays import Array
 from object_detection.cli import main
@@ -20,6 +21,7 @@ from object_detection.config import pipeline, scripts
 from object_detection.config.pipeline import Message
 from object_detection.engine import devices
 from object_detection.engine.step_graph import StepGraph
+from object_detection.inputs import resizers
 from object_detection.runs import bundle
 from object_detection.runs.bundle import Values
 from object_detection.runtime import tf
@@ -29,6 +31,7 @@ DATA = Path(__file__).resolve().parents[3] / "shared" / "reference" / "second_se
 STEP = 12
 """The step starts here, so that schedules, momentum and moving averages all have a past."""
 _SEEDED = runpy.run_path(str(DATA.parent / "seeded_checkpoint.py"))["seeded_value"]
+_UNUSED_BLOCK = re.compile(r"FirstStageFeatureExtractor/resnet\w+/block4/")
 _RANGES = {"min": -4.0, "max": 5.0, "local_step": 5000.0, quantization.STEP: STEP}
 
 
@@ -44,6 +47,28 @@ def _with_data(message: Message) -> Message:
     reader.mask_type = "PNG_MASKS"  # type: ignore[assignment]
     message.eval_input_reader.add().CopyFrom(reader)
     return message
+
+
+def _for_tf1(message: Message, folder: Path) -> Path:
+    """TF1's legacy trainer stretches boxes over an image's padding, so it gets them shrunk."""
+    message, records = pipeline.copy_of(message), folder / "shrunk.record"
+    paths = message.train_input_reader.tf_record_input_reader.input_path
+    with runtime.eager(), tf.io.TFRecordWriter(str(records)) as writer:
+        for data in tf.data.TFRecordDataset(paths[0]):
+            example = tf.train.Example.FromString(data.numpy())
+            features = example.features.feature
+            image = tf.io.decode_image(features["image/encoded"].bytes_list.value[0], 3)
+            padded, size = resizers.resize(
+                image[None], pipeline.detector(message.model).image_resizer
+            )
+            shares = dict(zip("yx", size.numpy() / np.array(padded.shape[1:3]), strict=True))
+            for key in ("ymin", "xmin", "ymax", "xmax"):
+                corners = features[f"image/object/bbox/{key}"].float_list.value
+                corners[:] = [one * shares[key[0]] for one in corners]
+            writer.write(example.SerializeToString())
+    paths[:] = [str(records)]
+    (folder / "tf1.config").write_text(pipeline.to_text(message))
+    return folder / "tf1.config"
 
 
 def _first_values(message: Message) -> Values:
@@ -86,6 +111,8 @@ def _step_differences(folder: Path, logs: list[str], before: Values) -> Iterator
         yield f"TF1 lacks {len(extra)} variables, such as {extra[0]}"
     kinds: dict[str, list[tuple[float, float]]] = {}
     for name in mine.keys() & peers.keys():
+        if _UNUSED_BLOCK.match(name):
+            continue
         kind = re.search(r"moving_|Moving|RMSProp|Momentum|Adam|_quant|$", name)
         moves = (float(np.linalg.norm(one[name] - before[name])) for one in (mine, peers))
         kinds.setdefault(kind[0] if kind and kind[0] else "weight", []).append(
@@ -144,7 +171,8 @@ def compare(python: str, drawn: Message, folder: Path) -> list[str]:
     for who in ("ours", "tf1"):
         shutil.copytree(folder / "start", folder / who)
     try:
-        their_log = peer.run(python, "legacy.train", config, "--train_dir=tf1", cwd=folder)
+        their_config = f"--pipeline_config_path={_for_tf1(message, folder)}"
+        their_log = peer.run(python, "legacy.train", their_config, "--train_dir=tf1", cwd=folder)
     except peer.Failed as error:
         if missing := re.search(r"Key (\S+) not found in checkpoint|Assign requires.*", str(error)):
             return [f"TF1 cannot resume our checkpoint: {missing[0]}"]
@@ -156,5 +184,8 @@ def compare(python: str, drawn: Message, folder: Path) -> list[str]:
     if message.model.faster_rcnn.number_of_stages == 1:  # TF1 cannot export proposals.
         return differences
     peer.run(python, "export_inference_graph", *flags, "--output_directory=tf1_export", cwd=folder)
-    outputs = (_outputs(folder / name) for name in ("our_export", "tf1_export"))
-    return [*differences, *_export_differences(*outputs)]
+    try:
+        theirs = _outputs(folder / "tf1_export")
+    except tf.errors.InvalidArgumentError:  # TF1's graph fails if clipping leaves an anchor empty.
+        return differences
+    return [*differences, *_export_differences(_outputs(folder / "our_export"), theirs)]

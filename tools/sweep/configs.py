@@ -143,6 +143,7 @@ NOT_DRAWN = {
     "force_use_bias": "only TF2's models read it",
     "use_combined_nms": "TF1 fails on it",
     "l1_localization_loss": "TF1 fails on it",
+    "FasterRcnn.inplace_batchnorm_update": "TF1 fails on it",
     "bifpn": "only TF2's models read it",
     "sync_batch_norm": "only TF2's models read it",
     "equalization_loss": "only its default is possible",

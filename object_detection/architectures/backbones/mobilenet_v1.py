@@ -31,16 +31,16 @@ def _layers(
     builder = necks.backbone_builder(builder, config, HYPERPARAMS).replace(in_place=False)
     builder = builder.with_op_scope("MobilenetV1")
 
-    def scaled(depth: int) -> int:
-        """TF2 applies depth_multiplier twice, and its checkpoints have those shapes."""
-        return necks.scaled(
-            int(depth * config.depth_multiplier) if builder.is_tf2 else depth, config
-        )
+    def scaled(depth: int, is_usual: bool = True) -> int:
+        """TF2 applies depth_multiplier twice to the usual depths, and stores those shapes."""
+        twice = builder.is_tf2 and is_usual
+        return necks.scaled(int(depth * config.depth_multiplier) if twice else depth, config)
 
     outputs = [builder.conv(x, "Conv2d_0", scaled(32), 3, stride=2)]
     for index, (stride, depth) in enumerate(zip(_STRIDES, depths, strict=True), 1):
         x = builder.depthwise(outputs[-1], f"Conv2d_{index}_depthwise", stride=stride)
-        outputs.append(builder.conv(x, f"Conv2d_{index}_pointwise", scaled(depth)))
+        depth = scaled(depth, depth == _DEPTHS[index - 1])
+        outputs.append(builder.conv(x, f"Conv2d_{index}_pointwise", depth))
     return outputs
 
 

@@ -7,8 +7,9 @@ import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from object_detection.config.metric_names import TOTAL_LOSS
+from object_detection.config.metric_names import LEARNING_RATE, STEPS_PER_SECOND, TOTAL_LOSS
 from object_detection.config.pipeline import to_text
+from object_detection.config.scripts import TF1_CURVES, Curves
 from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.state import StopReason, TrainerState
 from object_detection.policy.cadence import Moment
@@ -19,8 +20,6 @@ from object_detection.runs.event_files.writer import EventWriter
 if TYPE_CHECKING:
     from object_detection.evaluation.structures import EvaluationResult
 
-LEARNING_RATE = "LearningRate/LearningRate/learning_rate"
-STEPS_PER_SECOND = "global_step/sec"
 _CURVE_POINTS = 40
 
 
@@ -43,8 +42,9 @@ class SummaryHook(TrainerHook):
         start: Mapping[str, Any],
         weight_names: Sequence[str],
         graph_def: Callable[[], Any],
+        curves: Curves = TF1_CURVES,
     ) -> None:
-        self._folder, self._start = folder, start
+        self._folder, self._start, self._curves = folder, start, curves
         self._weight_names, self._graph_def = weight_names, graph_def
         self.history = history.History(folder)
         self.writer = EventWriter(manifest.read(folder, manifest.TRAINER), self._recorded, 0)
@@ -53,7 +53,11 @@ class SummaryHook(TrainerHook):
 
     def _recorded(self, subfolder: str) -> list[history.Event]:
         standing = history.standing([*history.read(self._folder), *self.history.unwritten])
-        return [e for e in standing if "metrics" in e and e.get("folder", "") == subfolder]
+        return [
+            event | {"metrics": self._curves.tagged(event["metrics"])}
+            for event in standing
+            if "metrics" in event and self._curves.folder(event.get("folder", "")) == subfolder
+        ]
 
     @contextlib.contextmanager
     def running(self, state: TrainerState) -> Iterator[None]:
@@ -95,8 +99,9 @@ class SummaryHook(TrainerHook):
     def after_evaluation(self, state: TrainerState, result: EvaluationResult) -> None:
         score = result.score
         self.history.add("eval", score.step, **result.event_fields)
-        self.writer.scalars(score.folder, score.step, score.metrics)
-        self.writer.media(score.folder, score.step, result.pictures)
+        folder = self._curves.folder(score.folder)
+        self.writer.scalars(folder, score.step, self._curves.tagged(score.metrics))
+        self.writer.media(folder, score.step, result.pictures)
 
     def after_edit(self, state: TrainerState) -> None:
         self.writer.set_budget(state.rules.media_bytes)
@@ -119,5 +124,5 @@ class SummaryHook(TrainerHook):
             self.history.add(
                 "train", now.step, metrics=metrics, loss_curve=_loss_curve(self._losses)
             )
-            self.writer.scalars("", now.step, metrics)
+            self.writer.scalars(self._curves.folder(""), now.step, self._curves.tagged(metrics))
         self._summarized, self._losses = now, []
