@@ -44,9 +44,14 @@ def combine(clones: Sequence[dict[str, Loss]]) -> dict[str, tf.Tensor]:
 
 
 class Inputs:
-    """It holds the placeholders for `size` images of a Batch."""
+    """It holds the placeholders for `size` images of a Batch.
 
-    def __init__(self, model: model_pb2.DetectionModel, size: int, with_masks: bool) -> None:
+    If it is `staged`, pixels that are not fed come from a queue on the device, which `stage` fills.
+    """
+
+    def __init__(
+        self, model: model_pb2.DetectionModel, size: int, with_masks: bool, staged: bool = False
+    ) -> None:
         config = pipeline.detector(model)
         shapes: dict[str, tuple[Any, list[int | None]]] = {
             "images": (tf.float32, list(resizers.static_shape(config.image_resizer))),
@@ -61,6 +66,11 @@ class Inputs:
             name: tf.placeholder(dtype, [size, *shape], name)
             for name, (dtype, shape) in shapes.items()
         }
+        if staged:
+            self.coming, queue = made["images"], made["images"].op.name
+            self.stage = tf.raw_ops.Stage(values=[self.coming], shared_name=queue)
+            (arrived,) = tf.raw_ops.Unstage(dtypes=[tf.float32], shared_name=queue)
+            made["images"] = tf.placeholder_with_default(arrived, self.coming.shape)
         self._placeholders = made
         self.size = size
         self.images = Images(made["images"], made["sizes"])

@@ -6,7 +6,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from object_detection import files, runtime
+from object_detection import files, gpu, runtime
 from object_detection.console import counted, log
 from object_detection.engine.distributed.cluster import Cluster
 from object_detection.errors import InputError
@@ -34,6 +34,8 @@ class DeviceLayout:
     use_gpu: bool
     bfloat16: bool
     description: str
+    stages: bool = False
+    """The next batch is copied to the device while a step runs."""
 
     def session_config(self) -> tf.ConfigProto:
         config = runtime.session_config(self.use_gpu)
@@ -64,12 +66,14 @@ def choose(
             f"{counted(len(gpus), 'GPU')}. Lower it, or add --clone_on_cpu."
         )
     if gpus:
-        details = (tf2.config.experimental.get_device_details(gpu) for gpu in gpus[:clones])
+        details = (tf2.config.experimental.get_device_details(one) for one in gpus[:clones])
         names = [f"GPU {n} ({one.get('device_name', 'unknown')})" for n, one in enumerate(details)]
         description = " and ".join(names)
     else:
         why = "--clone_on_cpu" if on_cpu else "TensorFlow sees no GPU"
         description = f"the CPU ({counted(os.cpu_count() or 1, 'core')}; {why})"
+        if not on_cpu and (cause := gpu.why_unseen()):
+            log.warning(cause)
     task = cluster.device if cluster else ""
     devices = tuple(f"{task}/device:{'GPU' if gpus else 'CPU'}:{n}" for n in range(clones))
     host = f"{task}/device:CPU:0"
@@ -83,4 +87,5 @@ def choose(
         description += f", in {clones} clones"
     if bfloat16:
         description += ", in bfloat16"
-    return DeviceLayout(devices, variables, host, bool(gpus), bfloat16, description)
+    stages = bool(gpus) and not cluster
+    return DeviceLayout(devices, variables, host, bool(gpus), bfloat16, description, stages)

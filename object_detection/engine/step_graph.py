@@ -94,9 +94,8 @@ class StepGraph:
         config, clones, builders = self._model_config, [], []
         for device in layout.clones:
             with tf.device(device):
-                inputs = model.Inputs(
-                    config, batch_size // len(layout.clones), predicts_masks(config)
-                )
+                size = batch_size // len(layout.clones)
+                inputs = model.Inputs(config, size, predicts_masks(config), layout.stages)
                 quantizer = quantization.quantizer(self._rewriter, self.weights, training=True)
                 builder = LayerBuilder(self.weights, True, inputs.seeds, quantizer=quantizer)
                 clones.append(
@@ -173,6 +172,17 @@ class StepGraph:
     def feed(self, batch: Batch) -> dict[tf.Tensor, Array]:
         feeds = (one.feed(batch, number * one.size) for number, one in enumerate(self._inputs))
         return {tensor: value for feed in feeds for tensor, value in feed.items()}
+
+    def stage(self, session: tf.Session, batch: Batch) -> Batch:
+        """Copies a batch's pixels to the devices, where a step finds them if they are not fed."""
+        feed = self.feed(batch)
+        pixels = {one.coming: feed[one.images.pixels] for one in self._inputs}
+        session.run([one.stage for one in self._inputs], pixels)
+        return batch
+
+    def without_pixels(self, feed: dict[tf.Tensor, Array]) -> dict[tf.Tensor, Array]:
+        staged = {one.images.pixels for one in self._inputs}
+        return {tensor: value for tensor, value in feed.items() if tensor not in staged}
 
     @property
     def slot_shapes(self) -> dict[str, tuple[int, ...]]:

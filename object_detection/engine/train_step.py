@@ -5,19 +5,21 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
+import os
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
+from object_detection import gpu
 from object_detection.architectures import first_release
 from object_detection.config.pipeline import oneof
 from object_detection.engine import schedules
 from object_detection.engine.devices import DeviceLayout
 from object_detection.engine.state import StepResult
 from object_detection.engine.step_graph import STEP, StepGraph
-from object_detection.errors import RunError
 from object_detection.inputs.batches import TrainingBatches
 from object_detection.parallel import prefetch
 from object_detection.runs.async_saver import Snapshot
@@ -31,6 +33,8 @@ class TrainStep:
     def __init__(self, graph: StepGraph, layout: DeviceLayout, batches: TrainingBatches) -> None:
         self.graph, self.layout, self.batches = graph, layout, batches
         self.step = 0
+        self.seconds_waited = 0.0
+        """Steps have waited this long for their batches."""
         self._train_op: Any = None
 
     def _build_train_op(self) -> Any:
@@ -51,15 +55,22 @@ class TrainStep:
             yield
 
     def load(self, values: Values, seed: int) -> None:
-        self.graph.loader.load(self._session, values)
+        with gpu.explained("Loading the weights", self.layout.use_gpu):
+            self.graph.loader.load(self._session, values)
         self.step = int(values[STEP])
         self.batches.first_release = bool(values.get(first_release.FLAG))
 
     @contextlib.contextmanager
     def reading(self, seed: int) -> Iterator[None]:
         """Prepares the batches from the present step on."""
-        make, threads = functools.partial(self.batches.after, seed), 0 if self.layout.use_gpu else 1
-        with contextlib.closing(prefetch(make, itertools.count(self.step), threads)) as self._next:
+        make = functools.partial(self.batches.after, seed)
+        threads = self.batches.threads(os.cpu_count() or 1) if self.layout.use_gpu else 1
+        with contextlib.ExitStack() as stack:
+            made = prefetch(make, itertools.count(self.step), threads)
+            self._next = stack.enter_context(contextlib.closing(made))
+            if self.layout.stages:  # One thread keeps the batches in order.
+                staged = prefetch(functools.partial(self.graph.stage, self._session), made, 1)
+                self._next = stack.enter_context(contextlib.closing(staged))
             yield
 
     def _learning_rate(self, last_step: int) -> float:
@@ -68,17 +79,15 @@ class TrainStep:
 
     def _compute(self, last_step: int, feed: dict[tf.Tensor, Any] | None = None) -> StepResult:
         """Runs the training op on the next batch."""
-        batch, rate = next(self._next), self._learning_rate(last_step)
-        feed = {**self.graph.feed(batch), self.graph.learning_rate: rate, **(feed or {})}
-        try:
+        with gpu.explained(f"Step {self.step + 1}", self.layout.use_gpu):
+            started = time.monotonic()
+            batch, rate = next(self._next), self._learning_rate(last_step)
+            self.seconds_waited += time.monotonic() - started
+            feed = {**self.graph.feed(batch), self.graph.learning_rate: rate, **(feed or {})}
             if self.step == 0 and self.graph.in_place_updates:
                 self._session.run(self.graph.in_place_updates, feed)
+            feed = self.graph.without_pixels(feed) if self.layout.stages else feed
             losses, _ = self._session.run((self.graph.losses, self._train_op), feed)
-        except tf.errors.ResourceExhaustedError:
-            raise RunError(
-                f"Step {self.step + 1} ran out of memory. Lower batch_size or the image_resizer's "
-                "size, close other programs, and run the same command again."
-            ) from None
         self.batches.dataset.report()
         return StepResult(
             self.step + 1, {t: float(v) for t, v in losses.items()}, rate, batch.places

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from object_detection import runtime
+from object_detection import gpu, runtime
 from object_detection.architectures import first_release, model, quantization, restore
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Loader, Weights
@@ -66,7 +66,10 @@ class GraphPredictor:
     def load(self, values: Values, source: str, with_masks: bool) -> None:
         session = self.build(with_masks)
         shapes = self._weights.shapes
-        self._loader.load(session, restore.for_inference(values, shapes, self._averages, source))
+        with gpu.explained("The evaluation", self._use_gpu):
+            self._loader.load(
+                session, restore.for_inference(values, shapes, self._averages, source)
+            )
         self._first_release = bool(values.get(first_release.FLAG))
         if self._regularizes:
             self._regularization = float(session.run(self._penalty))
@@ -77,7 +80,8 @@ class GraphPredictor:
         seed = np.array([number, 0])
         resized = batches.resize(example, config.image_resizer, seed, self._first_release)
         feed = self._inputs.feed(batches.collate([resized], config.num_classes))
-        losses, (is_valid, *outputs) = self._session.run((self._losses, self._outputs), feed)
+        with gpu.explained("The evaluation", self._use_gpu):
+            losses, (is_valid, *outputs) = self._session.run((self._losses, self._outputs), feed)
         losses = {tag: float(value) for tag, value in losses.items()}
         losses[TOTAL_LOSS] = sum(losses.values()) + self._regularization
         return losses, Detections(*(one[0][is_valid[0]] for one in outputs))
