@@ -14,7 +14,7 @@ from object_detection.errors import RunError
 from object_detection.runtime import tf, tf2
 
 _INSTALL = 'pip install "tensorflow[and-cuda]"'
-_NO_CUDNN = re.compile(r"DNN library|No DNN (support|in stream)|cuDNN|CUDNN_STATUS")
+_NO_CUDNN = re.compile(r"DNN library|No DNN |cuDNN|CUDNN_STATUS")
 _NO_MEMORY = re.compile(r"ALLOC_FAILED|OUT_OF_MEMORY|out of memory|Dst tensor is not initialized")
 
 

@@ -84,7 +84,8 @@ def anchors(text):
 def test_the_links_in_the_docs_lead_to_files_and_headings():
     broken = []
     for page, text in PAGES.items():
-        for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", text):
+        prose = re.sub(r"(?s)```.*?```", "", text)
+        for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", prose):
             target = (page.parent / name).resolve() if name else page
             if not target.exists() or (anchor and anchor not in anchors(PAGES.get(target, ""))):
                 broken.append(f"{page.name}: {name}#{anchor}")

@@ -1,24 +1,29 @@
 """Keeps a model that our first release trained computing what it did.
 
-That release differed from TF1 in three rare settings: the activation in a weight-shared head's
-towers, the colour of an SSD's padding, and the conditional resizer's sampling. A model with such a
-setting has one more weight, which says whose ways it follows, so that the choice travels with its
-checkpoints.
+That release differed from TF1 in the activation in a weight-shared head's towers, the colour of an
+SSD's padding, the conditional resizer's sampling, the multiscale anchors of images whose size
+varies, and the batch norm of a RetinaNet's backbone. A model with such a setting has one more
+weight, which says whose ways it follows, so that the choice travels with its checkpoints.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 
 from object_detection import files
-from object_detection.architectures.hyperparams import constant
+from object_detection.architectures.hyperparams import RESNET_BATCH_NORM, constant
 from object_detection.architectures.weights import Weights
+from object_detection.protos import model_pb2
 from object_detection.runs.bundle import Values
 from object_detection.runtime import tf
 
 FLAG = "trained_by_first_release"
+_AS_WRITTEN = "written_by_first_release"
+"""This marks values that `converted` has yet to see. It is never stored."""
+_RESNET_VARIANCE = re.compile(r"(FeatureExtractor/resnet_v1_\d+/(?!fpn/).*/)moving_variance")
 _META_BYTES = 2**21
 """A .meta file of ours names its saver's inputs within this many bytes."""
 
@@ -42,4 +47,18 @@ def with_flag(values: Values, prefix: str) -> Values:
         return values
     meta = prefix + ".meta"
     is_ours = files.exists(meta) and b"save/slices" in files.read(meta, _META_BYTES)
-    return values | {FLAG: np.array(is_ours, np.float32)}
+    return values | dict.fromkeys((FLAG, _AS_WRITTEN), np.array(is_ours, np.float32))
+
+
+def converted(values: Values, model: model_pb2.DetectionModel) -> Values:
+    """Restates a RetinaNet's batch norm, which took the config's settings, in the ResNet's own."""
+    extractor = model.ssd.feature_extractor
+    if not (values.get(_AS_WRITTEN) and extractor.override_base_feature_extractor_hyperparams):
+        return values
+    values, own = dict(values), RESNET_BATCH_NORM.epsilon
+    shift = max(extractor.conv_hyperparams.batch_norm.epsilon, own) - own
+    for match in list(filter(None, map(_RESNET_VARIANCE.fullmatch, values))):
+        variance = values[match[0]] = values[match[0]] + np.float32(shift)
+        values.setdefault(match[1] + "gamma", np.ones_like(variance))
+        values.setdefault(match[1] + "beta", np.zeros_like(variance))
+    return values

@@ -83,6 +83,9 @@ class ConvHyperparams:
     """Otherwise a separable layer's pointwise kernel starts as XAVIER, and has no regularizer."""
 
 
+RESNET_BATCH_NORM = BatchNorm(decay=0.997, epsilon=1e-5)
+
+
 def swish(x: tf.Tensor) -> tf.Tensor:
     return x * tf.sigmoid(x)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from object_detection.architectures import first_release, quantization, tf2_names
 from object_detection.console import counted, log
 from object_detection.errors import InputError
-from object_detection.protos import train_pb2
+from object_detection.protos import model_pb2, train_pb2
 from object_detection.runs import bundle, checkpoint_paths, frozen_weights
 from object_detection.runs.bundle import Values
 
@@ -93,9 +93,11 @@ def misfit(values: Values, shapes: Shapes) -> str | None:
     return None
 
 
-def for_resuming(values: Values, model: Shapes, slots: Shapes, prefix: str) -> Values:
+def for_resuming(
+    values: Values, config: model_pb2.DetectionModel, model: Shapes, slots: Shapes, prefix: str
+) -> Values:
     """Returns the values to go on with. Slots that they lack are left out, with a warning."""
-    values = _in_our_terms(values, prefix)
+    values = first_release.converted(_in_our_terms(values, prefix), config)
     dropped = [name for name in values if is_kernel(name) and name not in model]
     cause = misfit(values, model) or (
         dropped and f"it has layers that the config's model lacks, such as {dropped[0]}"
@@ -119,7 +121,10 @@ def for_resuming(values: Values, model: Shapes, slots: Shapes, prefix: str) -> V
     return kept
 
 
-def for_inference(values: Values, shapes: Shapes, averages: bool, source: str) -> Values:
+def for_inference(
+    values: Values, config: model_pb2.DetectionModel, shapes: Shapes, averages: bool, source: str
+) -> Values:
+    values = first_release.converted(values, config)
     if cause := misfit(values, shapes):
         raise InputError(
             f"{source} does not fit the config, because {cause}. Use the pipeline.config from the "

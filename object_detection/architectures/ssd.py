@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 
 from object_detection.architectures import first_release, interface, losses, ssd_heads
 from object_detection.architectures.interface import GroundTruth, Images, Loss
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes import anchors, geometry, matcher, nms
 from object_detection.config.metric_names import SSD_LOSSES
+from object_detection.inputs import resizers
 from object_detection.protos import ssd_pb2
 from object_detection.runtime import tf
 
@@ -57,13 +59,25 @@ class Ssd:
         )
         self._size = anchors.size_of(images.pixels)
         grids = anchors.for_ssd(config.anchor_generator, maps, self._size)
-        self.anchors = grids.boxes
+        self.anchors = self._centred_if_sizes_vary(grids.boxes, maps)
         columns = config.num_classes + config.add_background_class
         self.box_encodings, self.logits = ssd_heads.predict(
             config.box_predictor, builder, maps, grids.per_cell, columns
         )
         self._boxes = geometry.decode(self.box_encodings, self.anchors, self.box_coder_scales)
         return self
+
+    def _centred_if_sizes_vary(self, boxes: tf.Tensor, maps: Sequence[tf.Tensor]) -> tf.Tensor:
+        """TF1 centres multiscale anchors in their cells unless the resizer fixes the size."""
+        generator, builder = self._config.anchor_generator, self._builder
+        is_fixed = resizers.static_shape(self._config.image_resizer)[0] is not None
+        if is_fixed or builder.is_tf2 or not generator.HasField("multiscale_anchor_generator"):
+            return boxes
+        return first_release.choose(
+            builder.weights,
+            lambda: boxes,
+            lambda: anchors.for_ssd(generator, maps, self._size, centred=True).boxes,
+        )
 
     def _with_padding(self, normalized: tf.Tensor) -> tf.Tensor:
         """The old trainers pad an SSD's image after they normalize it, so 0 stays 0."""
@@ -75,7 +89,7 @@ class Ssd:
         def padded() -> tf.Tensor:
             size = anchors.size_of(normalized)
             rows, columns = (
-                tf.sequence_mask(images.sizes[:, n], size[n], tf.float32) for n in (0, 1)
+                tf.cast(geometry.first(images.sizes[:, n], size[n]), tf.float32) for n in (0, 1)
             )
             inside = rows[:, :, None, None] * columns[:, None, :, None]
             result = normalized * inside + images.pixels * (1 - inside)
@@ -102,7 +116,8 @@ class Ssd:
         targets = losses.class_targets(
             match, groundtruth.classes, not config.encode_background_as_zeros
         )
-        targets = targets if config.add_background_class else targets[:, :, 1:]
+        if not config.add_background_class:  # Then the first class stands for the background.
+            targets = tf.concat([targets[:, :, :1] + targets[:, :, 1:2], targets[:, :, 2:]], 2)
         class_losses = class_weights * losses.classification(
             loss.classification_loss, self.logits, targets
         )

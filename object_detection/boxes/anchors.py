@@ -70,22 +70,28 @@ def _ssd(config: SsdAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor)
 
 
 def _multiscale(
-    config: MultiscaleAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor
+    config: MultiscaleAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor, centred: bool
 ) -> Anchors:
     shapes = anchor_shapes.of_multiscale(config)
     grids = []
     for level, features in enumerate(maps, config.min_level):
         stride = 2**level
         # SAME padding centres the first cell only where the stride divides the image.
-        offset = tf.cast(tf.equal(size % stride, 0), tf.float32) * (stride / 2)
+        offset = tf.cast(tf.equal(size % stride, 0) | centred, tf.float32) * (stride / 2)
         grids.append(_grid(features, shapes, config.anchor_scale * stride, float(stride), offset))
     return Anchors(tf.concat(grids, axis=0) / geometry.scale_of(size), [len(shapes)] * len(maps))
 
 
 def for_ssd(
-    config: anchor_generator_pb2.AnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor
+    config: anchor_generator_pb2.AnchorGenerator,
+    maps: Sequence[tf.Tensor],
+    size: tf.Tensor,
+    centred: bool = False,
 ) -> Anchors:
-    """Returns anchors as shares of an image of `size`."""
+    """Returns anchors as shares of an image of `size`.
+
+    With `centred`, multiscale anchors lie in the middle of their cells whatever the size is.
+    """
     if config.HasField("ssd_anchor_generator"):
         return _ssd(config.ssd_anchor_generator, maps, size)
-    return _multiscale(config.multiscale_anchor_generator, maps, size)
+    return _multiscale(config.multiscale_anchor_generator, maps, size, centred)

@@ -21,6 +21,14 @@ def scale_of(size: tf.Tensor) -> tf.Tensor:
     return tf.concat([size, size], axis=-1)
 
 
+def first(counts: tf.Tensor, length: tf.Tensor | int) -> tf.Tensor:
+    """Returns [B, length], which is true in the first `counts` places of each row.
+
+    tf.sequence_mask does the same in int32, which a GPU leaves to the host.
+    """
+    return tf.range(tf.cast(length, tf.float32)) < tf.cast(counts, tf.float32)[:, None]
+
+
 def has_area(boxes: tf.Tensor) -> tf.Tensor:
     low, high = corners(boxes)
     return tf.reduce_all(high > low, axis=-1)

@@ -1,4 +1,7 @@
-"""Which anchors learn which object, and which of them count in the loss. All for a whole batch."""
+"""Says which anchors learn which object, and which of them count in the loss, for a whole batch.
+
+Indices and counts are often floats here, because a GPU leaves int32 arithmetic to the host.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +46,6 @@ def match(
     allowed = is_valid[:, :, None] if usable is None else is_valid[:, :, None] & usable[:, None]
     overlaps = tf.where_v2(allowed, overlaps, -1.0)
     best = tf.reduce_max(overlaps, axis=1)
-    # Indices are floats here, because a GPU leaves int32 minima and comparisons to the host.
     count, width = (tf.cast(tf.shape(overlaps)[axis], tf.float32) for axis in (1, 2))
     rows = tf.range(count)[None, :, None]
     # As argmax, but always the first of equals, on every device.
@@ -101,9 +103,11 @@ def _may_overlap(boxes: tf.Tensor, threshold: float) -> tf.Tensor:
     )
     padded = tf.pad(boxes, [*around, [0, 0]])
     starts = [start for start in range(2 * _NEIGHBOURS + 1) if start != _NEIGHBOURS]
-    neighbours = tf.gather(padded, tf.constant(starts)[:, None] + tf.range(count), axis=1)
+    places = tf.constant(starts, tf.int64)[:, None] + tf.range(tf.cast(count, tf.int64))
+    neighbours = tf.gather(padded, places, axis=1)
     crowded = tf.reduce_max(geometry.iou(boxes[:, None], neighbours), axis=1) > threshold
-    return tf.gather(crowded | (nearest_beyond <= reach), tf.argsort(order), batch_dims=1)
+    back = tf.argsort(tf.cast(order, tf.float32))
+    return tf.gather(crowded | (nearest_beyond <= reach), back, batch_dims=1)
 
 
 def hard_examples(
@@ -126,7 +130,7 @@ def hard_examples(
             iou_threshold=config.iou_threshold,
             score_threshold=LEFT_OUT,
         )
-        kept.append(tf.scatter_nd(picks[:, None], tf.ones_like(picks), [anchors]))
+        kept.append(tf.scatter_nd(picks[:, None], tf.ones_like(picks, tf.float32), [anchors]))
     values, indices = tf.nn.top_k(
         tf.where_v2(~crowded | (tf.stack(kept) > 0), hardness, LEFT_OUT), most
     )
@@ -135,10 +139,10 @@ def hard_examples(
         return indices, is_valid
     picked = match.select(indices)
     positive, negative = picked.positive & is_valid, picked.negative & is_valid
-    positives = tf.reduce_sum(tf.cast(positive, tf.int32), axis=1, keepdims=True)
+    positives = tf.reduce_sum(tf.cast(positive, tf.float32), axis=1, keepdims=True)
     quota = tf.maximum(
         config.max_negatives_per_positive * positives, config.min_negatives_per_image
     )
     return indices, positive | (
-        negative & (tf.cumsum(tf.cast(negative, tf.int32), axis=1) <= quota)
+        negative & (tf.cumsum(tf.cast(negative, tf.float32), axis=1) <= quota)
     )

@@ -72,7 +72,7 @@ def non_max_suppression(
         clip_boxes=False,
     )
     boxes = geometry.clip(boxes, clip_window[:, None])
-    is_valid = tf.sequence_mask(count, candidates) & geometry.has_area(boxes)
+    is_valid = geometry.first(count, candidates) & geometry.has_area(boxes)
     scores, best = tf.nn.top_k(tf.where_v2(is_valid, scores, NEVER), total)
     boxes, classes, is_valid = (
         tf.gather(one, best, batch_dims=1) for one in (boxes, classes, is_valid)

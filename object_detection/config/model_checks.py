@@ -63,7 +63,8 @@ def _ssd(ssd: ssd_pb2.Ssd) -> Problems:
             yield key, "the towers have no channels. Write a depth, such as 256."
         if not (pyramid or extractor.type.endswith("_ppn")):
             yield key, f"a shared head needs an _fpn or _ppn feature extractor. Use {heads[0]}."
-    if not ssd.add_background_class and ssd.loss.classification_loss.HasField("weighted_softmax"):
+    has_background = ssd.add_background_class or not ssd.encode_background_as_zeros
+    if not has_background and ssd.loss.classification_loss.HasField("weighted_softmax"):
         yield "add_background_class", "softmax needs a background class. Remove this field."
 
 
@@ -136,6 +137,12 @@ def _ssd_slips(ssd: ssd_pb2.Ssd) -> Problems:
         pyramid_of(extractor.type) or "num_layers"
     }:
         yield f"feature_extractor.{unused}", f"{extractor.type} has no {unused}. Remove it."
+    if not (ssd.add_background_class or ssd.encode_background_as_zeros):
+        yield (
+            "add_background_class",
+            "as in the old trainers, the first class now learns to be the background. If it is a "
+            "real class, write encode_background_as_zeros: true.",
+        )
     if is_tf2(extractor.type):
         if "resnet" in extractor.type and extractor.fpn.additional_layer_depth != 256:
             yield (

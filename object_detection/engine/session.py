@@ -124,7 +124,13 @@ class TrainingSession:
         if point.step is not None:
             values, point.values = point.values, {}
             prefix = point.run.prefix(point.step)
-            return restore.for_resuming(values, graph.weights.shapes, graph.slot_shapes, prefix)
+            return restore.for_resuming(
+                values,
+                self._pipeline.message.model,
+                graph.weights.shapes,
+                graph.slot_shapes,
+                prefix,
+            )
         if config.fine_tune_checkpoint:
             place = self._pipeline.place("train_config.fine_tune_checkpoint")
             return restore.for_fine_tuning(config, graph.weights.shapes, place)

@@ -66,10 +66,9 @@ class GraphPredictor:
     def load(self, values: Values, source: str, with_masks: bool) -> None:
         session = self.build(with_masks)
         shapes = self._weights.shapes
+        weights = restore.for_inference(values, self._config, shapes, self._averages, source)
         with gpu.explained("The evaluation", self._use_gpu):
-            self._loader.load(
-                session, restore.for_inference(values, shapes, self._averages, source)
-            )
+            self._loader.load(session, weights)
         self._first_release = bool(values.get(first_release.FLAG))
         if self._regularizes:
             self._regularization = float(session.run(self._penalty))

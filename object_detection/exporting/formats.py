@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Protocol, cast
 from PIL import Image
 
 from object_detection import files
-from object_detection.evaluation.structures import Detections
 from object_detection.exporting import export_folder, extras
 
 if TYPE_CHECKING:
+    from object_detection.evaluation.structures import Detections
     from object_detection.exporting.job import ExportJob
 
 

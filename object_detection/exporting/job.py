@@ -31,7 +31,7 @@ class ExportJob:
         stored = restore.read_weights(options.prefix, "--trained_checkpoint_prefix")
         shapes = inference_graph.weight_shapes(message.model, message.graph_rewriter)
         averages = message.eval_config.use_moving_averages
-        values = restore.for_inference(stored, shapes, averages, options.prefix)
+        values = restore.for_inference(stored, message.model, shapes, averages, options.prefix)
         if broken := bundle.not_finite(values):
             raise InputError(
                 f"{options.prefix}: {broken[0]} is not finite. Export an earlier checkpoint."

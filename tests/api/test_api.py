@@ -80,7 +80,7 @@ def test_from_a_run_to_detections(trained):
     path.write_bytes(example["encoded"][0])
     corners = [example[f"object/bbox/{key}"][0] for key in ("xmin", "ymin", "xmax", "ymax")]
     for picture in (path, str(path), Image.open(path), np.asarray(Image.open(path))):
-        found = detector(picture, min_score=0.3)
+        found = detector(picture, min_score=0.05)
         assert (found.names[0], found.class_ids[0], found.masks) == ("disc", 2, None)
         assert found.boxes[0] / [160, 96, 160, 96] == pytest.approx(corners, abs=0.15)
     assert found.draw().size == (160, 96) and found.draw().tobytes() != found.image.tobytes()

@@ -72,7 +72,7 @@ def test_a_classification_checkpoint(trained):
 
 def test_what_cannot_be_fine_tuned_from_is_named(trained):
     folder = trained.folder
-    assert "TF2 object checkpoint" in fine_tune(
+    assert "It is one of TF2's checkpoints" in fine_tune(
         trained, write(folder / "ckpt-0", {"a/.ATTRIBUTES/VARIABLE_VALUE": np.zeros(1)}), code=2
     )
     other = write(folder / "other.ckpt", {"FeatureExtractor/InceptionV2/a/weights": np.zeros(1)})

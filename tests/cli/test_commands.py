@@ -127,7 +127,7 @@ def test_the_report_is_self_contained_and_names_stay_text(project):
     assert set(re.findall(r'src="([^;]*)', page)) == {"data:image/svg+xml", "data:image/jpeg"}
     assert "http" not in re.sub(r'src=".*?"|http-equiv', "", page)
     assert (
-        f"model.ckpt-{project.status()['best_step']} " in page
+        f"model.ckpt-{project.status()['best_step']}<" in page
         and "overfit" in page
         and "evaluating" in page
     )

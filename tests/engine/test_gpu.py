@@ -1,6 +1,7 @@
 """What can be seen of training on a GPU without one."""
 
 import dataclasses
+import re
 import subprocess
 
 import pytest
@@ -15,9 +16,14 @@ from object_detection.engine.step_graph import StepGraph
 from object_detection.runtime import tf, tf2
 from tests import support
 
+# Each pattern is matched against an op's type, the type of its first input, and its name.
 ON_THE_HOST = {
-    "CombinedNonMaxSuppression": "TensorFlow has none for GPUs. It runs once a step, on proposals.",
+    "CombinedNonMaxSuppression ": "TensorFlow has none for GPUs. It runs once a step.",
+    "CropAndResize uint8 ": "The masks stay on the host as bytes, and only their crops travel.",
+    r"\w+ int32 gradients/GatherV2": "TensorFlow's gradient offsets the sampled anchors' indices.",
 }
+# These read or change only a shape, or are where the batch and the constants come in.
+NO_WORK = ("Shape", "ShapeN", "Size", "Reshape", "BroadcastGradientArgs", "Const", "Placeholder")
 MODELS = {"ssd": support.SSD, "faster_rcnn": support.FASTER_RCNN}
 STARTING = (
     "ssdlite_mobilenet_v3_large",
@@ -42,10 +48,10 @@ def has_true_kernel(op):
 
 
 def is_small(tensor):
-    """Shapes, axes and seeds are a few integers, which belong on the host."""
+    """Shapes, axes, seeds and one index for each region are few, and belong on the host."""
     size = tensor.shape.num_elements()
     return tensor.dtype == tf.resource or (
-        size is not None and size <= 64 and not tensor.dtype.is_floating
+        size is not None and size <= 1024 and not tensor.dtype.is_floating
     )
 
 
@@ -59,11 +65,8 @@ def on_the_host(message):
         needed.add(op := waiting.pop())
         waiting |= {*(one.op for one in op.inputs), *op.control_inputs} - needed
     large = (op for op in needed if not all(map(is_small, (*op.inputs, *op.outputs))))
-    # These read only a tensor's shape, or are where the batch and the constants come in.
-    work = (
-        op for op in large if op.type not in ("Shape", "ShapeN", "Size", "Const", "Placeholder")
-    )
-    return {(op.type, op.name) for op in work if not has_true_kernel(op)}
+    work = (op for op in large if op.type not in NO_WORK and not has_true_kernel(op))
+    return {f"{op.type} {op.inputs[0].dtype.name} {op.name}" for op in work}
 
 
 @pytest.mark.skipif(not tf2.test.is_built_with_cuda(), reason="this TensorFlow has no GPU kernels")
@@ -74,7 +77,7 @@ def test_every_op_of_a_step_has_a_gpu_kernel(name, project, shallow_backbone):
     path = support.ROOT / f"configs/models/{name}.config"
     text = project.text(model=MODELS[name]) if name in MODELS else path.read_text()
     found = on_the_host(text_format.Parse(text, Message()))
-    assert not sorted(one for one in found if one[0] not in ON_THE_HOST)
+    assert not sorted(one for one in found if not re.match("|".join(ON_THE_HOST), one))
 
 
 @pytest.mark.skipif(not tf2.test.is_built_with_cuda(), reason="this TensorFlow has no GPU kernels")

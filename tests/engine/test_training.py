@@ -273,7 +273,7 @@ def test_each_script_clips_and_freezes_in_its_own_way(project):
     )
     assert "matches no variable" in project.train().err
     norms = [np.linalg.norm(move) for move in moved(project).values()]
-    assert max(norms) == pytest.approx(0.01, rel=0.01) and np.linalg.norm(norms) > 0.05
+    assert max(norms) == pytest.approx(0.01, rel=0.01) and sum(one > 0.0099 for one in norms) > 5
     cli(
         "model_main",
         f"--pipeline_config_path={project.config}",
@@ -308,9 +308,14 @@ def test_moving_averages_follow_from_the_first_weights(project):
     )
 
 
+FROZEN_SSD = support.SSD.replace("ssd {", "ssd { freeze_batchnorm: true").replace(
+    "decay: 0.8", "train: false"
+)
+
+
 @pytest.mark.parametrize(
     "model",
-    [support.SSD.replace("ssd {", "ssd { freeze_batchnorm: true"), support.FASTER_RCNN],
+    [FROZEN_SSD, support.FASTER_RCNN],
     ids=["ssd", "faster_rcnn"],
 )
 def test_two_clones_give_the_update_of_one(project, model):

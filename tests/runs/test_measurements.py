@@ -128,7 +128,7 @@ def test_an_eval_on_other_images_is_shown_but_chooses_only_when_named(trained):
         )
         assert json.loads((export / "export.json").read_text())["step"] == step
     cli("report", trained.run, "--scores=night")
-    assert f"model.ckpt-{theirs} " in (trained.run / "report.html").read_text(encoding="utf-8")
+    assert f"model.ckpt-{theirs}<" in (trained.run / "report.html").read_text(encoding="utf-8")
     assert "night" in cli("status", trained.run, "--scores=nihgt", code=2).err
     cli("prune", trained.run, "--apply", "--scores=night")
     assert trained.steps() == sorted({theirs, 200})

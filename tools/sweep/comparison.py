@@ -32,6 +32,7 @@ STEP = 12
 """The step starts here, so that schedules, momentum and moving averages all have a past."""
 _SEEDED = runpy.run_path(str(DATA.parent / "seeded_checkpoint.py"))["seeded_value"]
 _UNUSED_BLOCK = re.compile(r"FirstStageFeatureExtractor/resnet\w+/block4/")
+_MULTICLASS = "detection_multiclass_scores"
 _RANGES = {"min": -4.0, "max": 5.0, "local_step": 5000.0, quantization.STEP: STEP}
 
 
@@ -141,15 +142,22 @@ def _outputs(export: Path) -> dict[str, Array]:
     return {name: value[0] for name, value in found.items()}
 
 
-def _export_differences(ours: dict[str, Array], theirs: dict[str, Array]) -> Iterator[str]:
+def _export_differences(
+    ours: dict[str, Array], theirs: dict[str, Array], rounds: bool
+) -> Iterator[str]:
+    """In a graph that `rounds`, one level reorders the best, so only the raw outputs count."""
     count, hits = min(10, int(theirs["num_detections"])), 0
     columns = [name for name in ours if name.startswith("detection_") and name in theirs]
+    if (rows := theirs.get(_MULTICLASS)) is not None:
+        own = np.isclose(rows, theirs["detection_scores"][:, None], 0, 1e-6).any(axis=1)
+        if not own[:count].all():  # With static shapes, TF1 gives the rows of other anchors.
+            columns.remove(_MULTICLASS)
     for row in range(count):
         gaps = [
             abs(ours[name] - theirs[name][row]).reshape(len(ours[name]), -1) for name in columns
         ]
         hits += bool((np.hstack(gaps).max(axis=1) <= 0.002).any())
-    if hits < 0.9 * count:
+    if hits < 0.9 * count and not rounds:
         yield f"{hits} of TF1's {count} best detections are found"
     if abs(ours["num_detections"] - theirs["num_detections"]) > 0.05 * theirs["num_detections"]:
         yield f"we have {ours['num_detections']} detections, and TF1 {theirs['num_detections']}"
@@ -161,7 +169,7 @@ def _export_differences(ours: dict[str, Array], theirs: dict[str, Array]) -> Ite
 
 def compare(python: str, drawn: Message, folder: Path) -> list[str]:
     """Raises peer.Failed if TF1 cannot train the config, and then says nothing of us."""
-    message = _with_data(drawn)
+    message, rounds = _with_data(drawn), drawn.HasField("graph_rewriter")
     (folder / "pipeline.config").write_text(pipeline.to_text(message))
     config, before = f"--pipeline_config_path={folder}/pipeline.config", _first_values(message)
     prefix = f"{folder}/start/model.ckpt-{STEP}"
@@ -188,4 +196,4 @@ def compare(python: str, drawn: Message, folder: Path) -> list[str]:
         theirs = _outputs(folder / "tf1_export")
     except tf.errors.InvalidArgumentError:  # TF1's graph fails if clipping leaves an anchor empty.
         return differences
-    return [*differences, *_export_differences(_outputs(folder / "our_export"), theirs)]
+    return [*differences, *_export_differences(_outputs(folder / "our_export"), theirs, rounds)]

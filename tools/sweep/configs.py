@@ -54,8 +54,8 @@ _TRAINING = "optimizer {} num_steps: 1"
 # Each row gives the values of some fields. Flags, enums and empty blocks need no row.
 _ROWS = {
     "Ssd.negative_class_weight classification_weight localization_weight": "0.5 2",
-    "FixedShapeResizer.height FixedShapeResizer.width": "128 150 161",
-    "min_dimension size_threshold": "128 150",
+    "FixedShapeResizer.height FixedShapeResizer.width": "130 150 161",
+    "min_dimension size_threshold": "130 150",
     "max_dimension": "160 200",
     "per_channel_pad_value": "[10,120,250]",
     "multiple pad_to_multiple": "16 32",
@@ -117,7 +117,8 @@ _ROWS = {
     "crop_height crop_width": "6 18",
     "gradient_clipping_by_norm": "0.5",
     "freeze_variables": '".*beta"',
-    "delay": "0 3",
+    # These lie after the step, since over so few pixels one rounding changes every statistic.
+    "delay": "20 30",
     """max_classes_per_detection desired_negative_sampling_ratio implicit_example_weight
     min_num_negative_samples""": "2",
 }
@@ -189,7 +190,9 @@ def _within_limits_of_tf1(block: Any) -> None:
     """Takes back the combinations of fields that we accept, and on which TF1 fails."""
     match block.DESCRIPTOR.name:
         case "SsdFeatureExtractor":
-            if not block.type.endswith("_fpn"):
+            if block.type.endswith("_fpn"):
+                block.pad_to_multiple = 32  # Its pyramid cannot join maps of odd sizes.
+            else:
                 block.ClearField("fpn")
             if "mobiledet" in block.type:
                 block.ClearField("use_explicit_padding")
@@ -197,6 +200,13 @@ def _within_limits_of_tf1(block: Any) -> None:
                 block.override_base_feature_extractor_hyperparams = True
             elif block.type not in ("ssd_mobilenet_v1", "ssd_mobilenet_v2"):
                 block.ClearField("num_layers")
+        case "FasterRcnn":
+            if block.use_static_shapes_for_eval:  # TF1 then keeps the proposals beyond the image.
+                block.feature_extractor.ClearField("first_stage_features_stride")
+            if not block.image_resizer.HasField("fixed_shape_resizer"):
+                block.ClearField("use_static_balanced_label_sampler")
+            if block.second_stage_box_predictor.HasField("rfcn_box_predictor"):
+                block.ClearField("return_raw_detections_during_predict")
         case "Loss":
             if block.classification_loss.HasField("weighted_sigmoid_focal"):
                 block.ClearField("hard_example_miner")

@@ -15,7 +15,7 @@ from object_detection.runtime import tf
 
 
 def _scaled(depth: int, factor: float) -> int:
-    return max(round(depth * factor / 8), 1) * 8
+    return max(int(depth * factor / 8 + 0.5), 1) * 8
 
 
 def _project(builder: LayerBuilder, x: tf.Tensor, name: str, depth: int) -> tf.Tensor:

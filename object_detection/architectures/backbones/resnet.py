@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from tf_slim.nets.resnet_v1 import bottleneck
 
-from object_detection.architectures import hyperparams, necks, slim_nets
+from object_detection.architectures import first_release, hyperparams, necks, slim_nets
 from object_detection.architectures.interface import SsdBackbone, TwoStageBackbone
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.config.catalog import is_tf2
@@ -21,7 +21,7 @@ _WIDTHS = (64, 128, 256, 512)
 _HYPERPARAMS = hyperparams.ConvHyperparams(
     initializer=hyperparams.variance_scaling(),
     regularizer=hyperparams.Regularizer(l2=0.0001),
-    batch_norm=hyperparams.BatchNorm(decay=0.997, epsilon=1e-5),
+    batch_norm=hyperparams.RESNET_BATCH_NORM,
 )
 _TWO_STAGE_HYPERPARAMS = dataclasses.replace(_HYPERPARAMS, regularizer=hyperparams.Regularizer())
 _TF2_HYPERPARAMS = dataclasses.replace(
@@ -93,6 +93,11 @@ def fpn(config: SsdFeatureExtractor, depth: int) -> SsdBackbone:
             base = necks.backbone_builder(builder, config, _TF2_HYPERPARAMS)
             return _tf2_stages(base, x, _UNITS[depth], lambda width: necks.scaled(width, config))
         base = necks.backbone_builder(builder, config, _HYPERPARAMS).replace(in_place=False)
+        if config.override_base_feature_extractor_hyperparams and (norm := base.params.batch_norm):
+            # As in TF1, the config says only whether there is a batch norm, and whether it trains.
+            own = dataclasses.replace(hyperparams.RESNET_BATCH_NORM, train=norm.train)
+            base = base.with_hyperparams(batch_norm=own)
+            first_release.flag(builder.weights)  # It shows that a checkpoint needs no converting.
         x, stages = _stem(base, x), []
         for number, (units, width) in enumerate(zip(_UNITS[depth], _WIDTHS, strict=True), 1):
             # The pyramid wants each block's output before its stride.
