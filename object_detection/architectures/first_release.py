@@ -1,9 +1,10 @@
 """Keeps a model that our first release trained computing what it did.
 
-That release differed from TF1 in the activation in a weight-shared head's towers, the colour of an
-SSD's padding, the conditional resizer's sampling, the multiscale anchors of images whose size
-varies, and the batch norm of a RetinaNet's backbone. A model with such a setting has one more
-weight, which says whose ways it follows, so that the choice travels with its checkpoints.
+That release differed from TF1 in three rare settings that change the graph: the activation in a
+weight-shared head's towers, the colour of an SSD's padding, and, where images vary in size, the
+conditional resizer and the multiscale anchors. A model with such a setting has one more weight,
+which says whose ways it follows, so that the choice travels with its checkpoints. A RetinaNet's
+batch norm differed too, and is converted when it is loaded.
 """
 
 from __future__ import annotations
@@ -13,10 +14,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from object_detection import files
 from object_detection.architectures.hyperparams import RESNET_BATCH_NORM, constant
 from object_detection.architectures.weights import Weights
 from object_detection.protos import model_pb2
+from object_detection.runs import meta_graph
 from object_detection.runs.bundle import Values
 from object_detection.runtime import tf
 
@@ -24,8 +25,6 @@ FLAG = "trained_by_first_release"
 _AS_WRITTEN = "written_by_first_release"
 """This marks values that `converted` has yet to see. It is never stored."""
 _RESNET_VARIANCE = re.compile(r"(FeatureExtractor/resnet_v1_\d+/(?!fpn/).*/)moving_variance")
-_META_BYTES = 2**21
-"""A .meta file of ours names its saver's inputs within this many bytes."""
 
 
 def flag(weights: Weights) -> tf.Tensor:
@@ -42,12 +41,11 @@ def choose(
 
 
 def with_flag(values: Values, prefix: str) -> Values:
-    """Adds the flag to a checkpoint without one, which is TF1's unless its .meta file is ours."""
+    """Adds the flag to a checkpoint without one, by what its .meta file says of its writer."""
     if FLAG in values:
         return values
-    meta = prefix + ".meta"
-    is_ours = files.exists(meta) and b"save/slices" in files.read(meta, _META_BYTES)
-    return values | dict.fromkeys((FLAG, _AS_WRITTEN), np.array(is_ours, np.float32))
+    is_first = meta_graph.is_from_first_release(prefix + ".meta")
+    return values | dict.fromkeys((FLAG, _AS_WRITTEN), np.array(is_first, np.float32))
 
 
 def converted(values: Values, model: model_pb2.DetectionModel) -> Values:

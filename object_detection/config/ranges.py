@@ -115,7 +115,7 @@ ONLY_DEFAULT = frozenset(
     all_metrics_per_category image_classes_field_map_empty_to_ones num_keypoints input_type
     num_additional_channels load_multiclass_scores load_context_features expand_labels_hierarchy
     load_dense_pose load_track_id sample_from_datasets_weights load_context_image_ids
-    load_keypoint_depth_features use_keypoint_label_map""".split()
+    load_keypoint_depth_features use_keypoint_label_map keras_initializer_by_name""".split()
 )
 """These fields of TF1 are accepted only with their default, at which they do nothing."""
 _ORDERED = [

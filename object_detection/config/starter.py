@@ -26,6 +26,7 @@ _MIRRORED = re.compile(r"(?i:left|right|clockwise|(?<![a-z])(ccw|cw|east|west|lh
 _ALWAYS_WRITTEN = ("alpha", "height", "width", "min_dimension", "max_dimension", "min_scale")
 # These backbones' own hyperparameters differ from the usual config's only in batch norm's decay.
 _OVERRIDABLE = re.compile(r"ssd_mobilenet_v[12].*")
+_KEEPS_ITS_DECAY = re.compile(r"ssd_resnet\d+_v1_fpn")
 _BEST_FROZEN = "ssd_mobilenet_v2"
 _CAREFUL_RATE = 0.0001
 """Without batch norm to correct them, most backbones bear only small steps."""
@@ -127,7 +128,8 @@ def _set_batch_norm(ssd: ssd_pb2.Ssd, weights: StartingWeights | None) -> None:
         and abs(params.batch_norm.epsilon - 0.001) < 1e-6
     )
     can_freeze = weights is not None and weights.has_all_statistics
-    ssd.freeze_batchnorm = can_freeze and (extractor.type == _BEST_FROZEN or not can_override)
+    lags = not can_override or bool(_KEEPS_ITS_DECAY.fullmatch(extractor.type))
+    ssd.freeze_batchnorm = can_freeze and (extractor.type == _BEST_FROZEN or lags)
     if not ssd.freeze_batchnorm:
         extractor.override_base_feature_extractor_hyperparams = can_override
     for _, block in blocks(ssd):

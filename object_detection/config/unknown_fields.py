@@ -23,7 +23,6 @@ OTHER_TRAINERS_NAMES = {
 
 _REASONS = {
     "center_net": "(CenterNet) is not supported. docs/models.md lists the models that are.",
-    "keras_initializer_by_name": "is not supported. Write a variance_scaling_initializer.",
 }
 # These are the blocks and choices of TF1 that have no counterpart here, by the message around them.
 _UNSUPPORTED = {

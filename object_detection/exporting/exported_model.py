@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
 from object_detection import console, files
 from object_detection.config import label_map, sources
 from object_detection.errors import InputError
-from object_detection.evaluation.structures import Detections
 from object_detection.exporting import export_folder, formats
-from object_detection.inputs.example import Example
-from object_detection.runs.bundle import Values
+
+if TYPE_CHECKING:
+    from object_detection.evaluation.structures import Detections
+    from object_detection.inputs.example import Example
+    from object_detection.runs.bundle import Values
 
 
 def model_files(export: str) -> list[str]:

@@ -15,6 +15,14 @@ from object_detection.runtime import trackable_object_graph_pb2
 _NAME = "ckpt-0"
 
 
+def _aliases(path: str) -> list[str]:
+    """TF2 restores the RPN's first layers before it has built them, and then knows no weights."""
+    parent, _, name = path.rpartition("/")
+    if parent.endswith("_first_stage_box_predictor_first_conv"):
+        return [name, name.replace("layer_with_weights", "layer")]
+    return [name]
+
+
 def _object_graph(keys: Iterable[str]) -> bytes:
     """Returns the tree of objects that the keys are paths in. TF2 restores by walking it."""
     graph = trackable_object_graph_pb2.TrackableObjectGraph()
@@ -27,7 +35,8 @@ def _object_graph(keys: Iterable[str]) -> bytes:
             if path not in numbers:
                 numbers[path] = len(graph.nodes)
                 graph.nodes.add()
-                graph.nodes[parent].children.add(node_id=numbers[path], local_name=name)
+                for alias in _aliases(path):
+                    graph.nodes[parent].children.add(node_id=numbers[path], local_name=alias)
         graph.nodes[numbers[path]].attributes.add(name="VARIABLE_VALUE", checkpoint_key=key)
     return bytes(graph.SerializeToString())
 

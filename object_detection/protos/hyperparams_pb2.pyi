@@ -62,14 +62,16 @@ class L2Regularizer(_message.Message):
     def __init__(self, weight: _Optional[float] = ...) -> None: ...
 
 class Initializer(_message.Message):
-    __slots__ = ["truncated_normal_initializer", "variance_scaling_initializer", "random_normal_initializer"]
+    __slots__ = ["truncated_normal_initializer", "variance_scaling_initializer", "random_normal_initializer", "keras_initializer_by_name"]
     TRUNCATED_NORMAL_INITIALIZER_FIELD_NUMBER: _ClassVar[int]
     VARIANCE_SCALING_INITIALIZER_FIELD_NUMBER: _ClassVar[int]
     RANDOM_NORMAL_INITIALIZER_FIELD_NUMBER: _ClassVar[int]
+    KERAS_INITIALIZER_BY_NAME_FIELD_NUMBER: _ClassVar[int]
     truncated_normal_initializer: TruncatedNormalInitializer
     variance_scaling_initializer: VarianceScalingInitializer
     random_normal_initializer: RandomNormalInitializer
-    def __init__(self, truncated_normal_initializer: _Optional[_Union[TruncatedNormalInitializer, _Mapping]] = ..., variance_scaling_initializer: _Optional[_Union[VarianceScalingInitializer, _Mapping]] = ..., random_normal_initializer: _Optional[_Union[RandomNormalInitializer, _Mapping]] = ...) -> None: ...
+    keras_initializer_by_name: str
+    def __init__(self, truncated_normal_initializer: _Optional[_Union[TruncatedNormalInitializer, _Mapping]] = ..., variance_scaling_initializer: _Optional[_Union[VarianceScalingInitializer, _Mapping]] = ..., random_normal_initializer: _Optional[_Union[RandomNormalInitializer, _Mapping]] = ..., keras_initializer_by_name: _Optional[str] = ...) -> None: ...
 
 class TruncatedNormalInitializer(_message.Message):
     __slots__ = ["mean", "stddev"]

@@ -8,13 +8,25 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from object_detection import files
 from object_detection.runtime import tf, variable_pb2
+
+_WRITER = "object-detection-trainer 2"
+"""Our first release wrote no such name."""
+_HEAD_BYTES = 2**21
+"""A .meta file of ours names its saver's inputs within this many bytes."""
+
+
+def is_from_first_release(path: str) -> bool:
+    head = files.read(path, _HEAD_BYTES) if files.exists(path) else b""
+    return b"save/slices" in head and _WRITER.encode() not in head
 
 
 @functools.lru_cache(maxsize=1)
 def serialized(variables: tuple[tuple[str, str, tuple[int, ...]], ...]) -> bytes:
     """`variables` holds each one's name, type and shape."""
     meta = tf.MetaGraphDef()
+    meta.meta_info_def.meta_graph_version = _WRITER
     meta.graph_def.versions.producer = 134  # TensorFlow 1.15's.
 
     def node(name: str, op: str, *inputs: str) -> Any:

@@ -53,6 +53,15 @@ def test_the_sample_takes_positives_up_to_their_share(positives, drawn):
     assert len(set(chosen)) == 20 and (chosen < positives).sum() == drawn
 
 
+def test_the_static_sampler_fills_a_short_sample_with_what_it_would_leave_out():
+    positive, negative = [[True, True, False, False]], [[False, False, True, False]]
+    match = matcher.Match(tf.zeros((1, 4), tf.int32), tf.constant(positive), tf.constant(negative))
+    for fill, expected in ((False, [1, 2]), (True, [1, 2, 3])):
+        noise = tf.constant([[0.1, 0.9, 0.5, 0.7]])
+        indices, is_valid = matcher.balanced_sample(match, noise, 4, 0.25, fill)
+        assert indices[is_valid].numpy().tolist() == expected
+
+
 def test_matching_by_thresholds_and_by_force():
     config = argmax_matcher_pb2.ArgMaxMatcher(
         matched_threshold=0.7, unmatched_threshold=0.3, force_match_for_each_row=True

@@ -7,7 +7,7 @@ import re
 import runpy
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -132,7 +132,7 @@ def _step_differences(folder: Path, logs: list[str], before: Values) -> Iterator
             yield f"{label} moves differ by {median:.1%} at the median, {tail:.1%} at the 90th"
 
 
-def _outputs(export: Path) -> dict[str, Array]:
+def outputs(export: Path) -> dict[str, Array]:
     definition = tf.GraphDef.FromString((export / "frozen_inference_graph.pb").read_bytes())
     names = [node.name for node in definition.node if re.fullmatch(r"\w*detection\w+", node.name)]
     image = np.asarray(Image.open(DATA / "image.png").convert("RGB"))[None]
@@ -167,17 +167,27 @@ def _export_differences(
             yield f"{name} differs"
 
 
+def prepare(drawn: Message, folder: Path, runs: Sequence[str]) -> tuple[Message, Values]:
+    """Writes pipeline.config, and the same first checkpoint into start/ and each of `runs`."""
+    message = _with_data(drawn)
+    (folder / "pipeline.config").write_text(pipeline.to_text(message))
+    values, prefix = _first_values(message), f"{folder}/start/model.ckpt-{STEP}"
+    (folder / "start").mkdir()
+    bundle.write(values, prefix, prefix + ".meta")
+    (folder / "start/checkpoint").write_text(f'model_checkpoint_path: "model.ckpt-{STEP}"\n')
+    for run in runs:
+        shutil.copytree(folder / "start", folder / run)
+    return message, values
+
+
 def compare(python: str, drawn: Message, folder: Path) -> list[str]:
     """Raises peer.Failed if TF1 cannot train the config, and then says nothing of us."""
-    message, rounds = _with_data(drawn), drawn.HasField("graph_rewriter")
-    (folder / "pipeline.config").write_text(pipeline.to_text(message))
-    config, before = f"--pipeline_config_path={folder}/pipeline.config", _first_values(message)
+    message, before = prepare(drawn, folder, ["ours", "tf1"])
+    config, rounds = (
+        f"--pipeline_config_path={folder}/pipeline.config",
+        drawn.HasField("graph_rewriter"),
+    )
     prefix = f"{folder}/start/model.ckpt-{STEP}"
-    (folder / "start").mkdir()
-    bundle.write(before, prefix, prefix + ".meta")
-    (folder / "start/checkpoint").write_text(f'model_checkpoint_path: "model.ckpt-{STEP}"\n')
-    for who in ("ours", "tf1"):
-        shutil.copytree(folder / "start", folder / who)
     try:
         their_config = f"--pipeline_config_path={_for_tf1(message, folder)}"
         their_log = peer.run(python, "legacy.train", their_config, "--train_dir=tf1", cwd=folder)
@@ -193,7 +203,7 @@ def compare(python: str, drawn: Message, folder: Path) -> list[str]:
         return differences
     peer.run(python, "export_inference_graph", *flags, "--output_directory=tf1_export", cwd=folder)
     try:
-        theirs = _outputs(folder / "tf1_export")
+        theirs = outputs(folder / "tf1_export")
     except tf.errors.InvalidArgumentError:  # TF1's graph fails if clipping leaves an anchor empty.
         return differences
-    return [*differences, *_export_differences(_outputs(folder / "our_export"), theirs, rounds)]
+    return [*differences, *_export_differences(outputs(folder / "our_export"), theirs, rounds)]

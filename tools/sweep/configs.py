@@ -187,7 +187,7 @@ def changed(message: Message) -> set[str]:
 
 
 def _within_limits_of_tf1(block: Any) -> None:
-    """Takes back the combinations of fields that we accept, and on which TF1 fails."""
+    """Takes back the combinations of fields that we accept, and on which TF1 fails or is wrong."""
     match block.DESCRIPTOR.name:
         case "SsdFeatureExtractor":
             if block.type.endswith("_fpn"):
@@ -200,6 +200,8 @@ def _within_limits_of_tf1(block: Any) -> None:
                 block.override_base_feature_extractor_hyperparams = True
             elif block.type not in ("ssd_mobilenet_v1", "ssd_mobilenet_v2"):
                 block.ClearField("num_layers")
+        case "Ssd" if "mobiledet" in block.feature_extractor.type:
+            block.ClearField("freeze_batchnorm")  # TF1's backbone ignores it, and ours obeys.
         case "FasterRcnn":
             if block.use_static_shapes_for_eval:  # TF1 then keeps the proposals beyond the image.
                 block.feature_extractor.ClearField("first_stage_features_stride")

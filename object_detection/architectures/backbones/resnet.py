@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from tf_slim.nets.resnet_v1 import bottleneck
 
-from object_detection.architectures import first_release, hyperparams, necks, slim_nets
+from object_detection.architectures import hyperparams, necks, slim_nets
 from object_detection.architectures.interface import SsdBackbone, TwoStageBackbone
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.config.catalog import is_tf2
@@ -97,7 +97,6 @@ def fpn(config: SsdFeatureExtractor, depth: int) -> SsdBackbone:
             # As in TF1, the config says only whether there is a batch norm, and whether it trains.
             own = dataclasses.replace(hyperparams.RESNET_BATCH_NORM, train=norm.train)
             base = base.with_hyperparams(batch_norm=own)
-            first_release.flag(builder.weights)  # It shows that a checkpoint needs no converting.
         x, stages = _stem(base, x), []
         for number, (units, width) in enumerate(zip(_UNITS[depth], _WIDTHS, strict=True), 1):
             # The pyramid wants each block's output before its stride.

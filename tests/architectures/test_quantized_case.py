@@ -1,0 +1,29 @@
+"""Quantization-aware training, against what tools/quantized_case.py recorded from TF1."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tests import support
+
+
+@support.needs_shared
+@pytest.mark.exhaustive
+def test_a_step_and_an_export_match(tmp_path, monkeypatch):
+    from tools import quantized_case
+
+    expected = json.loads(quantized_case.RECORDED.read_text())
+    quantized_case.prepare(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    log = support.cli("train", *quantized_case.TRAIN).err
+    support.cli("export", *quantized_case.EXPORT)
+    ours = quantized_case.results(tmp_path, log)
+    assert ours["variables"] == expected["variables"]
+    assert ours["kernel_maxima"] == pytest.approx(expected["kernel_maxima"], rel=0.001)
+    errors = abs(np.divide(ours["moves"], expected["moves"]) - 1)
+    gaps = abs(np.subtract(ours["scores"], expected["scores"]))
+    assert ours["loss"] == pytest.approx(expected["loss"], rel=0.001)
+    assert np.median(errors) <= 0.02
+    assert np.percentile(errors, 90) <= max(0.15, expected["noise"])
+    assert np.percentile(gaps, 90) <= 0.002

@@ -1,0 +1,74 @@
+"""Settings that few configs have, in which we follow TF1. `make sweep` compares them with it."""
+
+import numpy as np
+import pytest
+
+import object_detection as od
+from object_detection.architectures.backbones import mobiledet
+from tests import support
+from tests.support import cli
+
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
+
+
+def first_losses(project, model, name):
+    project.configure("num_steps: 1 seed: 1", model=model).train(run=project.folder / name)
+    return support.events(project.folder / name, "train")[0]["metrics"]
+
+
+def test_freeze_batchnorm_leaves_the_layers_of_conv_hyperparams_training(project):
+    for train, moves in (("true", True), ("false", False)):
+        model = support.SSD.replace("ssd {", "ssd { freeze_batchnorm: true")
+        first_losses(project, model.replace("decay: 0.8", f"train: {train}"), train)
+        mean = "FeatureExtractor/MobilenetV1/Conv2d_2/BatchNorm/moving_mean"
+        assert support.weights(project.folder / train, 1)[mean].any() == moves
+
+
+def test_without_a_background_column_the_first_class_stands_for_it(project):
+    model = support.SSD.replace("ssd {", "ssd { add_background_class: false ZEROS")
+    model = model.replace("kernel_size: 3", "kernel_size: 3 class_prediction_bias_init: -9")
+    model = model.replace("max_negatives_per_positive: 3", "num_hard_examples: 0")
+    project.configure(model=model.replace("ZEROS", ""))
+    assert "first class now learns to be the background" in cli("check", project.config).err
+    tag = "Losses/Loss/classification_loss"
+    explicit = first_losses(project, model.replace("ZEROS", ""), "a")[tag]
+    zeros = first_losses(project, model.replace("ZEROS", "encode_background_as_zeros: true"), "b")
+    assert explicit > 3 * zeros[tag], "every unmatched anchor misses a target of 1"
+
+
+def test_the_second_stages_miner_keeps_only_the_hardest_regions(project):
+    miner = "faster_rcnn { hard_example_miner { num_hard_examples: %d iou_threshold: 1 }"
+    tag = "Losses/Loss/BoxClassifierLoss/classification_loss"
+    one, every = (
+        first_losses(project, support.FASTER_RCNN.replace("faster_rcnn {", miner % n), str(n))[tag]
+        for n in (1, 8)
+    )
+    assert every / 8 <= one < every / 2
+
+
+def test_one_stage_trains_scores_and_exports_the_proposals(project):
+    model = support.FASTER_RCNN.replace("{", "{ number_of_stages: 1", 1)
+    losses = first_losses(project, model, "run")
+    assert not [tag for tag in losses if "BoxClassifier" in tag] and len(losses) > 2
+    assert not [name for name in support.weights(project.run, 1) if "SecondStage" in name]
+    metrics = od.evaluate(project.config, project.run)
+    by_class = [metrics[tag] for tag in metrics if "ByCategory" in tag]
+    assert sorted(np.isnan(by_class)) == [False, True], "every object counts as the first class"
+    od.export(project.run, project.folder / "export")
+    found = support.run_frozen(project.folder / "export", np.zeros((1, 64, 80, 3)))
+    assert found["detection_boxes"].shape == (1, 8, 4) and found["num_detections"][0] > 0
+
+
+@pytest.mark.parametrize(("depth", "expected"), [(40, 24), (72, 40), (16, 8), (8, 8), (96, 48)])
+def test_a_thin_mobiledet_rounds_halves_up(depth, expected):
+    assert mobiledet._scaled(depth, 0.5) == expected
+
+
+def test_a_parameter_server_flag_on_one_machine_just_trains(project):
+    project.train("--ps_tasks=1", "--num_clones=2", "--clone_on_cpu")
+    assert project.steps()[-1] == 2
+
+
+def test_num_eval_steps_gets_the_name_of_our_field(project):
+    flags = [f"--pipeline_config_path={project.config}", f"--model_dir={project.run}"]
+    assert "num_examples" in cli("model_main", *flags, "--num_eval_steps=50").err
