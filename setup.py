@@ -3,8 +3,9 @@
 from setuptools import find_packages, setup
 
 CONFIGS = [f"object_detection.configs{inner}" for inner in ("", ".models", ".recipes")]
+DATA = ["object_detection.data", "object_detection.reports.templates"]
 
 setup(
-    packages=[*find_packages(include=["object_detection*"]), *CONFIGS],
+    packages=[*find_packages(include=["object_detection*"]), *CONFIGS, *DATA],
     package_dir={"object_detection": "object_detection", "object_detection.configs": "configs"},
 )

@@ -34,11 +34,11 @@ STEPS = 200
 
 
 def _command(python: str, folder: Path, *words: str) -> None:
-    measuring.run(python, "object_detection", words, folder)
+    measuring.run([python, "-m", "object_detection", *words], folder)
 
 
 def _trained(python: str, name: str, folder: Path) -> Path:
-    """Returns a config whose evaluation images had no part in choosing the best, if any had none."""
+    """Returns a config that evaluates on the holdout images, if the set has any."""
     folder.mkdir(parents=True, exist_ok=True)
     config, final = folder / "pipeline.config", folder / "final.config"
     if not config.exists():
@@ -92,7 +92,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         for name in ("bccd", "raccoon"):
             config = _trained(flags.python, name, Path(flags.folder or temporary).resolve() / name)
-            print(f"{name}: mAP {od.evaluate(config, config.parent / 'run')['mAP']:.4f}", flush=True)
+            print(
+                f"{name}: mAP {od.evaluate(config, config.parent / 'run')['mAP']:.4f}", flush=True
+            )
         rows = _exports(flags.python, config, flags.opencv)
         print(console.table(("file", "runtime", "size", "mAP"), rows))
 

@@ -19,6 +19,7 @@ from tools import peer
 ROOT = Path(__file__).resolve().parent.parent
 CONFIGS = ROOT.parent / "shared" / "benchmarks"
 WARM_UP_STEPS = 5
+_STEP_LINE = re.compile(r"global step (\d+):|Step (\d+) per-step time")
 
 
 @dataclass
@@ -29,14 +30,20 @@ class Log:
 
     @property
     def steps(self) -> dict[int, float]:
-        """When each step ended, by the clock outside the process."""
-        found = ((re.search(r"global step (\d+):", line), when) for when, line in self.lines)
-        return {int(match[1]): when for match, when in found if match}
+        """When each step that was logged ended, by the clock outside the process."""
+        found = ((_STEP_LINE.search(line), when) for when, line in self.lines)
+        return {int(match[1] or match[2]): when for match, when in found if match}
 
     @property
     def seconds_per_step(self) -> float:
-        times = list(self.steps.values())[WARM_UP_STEPS:]
-        return statistics.median(b - a for a, b in itertools.pairwise(times))
+        pairs = itertools.pairwise(one for one in self.steps.items() if one[0] > WARM_UP_STEPS)
+        return statistics.median((end - start) / (b - a) for (a, start), (b, end) in pairs)
+
+    @property
+    def first_step(self) -> float:
+        """TF2 logs once in 100 steps, so its first step's end is worked out from the hundredth."""
+        step = min(self.steps)
+        return self.steps[step] - (step - 1) * self.seconds_per_step
 
     @property
     def peak_gb(self) -> float:
@@ -52,13 +59,8 @@ def config_text(name: str, **train: object) -> str:
 
 
 def run(
-    python: str,
-    module: str,
-    flags: Sequence[str],
-    cwd: Path,
-    on_line: Callable[[float, str], bool] | None = None,
+    command: Sequence[str], cwd: Path, on_line: Callable[[float, str], bool] | None = None
 ) -> Log:
-    command = [python, "-m", module, *flags]
     log, started = Log(), time.monotonic()
     process = psutil.Popen(
         command,
@@ -91,13 +93,19 @@ def run(
     return log
 
 
-def train(python: str, text: str, folder: Path) -> Log:
-    """The run goes to folder/run."""
+def _train(python: str, text: str, folder: Path, script: str, *flags: str) -> Log:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "train.config").write_text(text, encoding="utf-8")
-    return run(
-        python,
-        "object_detection.legacy.train",
-        ["--pipeline_config_path=train.config", "--train_dir=run"],
-        folder,
-    )
+    module = f"object_detection.{script}"
+    return run([python, "-m", module, "--pipeline_config_path=train.config", *flags], folder)
+
+
+def train(python: str, text: str, folder: Path) -> Log:
+    """Runs legacy/train.py. The run goes to folder/run."""
+    return _train(python, text, folder, "legacy.train", "--train_dir=run")
+
+
+def train_as_tf2(python: str, text: str, folder: Path, steps: int) -> Log:
+    """Runs model_main_tf2.py, which saves its last step only if it is told to."""
+    flags = ("--model_dir=run", f"--checkpoint_every_n={steps}")
+    return _train(python, text, folder, "model_main_tf2", *flags)

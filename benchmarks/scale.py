@@ -33,11 +33,12 @@ from object_detection.runtime import tf
 
 SHARED = measuring.CONFIGS.parent
 TRAIN = SHARED / "data" / "bccd" / "train.record"
+_PROGRAM = (sys.executable, "-m", "object_detection")
 
 
 def _command(folder: Path, *words: str) -> str:
     started = time.monotonic()
-    log = measuring.run(sys.executable, "object_detection", words, folder)
+    log = measuring.run([*_PROGRAM, *words], folder)
     return f"{time.monotonic() - started:.2f} s, {log.peak_gb:.2f} GB"
 
 
@@ -176,7 +177,7 @@ def make_records(folder: Path) -> None:
     for count in (20, 2000, 20_000):  # The first shows what the launch costs.
         _labelled_set(folder / str(count), count)
         before, words = _children_cpu_seconds(), [str(count), f"--output_dir=data{count}"]
-        log = measuring.run(sys.executable, "object_detection", ["make-records", *words], folder)
+        log = measuring.run([*_PROGRAM, "make-records", *words], folder)
         print(
             f"make-records on {count} images, of which {count // 10} are copies:"
             f" {_children_cpu_seconds() - before:.1f} s of CPU time, {log.peak_gb:.2f} GB"
@@ -191,7 +192,7 @@ def zips(folder: Path) -> None:
         with zipfile.ZipFile(folder / name, "w") as archive:
             archive.writestr(path, b"")
     for path in sorted(os.listdir(folder)):
-        command = [sys.executable, "-m", "object_detection", "make-records", path, "--output_dir=a"]
+        command = [*_PROGRAM, "make-records", path, "--output_dir=a"]
         before = _children_cpu_seconds()
         result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         print(

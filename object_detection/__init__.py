@@ -7,7 +7,8 @@ first used, so importing this package is quick and does not load TensorFlow.
 import importlib
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+from object_detection import tf1_internals as _tf1_internals
+from object_detection.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from object_detection.api.evaluation import evaluate
@@ -51,6 +52,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
+            _tf1_internals.refuse(__name__, name)
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
 

@@ -1,4 +1,4 @@
-"""Tells a user's old copy of a TF1 script, which imports TF1's internals, what to run instead.
+"""Tells a user's copy of an old trainer's script, which imports its internals, what to run instead.
 
 A package passes the names that it lacks to `refuse`, from its module-level `__getattr__`.
 """
@@ -10,10 +10,6 @@ _EVAL = "python -m object_detection.legacy.eval"
 _MODEL_MAIN = "python -m object_detection.model_main"
 _EXPORT = "python -m object_detection.export_inference_graph"
 _SAME_FLAGS = "Run `{}` in place of your copy of {}, with the same flags."
-_TF2 = (
-    "Your script is TF2's, and this trainer stands in for TF1's. Run `{}` with a TF1 config; "
-    "`object-detection init` writes one."
-)
 _FIXES = {
     "trainer": _SAME_FLAGS.format(_TRAIN, "train.py"),
     "evaluator": _SAME_FLAGS.format(_EVAL, "eval.py"),
@@ -23,8 +19,15 @@ _FIXES = {
     "export_tflite_ssd_graph_lib": _SAME_FLAGS.format(
         "python -m object_detection.export_tflite_ssd_graph", "export_tflite_ssd_graph.py"
     ),
-    "model_lib_v2": _TF2.format(_MODEL_MAIN),
-    "exporter_lib_v2": _TF2.format(_EXPORT),
+    "model_lib_v2": _SAME_FLAGS.format(
+        "python -m object_detection.model_main_tf2", "model_main_tf2.py"
+    ),
+    "exporter_lib_v2": _SAME_FLAGS.format(
+        "python -m object_detection.exporter_main_v2", "exporter_main_v2.py"
+    ),
+    "export_tflite_graph_lib_tf2": _SAME_FLAGS.format(
+        "python -m object_detection.export_tflite_graph_tf2", "export_tflite_graph_tf2.py"
+    ),
 }
 _BUILDERS_FIX = (
     f"In place of your copy of train.py or eval.py, run `{_TRAIN}` or `{_EVAL}` with the same "
@@ -33,8 +36,8 @@ _BUILDERS_FIX = (
 
 
 def refuse(package: str, name: str) -> None:
-    """Raises an ImportError that says what to run, if `name` is one of TF1's internal modules."""
+    """Raises an ImportError that says what to run, if `name` is one of their internal modules."""
     if fix := _BUILDERS_FIX if name.endswith("_builder") else _FIXES.get(name):
         raise ImportError(
-            f"{package}.{name} is one of TF1's internals, which this trainer does not have. {fix}"
+            f"{package}.{name} is internal to the old trainer, and this one does not have it. {fix}"
         )

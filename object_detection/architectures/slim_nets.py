@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,6 +43,7 @@ def scope(builder: LayerBuilder) -> Iterator[None]:
         return builder.scoped(tf.get_variable_scope().name).normalize(x)
 
     with (
+        warnings.catch_warnings(),
         tf.variable_scope(
             tf.VariableScope(False, custom_getter=weight), auxiliary_name_scope=False
         ),
@@ -51,4 +53,5 @@ def scope(builder: LayerBuilder) -> Iterator[None]:
             activation_fn=builder.params.activation,
         ),
     ):
+        warnings.filterwarnings("ignore", "`layer.apply` is deprecated")  # slim calls it.
         yield

@@ -15,7 +15,7 @@ from object_detection.runs import bundle, layout, state_file
 
 
 def _contents(job: ExportJob) -> dict[str, bytes]:
-    contents = {}
+    contents: dict[str, bytes] = {}
     for one in job.options.formats:
         if one.flag:
             log.info(f"Converting to {one.file}.")

@@ -11,8 +11,9 @@ import onnx
 import onnx.inliner
 import onnx.parser
 
-from object_detection import __version__, runtime
+from object_detection import runtime
 from object_detection.exporting.inference_graph import InferenceGraph
+from object_detection.version import __version__
 
 _DOMAIN = "object_detection"
 

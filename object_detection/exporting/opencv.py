@@ -96,7 +96,7 @@ class Runner:
             ranks = np.arange(len(best), 0, -1, dtype=np.float32).tolist()
             kept = cv2.dnn.NMSBoxes(rectangles[best].tolist(), ranks, 0, self._iou_threshold)
             if len(kept) >= self._per_class or len(best) == len(rows):
-                return best[np.array(kept[: self._per_class], int)]
+                return np.take(best, np.array(kept[: self._per_class], int))
 
     def run(self, image: Image.Image) -> Detections:
         blob = running.resized(image, self._size, self._method).transpose(0, 3, 1, 2)

@@ -29,13 +29,12 @@ def first_detections(outputs: Sequence[Array]) -> Detections:
 def resized(image: Image.Image, size: Sequence[int], method: str, grey: bool = False) -> Array:
     """Returns [1, height, width, channels] in float32, sampled as the model saw in training."""
     from object_detection.inputs import resizers
-    from object_detection.protos.image_resizer_pb2 import ImageResizer, ResizeType
+    from object_detection.protos.image_resizer_pb2 import FixedShapeResizer, ImageResizer
     from object_detection.runtime import eager, tf2
 
-    resizer = ImageResizer()
-    fixed = resizer.fixed_shape_resizer
+    fixed = FixedShapeResizer(resize_method=method, convert_to_grayscale=grey)
     fixed.height, fixed.width = size
-    fixed.resize_method, fixed.convert_to_grayscale = ResizeType.Value(method), grey
+    resizer = ImageResizer(fixed_shape_resizer=fixed)
     with eager():
         return np.asarray(resizers.resize(tf2.constant(np.asarray(image)[None]), resizer)[0])
 

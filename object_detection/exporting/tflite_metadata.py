@@ -16,10 +16,10 @@ import flatbuffers
 import numpy as np
 from flatbuffers.table import Table
 
-from object_detection import __version__
 from object_detection.exporting.export_folder import LABELS
 from object_detection.exporting.tflite_graph import Normalization
 from object_detection.runtime import tflite_schema as schema
+from object_detection.version import __version__
 
 _STANDARD, _RESIZE_METHOD = b"TFLITE_METADATA", b"resize_method"
 _FEATURE, _IMAGE, _BOUNDING_BOX = 1, 2, 3
@@ -44,6 +44,9 @@ class _Offset(int):
     """It is the place of a string, a vector or a table that has been written."""
 
 
+_Field = _Offset | int | np.uint8
+
+
 class _Writer:
     """It writes a FlatBuffer from the leaves up."""
 
@@ -62,7 +65,7 @@ class _Writer:
             self.builder.PrependUOffsetTRelative(item)
         return _Offset(self.builder.EndVector())
 
-    def table(self, fields: Mapping[int, _Offset | int | np.uint8]) -> _Offset:
+    def table(self, fields: Mapping[int, _Field]) -> _Offset:
         """Takes the fields by number. The kinds of enums and unions are one byte."""
         self.builder.StartObject(max(fields, default=0) + 1)
         for number, value in fields.items():
@@ -92,8 +95,8 @@ def _input(out: _Writer, normalization: Normalization, is_grey: bool, is_uint8: 
 
 def _outputs(out: _Writer) -> _Offset:
     def tensor(name: str, kind: int, properties: _Offset, *files: _Offset) -> _Offset:
-        content = {0: np.uint8(kind), 1: properties}
-        last_axis = {2: out.table({0: 2, 1: 2})} if name != count else {}
+        content: dict[int, _Field] = {0: np.uint8(kind), 1: properties}
+        last_axis: dict[int, _Field] = {2: out.table({0: 2, 1: 2})} if name != count else {}
         fields = {0: out.text(name), 3: out.table({**content, **last_axis})}
         return out.table(fields | ({6: out.vector(*files)} if files else {}))  # associated_files
 

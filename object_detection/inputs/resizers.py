@@ -89,7 +89,7 @@ def resize_masks(masks: Array, size: Array, aligned: bool = False) -> Array:
         steps = np.arange(new, dtype=np.float32)
         if aligned:
             return (steps * np.float32((old - 1) / max(new - 1, 1)) + 0.5).astype(int)
-        return np.minimum(steps * np.float32(old / new), old - 1).astype(int)
+        return (steps * np.float32(old / new)).clip(0, old - 1).astype(int)
 
     rows, columns = map(places, masks.shape[1:], size)
     return masks[:, rows][:, :, columns]

@@ -142,8 +142,15 @@ def test_a_mask_is_drawn_and_the_image_saved(tmp_path):
     ("line", "command"),
     [
         ("from object_detection.builders import dataset_builder", "legacy.train"),
+        ("from object_detection.legacy import trainer", "legacy.train"),
+        ("from object_detection import model_hparams", "model_main"),
+        ("from object_detection import exporter", "export_inference_graph"),
+        ("from object_detection import model_lib_v2", "model_main_tf2"),
+        ("from object_detection import exporter_lib_v2", "exporter_main_v2"),
     ],
 )
 def test_an_old_copy_of_a_tf1_script_is_told_what_to_run(line, command):
-    with pytest.raises(ImportError, match=f"TF1's internals.*python -m object_detection.{command}"):
+    with pytest.raises(
+        ImportError, match=f"internal to the old trainer.*python -m object_detection.{command}"
+    ):
         exec(line)

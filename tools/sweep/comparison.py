@@ -149,8 +149,8 @@ def _export_differences(
     count, hits = min(10, int(theirs["num_detections"])), 0
     columns = [name for name in ours if name.startswith("detection_") and name in theirs]
     if (rows := theirs.get(_MULTICLASS)) is not None:
-        own = np.isclose(rows, theirs["detection_scores"][:, None], 0, 1e-6).any(axis=1)
-        if not own[:count].all():  # With static shapes, TF1 gives the rows of other anchors.
+        own = np.isclose(rows, theirs["detection_scores"][:, None], 0, 1e-6)[:count]
+        if not own.any(axis=1).all():  # With static shapes, TF1 gives the rows of other anchors.
             columns.remove(_MULTICLASS)
     for row in range(count):
         gaps = [

@@ -202,6 +202,10 @@ def _within_limits_of_tf1(block: Any) -> None:
                 block.ClearField("num_layers")
         case "Ssd" if "mobiledet" in block.feature_extractor.type:
             block.ClearField("freeze_batchnorm")  # TF1's backbone ignores it, and ours obeys.
+        case "Ssd" if "resnet" in block.feature_extractor.type:
+            if block.image_resizer.WhichOneof("image_resizer_oneof") != "fixed_shape_resizer":
+                sides = block.image_resizer.fixed_shape_resizer  # TF1 needs 129 pixels or more.
+                sides.height, sides.width = 130, 161
         case "FasterRcnn":
             if block.use_static_shapes_for_eval:  # TF1 then keeps the proposals beyond the image.
                 block.feature_extractor.ClearField("first_stage_features_stride")
@@ -230,7 +234,7 @@ class Drawer:
         self._random, self._tried = random.Random(seed), tried
 
     def _wants(self, field: Any) -> bool:
-        chance = 0.4 if self._tried[field.full_name] < 2 else 0.15
+        chance = 0.6 if self._tried[field.full_name] < 2 else 0.15
         return bool(_lookup(field, _ALWAYS)) or self._random.random() < chance
 
     def _value(self, field: Any) -> str | None:
@@ -325,7 +329,7 @@ class Drawer:
     def draw(self) -> Message:
         """Returns, of some configs that we accept, the one with most fields still to try."""
         accepted: list[Message] = []
-        while len(accepted) < 15:
+        while len(accepted) < 40:
             message, findings = self._attempt(), Findings()
             loader.examine(Source("drawn"), findings, watched=pipeline.to_text(message).encode())
             if not findings.errors:
