@@ -55,6 +55,7 @@ def _training(ours: measuring.Log, theirs: measuring.Log) -> Pairs:
         "step, s": (ours.seconds_per_step, theirs.seconds_per_step),
         "launch to first step, s": (ours.first_step, theirs.first_step),
         "peak memory, GB": (ours.peak_gb, theirs.peak_gb),
+        "without mapped libraries, GB": (ours.peak_private / 1e9, theirs.peak_private / 1e9),
     }
 
 

@@ -27,6 +27,8 @@ class Log:
     lines: list[tuple[float, str]] = field(default_factory=list)
     """Each with the seconds since the launch."""
     memory: list[tuple[float, int]] = field(default_factory=list)
+    peak_private: int = 0
+    """This leaves out the libraries that are mapped from files, where the system tells."""
 
     @property
     def steps(self) -> dict[int, float]:
@@ -74,7 +76,9 @@ def run(
     def watch_memory() -> None:
         try:
             while process.status() != psutil.STATUS_ZOMBIE:
-                log.memory.append((time.monotonic() - started, process.memory_info().rss))
+                now = process.memory_info()
+                log.memory.append((time.monotonic() - started, now.rss))
+                log.peak_private = max(log.peak_private, now.rss - getattr(now, "shared", 0))
                 time.sleep(0.05)
         except psutil.Error:
             return

@@ -1,30 +1,15 @@
 """TensorFlow, imported quietly. Every module that needs it takes it from here."""
 
 import contextlib
+import gc
 import os
-import platform
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-import numpy as np
+from object_detection import onednn
 
-
-def suits_onednn(simd: Mapping[str, Any]) -> bool:
-    """Says from NumPy's list of this CPU's instruction sets whether to turn oneDNN on.
-
-    With AVX-512, oneDNN's kernels halve a step. Without it, those of TensorFlow 2.22 convolve a
-    batch of one image some 200 times slower, and TensorFlow turns them on for many such CPUs.
-    """
-    names = (*simd.get("baseline", ()), *simd.get("found", ()))
-    return any(name.startswith(("AVX512", "X86_V4")) for name in names)
-
-
-if platform.machine() in ("x86_64", "AMD64"):
-    _SIMD = np.show_config("dicts").get("SIMD Extensions", {})
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(suits_onednn(_SIMD))))
-
+onednn.choose(only_batches=False)
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
@@ -54,7 +39,17 @@ def _without_keras() -> Iterator[None]:
         yield
 
 
-with quiet(), _without_keras():
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Pauses the garbage collector, which would search all the new objects again and again."""
+    with contextlib.ExitStack() as stack:
+        if gc.isenabled():
+            gc.disable()
+            stack.callback(gc.enable)
+        yield
+
+
+with quiet(), _without_keras(), _without_collecting():
     import tensorflow as tf2
     import tensorflow.compat.v1 as tf
     from tensorflow.core.framework import variable_pb2
@@ -81,7 +76,7 @@ def eager_anywhere() -> Iterator[None]:
 @contextlib.contextmanager
 def new_graph() -> Iterator[tf.Graph]:
     """Builds in a graph of its own, without TensorFlow's warnings that graph mode is old."""
-    with _deprecation.silence(), tf.Graph().as_default() as graph:
+    with _deprecation.silence(), _without_collecting(), tf.Graph().as_default() as graph:
         yield graph
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from object_detection import console, files
+from object_detection import console, files, onednn
 from object_detection.api.run import Run
 from object_detection.config import loader, schedule_checks, sources
 from object_detection.config.pipeline import Source
@@ -28,6 +28,7 @@ def train(config: files.Path, train_dir: files.Path, hooks: Sequence[Hook] = ())
     """
     job = TrainingJob(Source(files.as_text(config)), files.as_text(train_dir))
     checked = user.checked(hooks)
+    onednn.choose(only_batches=False)  # The caller may go on to detect in single images.
     signals.run_as_guest(lambda request: run_job(job, request, checked))
     return Run(job.folder)
 
@@ -44,7 +45,8 @@ def run_job(job: TrainingJob, request: signals.StopRequest, hooks: Sequence[Hook
         return roles.serve_parameters(job.cluster)
     pipeline, findings = loader.load(job.source, job.uses), Findings()
     config = pipeline.message.train_config
-    job.batch_size(config, pipeline.place("train_config.batch_size"))
+    clone_size = job.batch_size(config, pipeline.place("train_config.batch_size")) // job.clones
+    onednn.choose(only_batches=pipeline.message.model.HasField("ssd") and clone_size > 1)
     is_download = config.fine_tune_checkpoint.startswith(catalog.SCHEME)
     source = sources.training_set(pipeline, findings)
     if job.is_chief and job.rules(pipeline.message).evaluates:

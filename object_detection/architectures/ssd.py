@@ -51,11 +51,12 @@ class Ssd:
         extractor = config.feature_extractor
         backbone: interface.SsdBackbone = interface.backbone(extractor)
         self.normalized = self._with_padding(backbone.normalize(images.pixels))
+        padded = _pad_to_multiple(self.normalized, extractor.pad_to_multiple)
         maps = backbone.feature_maps(
             builder.scoped("FeatureExtractor")
             .configured(extractor.conv_hyperparams)
             .replace(explicit_padding=extractor.use_explicit_padding),
-            _pad_to_multiple(self.normalized, extractor.pad_to_multiple),
+            tf.concat([padded, padded], 0) if builder.doubles_image else padded,
         )
         self._size = anchors.size_of(images.pixels)
         grids = anchors.for_ssd(config.anchor_generator, maps, self._size)
@@ -64,6 +65,8 @@ class Ssd:
         self.box_encodings, self.logits = ssd_heads.predict(
             config.box_predictor, builder, maps, grids.per_cell, columns
         )
+        if builder.doubles_image:
+            self.box_encodings, self.logits = self.box_encodings[:1], self.logits[:1]
         self._boxes = geometry.decode(self.box_encodings, self.anchors, self.box_coder_scales)
         return self
 

@@ -1,4 +1,4 @@
-"""Gradients as matrix products, which on a CPU are faster than TensorFlow's or more repeatable."""
+"""Gradients that on a CPU are faster than TensorFlow's own, or more repeatable."""
 
 from __future__ import annotations
 
@@ -11,7 +11,11 @@ from object_detection.runtime import tf
 def overrides(bfloat16: bool) -> dict[str, str]:
     """Returns the argument for Graph.gradient_override_map."""
     convolution = "Conv2DInBfloat16" if bfloat16 else "Conv2DInFloat32"
-    return {"Conv2D": convolution, "CropAndResize": "CropAndResizeInOrder"}
+    return {
+        "Conv2D": convolution,
+        "DepthwiseConv2dNative": "DepthwiseConv2dOnCpu",
+        "CropAndResize": "CropAndResizeInOrder",
+    }
 
 
 def _rows(x: tf.Tensor) -> tf.Tensor:
@@ -47,6 +51,37 @@ def _gradient(bfloat16: bool, op: tf.Operation, gradient: tf.Tensor) -> tuple[tf
 for _bfloat16 in (False, True):
     _function = functools.partial(_gradient, _bfloat16)
     tf.RegisterGradient(overrides(_bfloat16)["Conv2D"])(_function)
+
+
+def _depthwise_gradient(op: tf.Operation, gradient: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    x, kernel = op.inputs
+    options = {name: op.get_attr(name) for name in ("strides", "padding", "dilations")}
+    is_same, stride = options["padding"] == b"SAME", options["strides"][1]
+    if (
+        is_same
+        and stride == 1
+        and kernel.shape[0] % 2
+        and kernel.shape[1] % 2
+        and kernel.shape[3] == 1
+    ):
+        turned = tf.reverse(kernel, [0, 1])
+        for_x = tf.raw_ops.DepthwiseConv2dNative(input=gradient, filter=turned, **options)
+    else:
+        for_x = tf.raw_ops.DepthwiseConv2dNativeBackpropInput(
+            input_sizes=tf.shape(x), filter=kernel, out_backprop=gradient, **options
+        )
+    if is_same and kernel.shape[1] > 3 and x.shape[1:3].is_fully_defined():
+        # oneDNN is slow on wide kernels, and leaves an op with explicit padding to TensorFlow.
+        sides = zip(x.shape[1:3], kernel.shape[:2], strict=True)
+        extras = [max((side - 1) // stride * stride + size - side, 0) for side, size in sides]
+        pads = [pad for extra in (0, *extras, 0) for pad in (extra // 2, extra - extra // 2)]
+        options |= {"padding": "EXPLICIT", "explicit_paddings": pads}
+    return for_x, tf.raw_ops.DepthwiseConv2dNativeBackpropFilter(
+        input=x, filter_sizes=kernel.shape, out_backprop=gradient, **options
+    )
+
+
+tf.RegisterGradient(overrides(False)["DepthwiseConv2dNative"])(_depthwise_gradient)
 
 
 def _taps(

@@ -37,10 +37,14 @@ class DeviceLayout:
     stages: bool = False
     """The next batch is copied to the device while a step runs."""
 
-    def session_config(self) -> tf.ConfigProto:
+    def session_config(self, fuses: bool = True) -> tf.ConfigProto:
+        """A CPU gains nothing from fusing layers whose batch norm trains, and starts later."""
         config = runtime.session_config(self.use_gpu)
         if not self.use_gpu:
             config.device_count["CPU"] = len(self.clones)
+            if not (fuses or self.bfloat16):
+                config.graph_options.rewrite_options.disable_meta_optimizer = True
+                config.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
         if self.bfloat16:
             for name, ops in _KEPT_IN_FLOAT32.items():
                 os.environ.setdefault(f"TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE_{name}_REMOVE", ops)

@@ -159,7 +159,9 @@ class StepGraph:
     def _snapshot_ops(self) -> tuple[tf.Operation, list[tf.Tensor]]:
         """Holding copies nothing: a variable that is updated meanwhile gets new memory."""
         name = f"snapshot-{uuid.uuid4().hex}"
-        hold = tf.raw_ops.Stage(values=[one.read() for one in self.variables], shared_name=name)
+        values = [weight.value for weight in self.weights.by_name.values()]
+        values += [one.read() for one in self.variables[len(values) :]]
+        hold = tf.raw_ops.Stage(values=values, shared_name=name)
         dtypes = [one.dtype for one in self.variables]
         return hold, tf.raw_ops.Unstage(dtypes=dtypes, shared_name=name)
 

@@ -41,7 +41,8 @@ class TrainStep:
         return self.graph.update(self.graph.gradients), self.graph.batch_norm_updates
 
     def _new_session(self) -> tf.Session:
-        return tf.Session(graph=self.graph.graph, config=self.layout.session_config())
+        config = self.layout.session_config(fuses=not self.graph.batch_norm_updates)
+        return tf.Session(graph=self.graph.graph, config=config)
 
     @contextlib.contextmanager
     def connected(self) -> Iterator[None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from object_detection import gpu, runtime
+from object_detection import gpu, onednn, runtime
 from object_detection.architectures import first_release, model, quantization, restore
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Loader, Weights
@@ -50,6 +50,7 @@ class GraphPredictor:
                 self._weights,
                 seeds=inputs.seeds,
                 winograd_on_crops=on_cpu,
+                doubles_image=on_cpu and onednn.is_slow_on_one_image(),
                 quantizer=quantization.quantizer(self._rewriter, self._weights),
             )
             detector = model.build(self._config, builder, inputs.images, inputs.groundtruth)

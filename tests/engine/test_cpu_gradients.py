@@ -74,3 +74,20 @@ def test_the_gradient_of_crops_equals_tensorflows(size):
                 results.append(session.run(tf.gradients(crops * weights, x)[0]))
     assert results[0].any()
     np.testing.assert_allclose(results[1], results[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+@pytest.mark.parametrize(("size", "stride"), list(itertools.product((2, 3, 5), (1, 2))))
+def test_depthwise_gradients(size, stride, padding):
+    rng, sides = np.random.default_rng(0), (5, 6) if padding == "VALID" else SIDES
+    with tf.Graph().as_default() as graph, tf.Session() as session:
+        for height, width in itertools.combinations_with_replacement(sides, 2):
+            shapes = (2, height, width, 8), (size, size, 8, 1)
+            inputs = [tf.constant(rng.normal(size=one), tf.float32) for one in shapes]
+            results = []
+            for overrides in ({}, cpu_gradients.overrides(False)):
+                with graph.gradient_override_map(overrides):
+                    y = tf.nn.depthwise_conv2d_native(*inputs, [1, stride, stride, 1], padding)
+                results.append(tf.gradients(tf.sin(y), inputs))
+            for wanted, found in zip(*session.run(results), strict=True):
+                np.testing.assert_allclose(found, wanted, atol=1e-4)
