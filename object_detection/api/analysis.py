@@ -53,7 +53,7 @@ def analyze(job: EvaluationJob) -> ErrorReport:
     folder = files.join(job.folder, f"worst-images-{report.step}")
     files.make_folder(folder)
     for rank, image in enumerate(report.worst_images, 1):
-        name = re.sub(r"[^\w.-]", "_", image.name)[-80:]
+        name = re.sub(r"[^\w.-]", "_", image.name)[-80:].removesuffix(".jpg")
         files.write_atomically(files.join(folder, f"{rank:02d}-{name}.jpg"), image.jpeg)
     path = files.join(job.folder, RESULTS)
     files.write_atomically(path, json.dumps(report.as_json(), indent=1).encode())

@@ -87,6 +87,12 @@ _KINDS = (
         "old pictures would escape the budget",
         lambda run, path: starts_with(run.file(path), rb'\{"version": \d+, "scalars"'),
     ),
+    _Kind(
+        r"(?:.*/)?(?:analysis|export_scores)\.json|((?:.*/)?worst-images-\d+/).*",
+        "results of eval --analyze or --export",
+        False,
+        "training does not need them, but they would be lost",
+    ),
     _Kind(r"trainer\.lock", "keeps a second trainer out", True, "but not while one runs"),
     _Kind(
         r"report\.html",

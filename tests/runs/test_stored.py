@@ -5,11 +5,12 @@ import shutil
 import numpy as np
 import pytest
 
+import object_detection as od
 from tests import support
 from tests.support import cli
 
 
-@pytest.mark.parametrize("name", ["run_v1"])
+@pytest.mark.parametrize("name", ["run_v1", "run_v2"])
 def test_a_stored_run_opens_and_goes_on(project, monkeypatch, name):
     shutil.copytree(support.ROOT / "tests" / "stored" / name, project.run)
     monkeypatch.chdir(project.folder)
@@ -29,6 +30,18 @@ def test_a_stored_run_opens_and_goes_on(project, monkeypatch, name):
     log = project.train().err
     assert "ckpt-4, with seed" in log and "inherited" not in log and "WARNING" not in log
     assert [event["step"] for event in project.events("delete")][1] in (2, 4)
+
+
+def test_each_file_of_a_stored_export_detects_what_it_did(project):
+    shutil.copytree(
+        support.ROOT / "tests/stored/run_v2/export", export := project.folder / "export"
+    )
+    picture = support.decoded(support.features(0)["encoded"][0])
+    for name in ("frozen_inference_graph.pb", "saved_model", "model.onnx", "model.tflite"):
+        found = od.Detector(export / name)(picture, min_score=0)
+        assert (found.names[0], found.scores[0]) == ("disc", pytest.approx(0.500534, abs=1e-5)), (
+            name
+        )
 
 
 @pytest.fixture

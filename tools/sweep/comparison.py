@@ -39,6 +39,8 @@ _RANGES = {"min": -4.0, "max": 5.0, "local_step": 5000.0, quantization.STEP: STE
 def _with_data(message: Message) -> Message:
     message, detector = pipeline.copy_of(message), pipeline.detector(message.model)
     size = 2 if detector.image_resizer.HasField("fixed_shape_resizer") else 1
+    if message.model.faster_rcnn.HasField("hard_example_miner"):
+        size = 1  # TF1 mines a batch's first image, and leaves the others out of the loss.
     train, reader = message.train_config, message.train_input_reader
     train.batch_size, train.num_steps = size, STEP + 1
     train.batch_queue_capacity, train.num_batch_queue_threads = 4, 1
@@ -132,10 +134,12 @@ def _step_differences(folder: Path, logs: list[str], before: Values) -> Iterator
             yield f"{label} moves differ by {median:.1%} at the median, {tail:.1%} at the 90th"
 
 
-def outputs(export: Path) -> dict[str, Array]:
+def outputs(export: Path, nudged: bool = False) -> dict[str, Array]:
+    """In a `nudged` image, one value in a thousand is off by one grey level."""
     definition = tf.GraphDef.FromString((export / "frozen_inference_graph.pb").read_bytes())
     names = [node.name for node in definition.node if re.fullmatch(r"\w*detection\w+", node.name)]
-    image = np.asarray(Image.open(DATA / "image.png").convert("RGB"))[None]
+    image = np.array(Image.open(DATA / "image.png").convert("RGB"))[None]
+    image.flat[::1000] ^= nudged
     with tf.Graph().as_default(), tf.Session() as session:
         tf.import_graph_def(definition, name="")
         found = session.run({name: f"{name}:0" for name in names}, {"image_tensor:0": image})
@@ -143,9 +147,13 @@ def outputs(export: Path) -> dict[str, Array]:
 
 
 def _export_differences(
-    ours: dict[str, Array], theirs: dict[str, Array], rounds: bool
+    ours: dict[str, Array], theirs: dict[str, Array], nudged: dict[str, Array] | None
 ) -> Iterator[str]:
-    """In a graph that `rounds`, one level reorders the best, so only the raw outputs count."""
+    """A graph that rounds to 8 bits turns the last digit of a sum into whole levels.
+
+    For such a graph, only the raw outputs count, and we may be as far from TF1 as TF1 is from
+    itself on the `nudged` image.
+    """
     count, hits = min(10, int(theirs["num_detections"])), 0
     columns = [name for name in ours if name.startswith("detection_") and name in theirs]
     if (rows := theirs.get(_MULTICLASS)) is not None:
@@ -157,14 +165,18 @@ def _export_differences(
             abs(ours[name] - theirs[name][row]).reshape(len(ours[name]), -1) for name in columns
         ]
         hits += bool((np.hstack(gaps).max(axis=1) <= 0.002).any())
-    if hits < 0.9 * count and not rounds:
+    if hits < 0.9 * count and not nudged:
         yield f"{hits} of TF1's {count} best detections are found"
     if abs(ours["num_detections"] - theirs["num_detections"]) > 0.05 * theirs["num_detections"]:
         yield f"we have {ours['num_detections']} detections, and TF1 {theirs['num_detections']}"
     for name in ("raw_detection_boxes", "raw_detection_scores"):
         same_shape = name in ours and ours[name].shape == theirs[name].shape
-        if not (same_shape and np.isclose(ours[name], theirs[name], 0.002, 0.002).mean() >= 0.9):
-            yield f"{name} differs"
+        if not same_shape:
+            yield f"{name} has another shape"
+        elif np.isclose(ours[name], theirs[name], 0.002, 0.002).mean() < 0.9:
+            gap, noise = (abs(one[name] - theirs[name]).mean() for one in (ours, nudged or theirs))
+            if not gap <= 1.25 * noise:  # Two draws of one noise are not quite equal.
+                yield f"{name} differs by {gap:.2g}, where TF1's own noise is {noise:.2g}"
 
 
 def prepare(drawn: Message, folder: Path, runs: Sequence[str]) -> tuple[Message, Values]:
@@ -206,4 +218,5 @@ def compare(python: str, drawn: Message, folder: Path) -> list[str]:
         theirs = outputs(folder / "tf1_export")
     except tf.errors.InvalidArgumentError:  # TF1's graph fails if clipping leaves an anchor empty.
         return differences
-    return [*differences, *_export_differences(outputs(folder / "our_export"), theirs, rounds)]
+    nudged = outputs(folder / "tf1_export", nudged=True) if rounds else None
+    return [*differences, *_export_differences(outputs(folder / "our_export"), theirs, nudged)]
