@@ -14,9 +14,12 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
+from google.protobuf.message import DecodeError
+
 from object_detection import console, files, tfrecord
 from object_detection.config import document
 from object_detection.errors import InputError
+from object_detection.runtime import tf
 
 _REMAKE = "Copy or download it again, or make it again and close the writer at the end."
 _LOOKALIKES = {
@@ -141,10 +144,18 @@ class RecordIndex:
     def __len__(self) -> int:
         return len(self._offsets)
 
+    def _content_hash(self, number: int) -> bytes:
+        """A script that writes a record again puts its features in another order."""
+        try:
+            features = tf.train.Example.FromString(self.read(number)).features.feature
+        except (InputError, DecodeError):  # Whoever uses the record reports that.
+            return str(self._fingerprints[number]).encode()
+        parts = (key.encode() + features[key].SerializeToString() for key in sorted(features))
+        return hashlib.sha256(b"".join(parts)).digest()
+
     def digest(self, numbers: Iterable[int]) -> str:
         """Identifies some records by their content, whatever their files and their order."""
-        chosen = array.array("q", sorted(self._fingerprints[number] for number in numbers))
-        return hashlib.sha256(chosen).hexdigest()[:16]
+        return hashlib.sha256(b"".join(sorted(map(self._content_hash, numbers)))).hexdigest()[:16]
 
     def _file(self, number: int) -> int:
         return bisect.bisect_right(self._starts, number) - 1

@@ -8,7 +8,9 @@ import time
 import pytest
 
 import object_detection as od
+from object_detection import tfrecord
 from object_detection.engine import config_watcher
+from object_detection.inputs.index import RecordIndex
 from tests import support
 from tests.support import cli
 
@@ -72,6 +74,16 @@ def test_moved_and_resharded_records_are_the_same_measurement(impatient):
     impatient.edit("num_visualizations: 2", "num_visualizations: 1")
     assert "afresh" not in impatient.edit("use_dropout: true", "use_dropout: false").train().err
     assert impatient.steps()[-1] == 202
+
+
+def test_records_with_their_features_in_another_order_are_the_same_images(tmp_path):
+    digests = []
+    for order, left in ((1, 0.1), (-1, 0.1), (1, 0.2)):
+        columns = list((support.features(0) | {"object/bbox/xmin": [left]}).items())[::order]
+        record = b"".join(support.example_bytes(dict([one])) for one in columns)
+        (path := tmp_path / "test.record").write_bytes(tfrecord.frame(record))
+        digests.append(RecordIndex([str(path)], True).digest([0]))
+    assert digests[0] == digests[1] != digests[2]
 
 
 def test_the_best_of_an_earlier_measurement_is_never_deleted(project):

@@ -13,6 +13,8 @@ from tests.support import cli
 @pytest.mark.parametrize("name", ["run_v1", "run_v2"])
 def test_a_stored_run_opens_and_goes_on(project, monkeypatch, name):
     shutil.copytree(support.ROOT / "tests" / "stored" / name, project.run)
+    if (records := project.run / "test.record").exists():  # The run knows them by their content.
+        records.replace(project.folder / "test.record")
     monkeypatch.chdir(project.folder)
     status = project.status()
     assert [(one["step"], one["kept_because"]) for one in status["checkpoints"]] == [
