@@ -165,7 +165,9 @@ def _export_differences(
             abs(ours[name] - theirs[name][row]).reshape(len(ours[name]), -1) for name in columns
         ]
         hits += bool((np.hstack(gaps).max(axis=1) <= 0.002).any())
-    if hits < 0.9 * count and not nudged:
+    scores = theirs["detection_scores"]
+    all_tie = scores[0] == scores[-1]  # Then any of the candidates may be the best.
+    if hits < 0.9 * count and not (nudged or all_tie):
         yield f"{hits} of TF1's {count} best detections are found"
     if abs(ours["num_detections"] - theirs["num_detections"]) > 0.05 * theirs["num_detections"]:
         yield f"we have {ours['num_detections']} detections, and TF1 {theirs['num_detections']}"
