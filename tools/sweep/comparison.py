@@ -209,6 +209,8 @@ def compare(python: str, drawn: Message, folder: Path) -> list[str]:
         if missing := re.search(r"Key (\S+) not found in checkpoint|Assign requires.*", str(error)):
             return [f"TF1 cannot resume our checkpoint: {missing[0]}"]
         raise
+    if broken := bundle.not_finite(bundle.read(f"{folder}/tf1/model.ckpt-{STEP + 1}")):
+        raise peer.Failed(f"FloatingPointError: {broken[0]} is not finite after the step.")
     our_log = _ours("train", config, f"--train_dir={folder}/ours", log=folder / "train.log")
     differences = list(_step_differences(folder, [our_log, their_log], before))
     flags = (config, f"--trained_checkpoint_prefix={prefix}")
