@@ -183,7 +183,9 @@ class FasterRcnn:
             detections,
             boxes=detections.boxes / self._clip_window[:, None],
             masks=masks,
-            raw_boxes=geometry.clip(roi_heads.of_class(boxes, likeliest) / self._image_size, 1.0),
+            raw_boxes=geometry.clip(
+                roi_heads.of_class(boxes, likeliest) / self._clip_window[:, None], 1.0
+            ),
             raw_scores=all_scores,
             candidates=nms.find_candidates(detections, boxes, scores, self._clip_window),
         )

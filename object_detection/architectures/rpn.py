@@ -78,7 +78,7 @@ class RegionProposalNetwork:
             return proposals
         return dataclasses.replace(
             proposals,
-            raw_boxes=geometry.clip(boxes / self._image_size, 1.0),
+            raw_boxes=geometry.clip(boxes / clip_window[:, None], 1.0),
             raw_scores=all_scores,
             candidates=nms.find_candidates(proposals, boxes[:, :, None], scores, clip_window),
         )

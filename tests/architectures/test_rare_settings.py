@@ -72,3 +72,13 @@ def test_a_parameter_server_flag_on_one_machine_just_trains(project):
 def test_num_eval_steps_gets_the_name_of_our_field(project):
     flags = [f"--pipeline_config_path={project.config}", f"--model_dir={project.run}"]
     assert "num_examples" in cli("model_main", *flags, "--num_eval_steps=50").err
+
+
+def test_a_two_stage_models_raw_boxes_are_shares_of_the_image_without_its_padding(project):
+    model = support.FASTER_RCNN.replace("dimension: 96", "dimension: 96 pad_to_max_dimension: true")
+    first_losses(project, model, "run")
+    od.export(project.run, project.folder / "export", self_check=False)
+    pixels = np.random.default_rng(0).integers(0, 255, (1, 48, 96, 3))
+    found = support.run_frozen(project.folder / "export", pixels)
+    gaps = abs(found["raw_detection_boxes"][0] - found["detection_boxes"][0, 0])
+    assert gaps.max(axis=1).min() < 1e-5
