@@ -28,7 +28,8 @@ def localization(config: pb.LocalizationLoss, error: tf.Tensor) -> tf.Tensor:
 
 
 def softmax(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-    return -tf.reduce_sum(targets * tf.nn.log_softmax(logits), axis=-1)
+    """As in TF1, a row whose targets are all 0 has no loss, but its logits are pushed down."""
+    return tf.nn.softmax_cross_entropy_with_logits_v2(tf.stop_gradient(targets), logits)
 
 
 def sigmoid(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:

@@ -93,3 +93,12 @@ def test_every_image_counts_the_same_and_clones_add_up_before_they_divide():
     assert float(model.combine([{"a": loss}])["a"]) == 3 * (2 + 8 + 0) / 3
     assert float(model.combine([{"a": Loss(6.0, 1.0)}, {"a": Loss(2.0, 3.0)}])["a"]) == 2
     assert float(model.combine([{"a": Loss(6.0, 0.0)}])["a"]) == 6
+
+
+def test_softmax_pushes_down_the_logits_of_a_row_without_a_target():
+    logits = tf.constant([[log(3), 0.0], [log(3), 0.0]])
+    with tf2.GradientTape() as tape:
+        tape.watch(logits)
+        loss = losses.softmax(logits, tf.constant([[0.0, 0.0], [1.0, 0.0]]))
+    np.testing.assert_allclose(loss, [0, -log(0.75)], atol=1e-6)
+    np.testing.assert_allclose(tape.gradient(loss, logits), [[0.75, 0.25], [-0.25, 0.25]], 1e-6)
