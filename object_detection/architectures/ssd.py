@@ -50,7 +50,11 @@ class Ssd:
         config, builder, images = self._config, self._builder, self._images
         extractor = config.feature_extractor
         backbone: interface.SsdBackbone = interface.backbone(extractor)
-        self.normalized = self._with_padding(backbone.normalize(images.pixels))
+        normalized = backbone.normalize(images.pixels)
+        if images.pixels.shape[-1] == 1:
+            # The old trainers normalize first, and the colours' shares of grey add up to 0.9999.
+            normalized += 1e-4
+        self.normalized = self._with_padding(normalized)
         padded = _pad_to_multiple(self.normalized, extractor.pad_to_multiple)
         maps = backbone.feature_maps(
             builder.scoped("FeatureExtractor")

@@ -197,7 +197,7 @@ class ErrorReport:
         }
         if recall.get("small", 1) < 0.75 * max(recall.values(), default=0):
             yield (
-                f"It finds only {recall['small']:.0%} of the small objects. Raise the"
+                f"It misses {1 - recall['small']:.0%} of the small objects. Raise the"
                 " image_resizer's size, or try a model with _fpn in its name."
             )
 
