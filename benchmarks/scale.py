@@ -1,6 +1,6 @@
 """Measures what must stay flat as data, runs and files grow.
 
-python -m benchmarks.scale [records photos check long_run ledger events make_records zips]
+python -m benchmarks.scale [records photos check long_run ledger events make_records zips video]
 """
 
 from __future__ import annotations
@@ -201,6 +201,19 @@ def zips(folder: Path) -> None:
         )
 
 
+def video(folder: Path) -> None:
+    """Runs the tests' tiny model, so that the frames take the memory."""
+    import cv2
+
+    export = measuring.ROOT / "tests" / "stored" / "run_v2" / "export"
+    for count in (300, 6000):
+        writer = cv2.VideoWriter(f"{folder}/a.mp4", cv2.VideoWriter.fourcc(*"mp4v"), 30, (640, 480))
+        for number in range(count):
+            writer.write(np.full((480, 640, 3), number % 256, np.uint8))
+        writer.release()
+        print(f"detect on {count} frames: {_command(folder, 'detect', str(export), 'a.mp4')}")
+
+
 MEASURES = {
     "records": more_records,
     "photos": photos,
@@ -210,6 +223,7 @@ MEASURES = {
     "events": events,
     "make_records": make_records,
     "zips": zips,
+    "video": video,
 }
 
 if __name__ == "__main__":
