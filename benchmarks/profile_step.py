@@ -50,7 +50,7 @@ def main() -> None:
         step = (graph.update(graph.gradients), graph.batch_norm_updates, graph.losses)
     print(f"building {len(graph.graph.get_operations())} ops: {time.monotonic() - started:.2f} s")
     feeds = [graph.feed(batch) | {graph.learning_rate: 1e-5} for batch in batches]
-    config, times, trace = layout.session_config(not graph.batch_norm_updates), [], tf.RunMetadata()
+    config, times, trace = layout.session_config(graph.gains_from_fusing), [], tf.RunMetadata()
     with tf.Session(graph=graph.graph, config=config) as session:
         graph.loader.load(session, graph.completed({}, 0, 0))
         for feed in feeds * 2:

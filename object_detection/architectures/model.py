@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,9 @@ def build(
     resizer = pipeline.detector(model).image_resizer
     if resizers.aligns_corners(resizer) and not pipeline.is_tf2_model(model):
         first_release.flag(builder.weights)  # Whoever resizes the images reads it.
+    if builder.weights.constants is None:
+        # TensorFlow forgets the rank of what is fed, and oneDNN aborts on such a convolution.
+        images = dataclasses.replace(images, pixels=tf.ensure_shape(images.pixels, [None] * 4))
     if model.HasField("ssd"):
         return Ssd(model.ssd, builder, images, groundtruth).build()
     return FasterRcnn(model.faster_rcnn, builder, images, groundtruth).build()

@@ -38,7 +38,6 @@ class DeviceLayout:
     """The next batch is copied to the device while a step runs."""
 
     def session_config(self, fuses: bool = True) -> tf.ConfigProto:
-        """A CPU gains nothing from fusing layers whose batch norm trains, and starts later."""
         config = runtime.session_config(self.use_gpu)
         if not self.use_gpu:
             config.device_count["CPU"] = len(self.clones)

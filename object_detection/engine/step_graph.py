@@ -187,6 +187,12 @@ class StepGraph:
         return {tensor: value for tensor, value in feed.items() if tensor not in staged}
 
     @property
+    def gains_from_fusing(self) -> bool:
+        """Layers whose batch norm trains cannot be fused, and the attempt delays the first step."""
+        statistics = sum("/moving_" in name for name in self.weights.by_name)
+        return 2 * len(self.batch_norm_updates) <= statistics
+
+    @property
     def slot_shapes(self) -> dict[str, tuple[int, ...]]:
         return {name: slot.shape for name, slot in self.optimizer.slots.items()}
 

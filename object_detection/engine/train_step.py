@@ -41,7 +41,7 @@ class TrainStep:
         return self.graph.update(self.graph.gradients), self.graph.batch_norm_updates
 
     def _new_session(self) -> tf.Session:
-        config = self.layout.session_config(fuses=not self.graph.batch_norm_updates)
+        config = self.layout.session_config(self.graph.gains_from_fusing)
         return tf.Session(graph=self.graph.graph, config=config)
 
     @contextlib.contextmanager

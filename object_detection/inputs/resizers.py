@@ -66,6 +66,8 @@ def resize(
     size = _scaled_size(images, resizer, floor=aligned)
     if size is None:
         size = tf.shape(images)[1:3]
+        # This tells oneDNN the rank of a fed image, without which it may abort.
+        images = tf.reshape(images, [-1, size[0], size[1], images.shape[-1] or 3])
     else:
         method = METHODS[pb.ResizeType.Name(config.resize_method)]
         images = method(images=images, size=size, align_corners=aligned)

@@ -82,3 +82,12 @@ def test_a_two_stage_models_raw_boxes_are_shares_of_the_image_without_its_paddin
     found = support.run_frozen(project.folder / "export", pixels)
     gaps = abs(found["raw_detection_boxes"][0] - found["detection_boxes"][0, 0])
     assert gaps.max(axis=1).min() < 1e-5
+
+
+@pytest.mark.exhaustive
+def test_a_first_layer_that_is_fused_does_not_abort_the_process(project):
+    model = support.FASTER_RCNN.replace("inception_v2", "inception_resnet_v2")
+    model = model.replace("keep_aspect_ratio_resizer", "fixed_shape_resizer")
+    model = model.replace("min_dimension: 64 max_dimension: 96", "height: 96 width: 96")
+    project.configure("num_steps: 1", model=model.replace("crop_size: 4", "crop_size: 9"), batch=2)
+    assert "global step 1" in support.script("legacy/train.py", *project.flags()).err

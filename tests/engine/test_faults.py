@@ -4,6 +4,7 @@ import errno
 import itertools
 import os
 import signal
+import sys
 import threading
 
 import numpy as np
@@ -221,7 +222,8 @@ def test_training_goes_on_while_a_save_is_written(project, monkeypatch):
 def test_a_plan_that_cannot_fit_and_google_drive_are_warned_of(project, monkeypatch):
     monkeypatch.setattr(files, "free_bytes", lambda folder: 1000)
     log = project.train(run=project.folder / "drive" / "MyDrive" / "run").err
-    assert "only 1.0 kB is free" in log and "will vanish with the machine" in log
+    assert "only 1.0 kB is free" in log
+    assert ("will vanish with the machine" if sys.platform == "linux" else "go to the trash") in log
     monkeypatch.setattr(files, "on_google_drive", lambda path: True)
     assert "go to the trash" in project.train(run=project.folder / "drive" / "MyDrive" / "run").err
 

@@ -1,8 +1,10 @@
 import json
 import re
 import struct
+import sys
 import urllib.parse
 import urllib.request
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -79,6 +81,8 @@ def test_deleted_files_are_refilled_from_the_history(trained):
 
 @pytest.mark.parametrize("fast", ["true", "false"])
 def test_tensorboard_serves_each_scalar_once_and_the_images(tmp_path, launch, fast):
+    if fast == "true" and sys.platform == "win32":
+        pytest.skip("TensorBoard has no fast loader on Windows")
     run, recorded = tmp_path / "run", []
 
     def start(resumed_from):
@@ -106,7 +110,9 @@ def test_tensorboard_serves_each_scalar_once_and_the_images(tmp_path, launch, fa
 
     def expect(last):
         def current():
-            images = json.loads(served("images/images", run="eval_0/media", tag="picture"))
+            images = json.loads(
+                served("images/images", run=str(Path("eval_0/media")), tag="picture")
+            )
             curve = [
                 point[1:]
                 for point in json.loads(served("scalars/scalars", run="eval_0", tag="mAP"))
