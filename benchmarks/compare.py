@@ -74,7 +74,7 @@ def _beside_tf1(name: str, flags: argparse.Namespace, folder: Path) -> Pairs:
     result[f"wait for a {save['bytes'] / 1e6:.0f} MB save, s"] = (save["paused_seconds"], 0.0)
     halved = measuring.config_text(name, num_steps=flags.steps, use_bfloat16="true")
     bfloat16 = measuring.train(sys.executable, halved, folder / "bfloat16")
-    if any(", in bfloat16" in line for _, line in bfloat16.lines):
+    if any("run in bfloat16" in line for _, line in bfloat16.lines):
         result["step with use_bfloat16, s"] = (bfloat16.seconds_per_step, theirs.seconds_per_step)
     return result
 

@@ -12,7 +12,7 @@ from object_detection.runtime import tf
 def _ssd(config):
     def maps(builder, x):
         builder = builder.scoped("MobilenetV1")
-        x = builder.conv(x, "Conv2d_0", 8, 5, stride=4)
+        x = builder.conv(x, "Conv2d_0", config.min_depth, 5, stride=4)
         x = builder.conv(x, "Conv2d_1", 16, 5, stride=4)
         return [x, builder.conv(x, "Conv2d_2", 16, 3, stride=2)]
 

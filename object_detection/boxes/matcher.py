@@ -130,7 +130,8 @@ def hard_examples(
             iou_threshold=config.iou_threshold,
             score_threshold=LEFT_OUT,
         )
-        kept.append(tf.scatter_nd(picks[:, None], tf.ones_like(picks, tf.float32), [anchors]))
+        rows = tf.reshape(picks, [-1, 1])
+        kept.append(tf.scatter_nd(rows, tf.ones_like(picks, tf.float32), [anchors]))
     values, indices = tf.nn.top_k(
         tf.where_v2(~crowded | (tf.stack(kept) > 0), hardness, LEFT_OUT), most
     )

@@ -88,7 +88,5 @@ def choose(
         bfloat16 = False
     if clones > 1:
         description += f", in {clones} clones"
-    if bfloat16:
-        description += ", in bfloat16"
     stages = bool(gpus) and not cluster
     return DeviceLayout(devices, variables, host, bool(gpus), bfloat16, description, stages)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -191,6 +192,19 @@ class StepGraph:
         """Layers whose batch norm trains cannot be fused, and the attempt delays the first step."""
         statistics = sum("/moving_" in name for name in self.weights.by_name)
         return 2 * len(self.batch_norm_updates) <= statistics
+
+    @property
+    def gains_from_bfloat16(self) -> bool:
+        """oneDNN's batch norm is slow in bfloat16 unless the depth is a multiple of 16.
+
+        MobileNet v3 has a third of its activations at other depths, and loses by it.
+        """
+        ops = self.graph.get_operations()
+        shapes = [op.inputs[0].shape.as_list() for op in ops if op.type == "FusedBatchNormV3"]
+        sizes = [(math.prod(side or 1 for side in shape), shape[-1]) for shape in shapes]
+        return 4 * sum(size for size, depth in sizes if depth % 16) <= sum(
+            size for size, _ in sizes
+        )
 
     @property
     def slot_shapes(self) -> dict[str, tuple[int, ...]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import time
 from collections.abc import Sequence
 
@@ -34,6 +35,15 @@ def _train_step(
     )
     rewriter = pipeline.message.graph_rewriter
     graph = StepGraph(model, config, job.script, pipeline.place, rewriter).build(layout, size)
+    if layout.bfloat16 and graph.gains_from_bfloat16:
+        log.info("Convolutions run in bfloat16.")
+    elif layout.bfloat16:
+        log.warning(
+            f"{pipeline.place('train_config.use_bfloat16')}: bfloat16 would slow this model down, "
+            "since many of its layers have a depth that is no multiple of 16. Training in float32."
+        )
+        layout = dataclasses.replace(layout, bfloat16=False)
+        graph.build(layout, size)
     if cluster is None:
         return TrainStep(graph, layout, batches)
     kind = steps.SynchronousStep if job.is_synchronous(config) else steps.AsynchronousStep

@@ -9,6 +9,7 @@ import pandas
 import pytest
 
 from object_detection import files
+from object_detection.engine import devices
 from object_detection.runs import bundle
 from object_detection.runtime import tf
 from tests import support
@@ -329,18 +330,28 @@ def test_two_clones_give_the_update_of_one(project, model):
 
 
 def test_bfloat16_keeps_float32_checkpoints(project):
-    project.configure("num_steps: 1 seed: 1").train(run=project.folder / "full")
+    project.configure("num_steps: 1 seed: 1").edit("min_depth: 8", "min_depth: 16")
+    project.train(run=project.folder / "full")
     log = project.edit("seed: 1", "seed: 1 use_bfloat16: true").train().err
     full, half = (
         support.events(run, "train")[0]["metrics"]["Losses/TotalLoss"]
         for run in (project.folder / "full", project.run)
     )
-    assert (half != full) == (", in bfloat16" in log) != ("Training in float32" in log)
+    assert (half != full) == ("run in bfloat16" in log) != ("Training in float32" in log)
     assert half == pytest.approx(full, rel=0.1)
     assert {value.dtype.name for value in bundle.read(f"{project.run}/model.ckpt-1").values()} == {
         "float32",
         "int64",
     }
+
+
+@pytest.mark.parametrize(("depth", "gains"), [(8, False), (16, True)])
+def test_bfloat16_is_left_off_where_it_would_be_slower(project, monkeypatch, depth, gains):
+    monkeypatch.setattr(devices, "_cpu_has_bfloat16", lambda: True)
+    monkeypatch.setattr(devices.DeviceLayout, "session_config", lambda *_: tf.ConfigProto())
+    project.configure("num_steps: 1 use_bfloat16: true")
+    log = project.edit("min_depth: 8", f"min_depth: {depth}").train().err
+    assert ("run in bfloat16" in log, "no multiple of 16" in log) == (gains, not gains)
 
 
 def test_num_epochs_ends_the_run(project):
