@@ -90,6 +90,7 @@ if __name__ == "__main__":
     parser.add_argument("python")
     figures, nudged = (_by_tf1(parser.parse_args().python, one) for one in (1, 1.000001))
     # This is how far TF1 is from itself once some values are rounded the other way.
-    figures["noise"] = np.percentile(abs(np.divide(nudged["moves"], figures["moves"]) - 1), 95)
+    errors = abs(np.divide(nudged["moves"], figures["moves"]) - 1)
+    figures["noise"] = np.percentile(errors, [50, 95]).tolist()
     short = json.loads(json.dumps(figures), parse_float=lambda x: float(f"{float(x):.6g}"))
     RECORDED.write_text(json.dumps(short) + "\n")

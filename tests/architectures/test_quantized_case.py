@@ -24,6 +24,6 @@ def test_a_step_and_an_export_match(tmp_path, monkeypatch):
     errors = abs(np.divide(ours["moves"], expected["moves"]) - 1)
     gaps = abs(np.subtract(ours["scores"], expected["scores"]))
     assert ours["loss"] == pytest.approx(expected["loss"], rel=0.001)
-    assert np.median(errors) <= 0.02
-    assert np.percentile(errors, 90) <= max(0.15, expected["noise"])
+    # Rounding makes gradients jump: TF1 differs this much from itself after a nudge of 1e-6.
+    assert (np.percentile(errors, [50, 90]) <= expected["noise"]).all()
     assert np.percentile(gaps, 90) <= 0.002
