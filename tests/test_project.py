@@ -95,9 +95,12 @@ def test_the_links_in_the_docs_lead_to_files_and_headings():
 @support.needs_shared
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
-    "path", sorted((ROOT / "configs/models").iterdir()), ids=lambda path: path.stem
+    "path",
+    sorted(path for path in (ROOT / "configs/models").iterdir() if "tf2_" not in path.name),
+    ids=lambda path: path.stem,
 )
 def test_a_starting_config_has_the_variables_of_its_zoo_model(path):
+    """TF2's configs are compared with their zoo's tables in config/test_tf2_user_files.py."""
     pipeline = loader.load(Source(str(path)))
     zoo = (
         SHARED

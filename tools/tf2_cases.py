@@ -127,12 +127,12 @@ def picture(seed: int = 0) -> Array:
     return np.random.default_rng(seed).integers(0, 256, (_SIDE, _SIDE, 3), np.uint8)
 
 
-def _seeded(name: str, shape: tuple[int, ...]) -> Array:
+def _seeded(name: str, shape: tuple[int, ...], gain: float) -> Array:
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     if any(word in name for word in ("/gamma", "/moving_variance", "combine_weights")):
         return rng.uniform(0.6, 1.1, shape).astype(np.float32)
     fan_in = math.prod(shape[:2] if "depthwise" in name else shape[:-1])
-    gain = 0.05 if shape[:3] == (7, 7, 3) else 1.2  # A ResNet's pixels are not scaled down.
+    gain = 0.05 if shape[:3] == (7, 7, 3) else gain  # A ResNet's pixels are not scaled down.
     return rng.normal(0, gain / fan_in**0.5 if shape[1:] else 0.1, shape).astype(np.float32)
 
 
@@ -167,8 +167,9 @@ def prepare(name: str, folder: Path) -> None:
     (folder / "train.record").write_bytes(_record_of(0) + _record_of(1))
     np.save(folder / "picture.npy", picture())
     shapes = inference_graph.weight_shapes(message.model)
+    gain = 0.8 if name == "faster_rcnn_resnet101" else 1.2  # More would leave it no detections.
     object_checkpoint.write(
-        {key: _seeded(key, shape) for key, shape in shapes.items()}, str(folder)
+        {key: _seeded(key, shape, gain) for key, shape in shapes.items()}, str(folder)
     )
 
 

@@ -151,7 +151,8 @@ class FasterRcnn:
             total = mask_head.loss(
                 logits, groundtruth.masks, match, self._proposals / self._image_size, box_weights
             )
-            result[MASK_LOSS] = Loss(config.second_stage_mask_prediction_loss_weight * total, 0.0)
+            total *= config.second_stage_mask_prediction_loss_weight
+            result[MASK_LOSS] = Loss(total, tf.reduce_sum(box_weights))
         return result
 
     def _mask_logits(self, features: tf.Tensor, classes: tf.Tensor) -> tf.Tensor:

@@ -146,7 +146,7 @@ class LayerBuilder:
         gamma, beta, mean, variance = self._norm_weights(depth, name)
         if self.params.force_bias:
             mean -= self._bias(depth)
-        scale = gamma * tf.rsqrt(variance + max(self.params.batch_norm.epsilon, _LEAST_EPSILON))
+        scale = gamma * tf.rsqrt(variance + max(self.params.batch_norm.epsilon, LEAST_EPSILON))
         return scale, beta - mean * scale
 
     def normalize(self, x: tf.Tensor, name: str = "BatchNorm") -> tf.Tensor:
@@ -160,7 +160,7 @@ class LayerBuilder:
             offset=beta,
             mean=mean,
             variance=variance,
-            epsilon=max(norm.epsilon, _LEAST_EPSILON),
+            epsilon=max(norm.epsilon, LEAST_EPSILON),
             exponential_avg_factor=1 - norm.decay,
         )
         self._update_statistics(name, result.batch_mean, result.batch_variance)
@@ -186,7 +186,7 @@ class LayerBuilder:
         """
         norm = self.params.batch_norm
         assert norm is not None
-        plain, epsilon = convolve(kernel), max(norm.epsilon, _LEAST_EPSILON)
+        plain, epsilon = convolve(kernel), max(norm.epsilon, LEAST_EPSILON)
         gamma, beta, stored_mean, stored_variance = self._norm_weights(channels(plain), name)
         mean, variance = tf.nn.moments(plain, [0, 1, 2])
         count = tf.cast(tf.size(plain) // channels(plain), tf.float32)
@@ -299,4 +299,4 @@ class LayerBuilder:
         return x / keep * tf.cast(tf.reshape(noise, tf.shape(x)) < keep, tf.float32)
 
 
-_LEAST_EPSILON = 1.001e-5  # cuDNN's limit, which TF1 applied everywhere.
+LEAST_EPSILON = 1.001e-5  # cuDNN's limit, which TF1 applied everywhere.

@@ -35,7 +35,7 @@ def predict(
 def loss(
     logits: tf.Tensor, masks: tf.Tensor, match: Match, regions: tf.Tensor, weights: tf.Tensor
 ) -> tf.Tensor:
-    """As in TF1, it is a mean in each image but a sum over the batch. `masks` is [B, G, H, W]."""
+    """Returns the weighted sum of each region's mean over its pixels. `masks` is [B, G, H, W]."""
     batch, objects, height, width = tf.unstack(tf.shape(masks))
     rows = match.objects + tf.range(batch)[:, None] * objects
     targets = tf.image.crop_and_resize(
@@ -45,5 +45,4 @@ def loss(
         logits.shape[2:].as_list(),
     )
     entropy = losses.sigmoid(logits, tf.stop_gradient(tf.reshape(targets, tf.shape(logits))))
-    totals = tf.reduce_sum(tf.reduce_mean(entropy, axis=[2, 3]) * weights, axis=1)
-    return tf.reduce_sum(totals / tf.maximum(tf.reduce_sum(weights, axis=1), 1.0))
+    return tf.reduce_sum(tf.reduce_mean(entropy, axis=[2, 3]) * weights)

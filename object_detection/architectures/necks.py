@@ -90,7 +90,7 @@ def _combine(builder: LayerBuilder, inputs: Sequence[tf.Tensor], method: str) ->
     if method != "sum":
         weights = builder.weight("combine/bifpn_combine_weights", (len(inputs), 1), constant(1))
         if method == "attention":
-            weights = tf.nn.softmax(weights, axis=0)
+            weights = tf.nn.softmax(weights)  # As in TF2, each is alone in its row, and gives 1.
         else:
             weights = tf.nn.relu(weights)
             weights /= tf.reduce_sum(weights) + 0.0001

@@ -34,6 +34,10 @@ CHANGES = {
         PYRAMID % ("ssd_resnet50_v1_fpn", "RELU_6"),
         "feature_extractor { conv_hyperparams { batch_norm { scale: false epsilon: 0.3 } } }",
     ],
+    "mobilenet_v3": [
+        """feature_extractor { type: "ssd_mobilenet_v3_small"
+        conv_hyperparams { batch_norm { epsilon: 0.3 } } }"""
+    ],
 }
 PICTURE = np.random.default_rng(0).integers(0, 256, (1, 70, 100, 3), np.uint8)
 

@@ -2,9 +2,15 @@
 
 import numpy as np
 import pytest
+from google.protobuf import text_format
+from PIL import Image
 
 import object_detection as od
-from object_detection.architectures.backbones import mobiledet
+from object_detection.architectures.backbones import mobiledet, mobilenet_v3
+from object_detection.architectures.layers import LayerBuilder
+from object_detection.architectures.weights import Weights
+from object_detection.protos.model_pb2 import DetectionModel as Model
+from object_detection.runtime import tf
 from tests import support
 from tests.support import cli
 
@@ -44,6 +50,34 @@ def test_the_second_stages_miner_keeps_only_the_hardest_regions(project):
         for n in (1, 8)
     )
     assert every / 8 <= one < every / 2
+
+
+def test_the_mask_loss_is_a_mean_over_the_whole_batch(project):
+    """An untrained head says one half for every pixel, which costs ln 2."""
+    head = f"predict_instance_masks: true conv_hyperparams {{ {support.HYPERPARAMS} }}"
+    model = support.FASTER_RCNN.replace("use_dropout: true", head).replace(
+        "proposals: 8", "proposals: 40 number_of_stages: 3"
+    )
+    project.configure("num_steps: 1 seed: 1", model=model, batch=4)
+    mask = support.encoded(Image.new("L", (80, 64), 1), "PNG")
+    examples = [support.features(n) | {"object/mask": [mask]} for n in range(4)]
+    support.write_records(project.folder / "train.record", examples)
+    project.edit("train_input_reader {", "train_input_reader { mask_type: PNG_MASKS").train()
+    loss = project.events("train")[0]["metrics"]["Losses/Loss/BoxClassifierLoss/mask_loss"]
+    assert loss == pytest.approx(np.log(2), rel=0.1)
+
+
+@pytest.mark.parametrize(("override", "decay"), [("true", 0.8), ("false", 0.9997)])
+def test_mobilenet_v3_takes_the_configs_batch_norm_only_if_it_overrides(override, decay):
+    config = text_format.Parse(support.SSD.replace("params: true", f"params: {override}"), Model())
+    extractor = config.ssd.feature_extractor
+    with tf.Graph().as_default() as graph:
+        builder = LayerBuilder(Weights(("/cpu:0",)), True, None).configured(
+            extractor.conv_hyperparams
+        )
+        mobilenet_v3.ssd(extractor, "small").feature_maps(builder, tf.zeros([2, 64, 64, 3]))
+    first = next(op for op in graph.get_operations() if op.type == "FusedBatchNormV3")
+    assert first.get_attr("exponential_avg_factor") == pytest.approx(1 - decay)
 
 
 def test_one_stage_trains_scores_and_exports_the_proposals(project):

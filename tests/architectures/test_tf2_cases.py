@@ -20,6 +20,7 @@ QUICK = "thin_fpnlite_levels_2_to_6"
 )
 def test_case_matches(name, tmp_path, monkeypatch):
     expected = json.loads(tf2_cases.RECORDED.read_text())[name]
+    assert 0 < min(expected["scores"]) < max(expected["scores"]), "the case must tell models apart"
     tf2_cases.prepare(name, tmp_path)
     monkeypatch.chdir(tmp_path)
     support.cli(

@@ -6,7 +6,6 @@ import subprocess
 
 import pytest
 from google.protobuf import text_format
-from tensorflow.python.framework import kernels
 
 from object_detection import gpu
 from object_detection.config import scripts
@@ -35,6 +34,8 @@ STARTING = (
 
 def has_true_kernel(op):
     """A kernel that keeps all its tensors in the host's memory only pretends."""
+    from tensorflow.python.framework import kernels  # `runtime` must load TensorFlow first.
+
     arguments = {one.name for one in (*op.op_def.input_arg, *op.op_def.output_arg)}
     return any(
         kernel.device_type in ("GPU", "DEFAULT")

@@ -29,7 +29,7 @@ def test_it_runs(case, tmp_path, monkeypatch):
     cli("train", "--pipeline_config_path=train.config", "--train_dir=run")
     if command == "export":
         prefix = "--trained_checkpoint_prefix=run/model.ckpt-2"
-        cli("export_inference_graph", CONFIG, prefix, "--output_directory=export")
+        cli("export", CONFIG, prefix, "--output_directory=export")
         assert (folder / "export/frozen_inference_graph.pb").stat().st_size
         return
     script = (

@@ -207,7 +207,9 @@ def _within_limits_of_tf1(block: Any) -> None:
                 sides = block.image_resizer.fixed_shape_resizer  # TF1 needs 129 pixels or more.
                 sides.height, sides.width = 130, 161
         case "FasterRcnn":
-            if block.use_static_shapes_for_eval:  # TF1 then keeps the proposals beyond the image.
+            miner = block.HasField("hard_example_miner")
+            if block.use_static_shapes or block.use_static_shapes_for_eval or miner:
+                # With anchors beyond the image, TF1 then keeps empty proposals, or mines padding.
                 block.feature_extractor.ClearField("first_stage_features_stride")
             if not block.image_resizer.HasField("fixed_shape_resizer"):
                 block.ClearField("use_static_balanced_label_sampler")
@@ -216,6 +218,8 @@ def _within_limits_of_tf1(block: Any) -> None:
         case "Loss":
             if block.classification_loss.HasField("weighted_sigmoid_focal"):
                 block.ClearField("hard_example_miner")
+            if block.hard_example_miner.loss_type == block.hard_example_miner.LOCALIZATION:
+                block.hard_example_miner.num_hard_examples = 1  # All negatives tie at 0.
         case "ArgMaxMatcher":
             if block.ignore_thresholds or block.matched_threshold == block.unmatched_threshold:
                 block.ClearField("negatives_lower_than_unmatched")

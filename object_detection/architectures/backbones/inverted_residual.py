@@ -38,18 +38,14 @@ def multiple_of_8(depth: float, least: int = 8) -> int:
     return rounded + 8 if rounded < 0.9 * depth else rounded
 
 
-def backbone_builder(
-    builder: LayerBuilder, config: SsdFeatureExtractor, decay: float | None = None
-) -> LayerBuilder:
-    """In TF1 they keep a full batch norm whatever the config says, and v3 fixes its decay."""
+def backbone_builder(builder: LayerBuilder, config: SsdFeatureExtractor) -> LayerBuilder:
+    """In TF1 they keep a full batch norm whatever the config says."""
     if builder.is_tf2:
         return necks.backbone_builder(builder, config, mobilenet_v1.HYPERPARAMS)
     builder = necks.backbone_builder(builder, config, _HYPERPARAMS)
     norm = dataclasses.replace(
         builder.params.batch_norm or hyperparams.BatchNorm(0.999), center=True, scale=True
     )
-    if decay:
-        norm = dataclasses.replace(norm, decay=decay, epsilon=0.001)
     return builder.with_hyperparams(batch_norm=norm)
 
 

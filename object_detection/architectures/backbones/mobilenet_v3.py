@@ -41,7 +41,7 @@ def ssd(config: SsdFeatureExtractor, size: str) -> SsdBackbone:
 
     def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
         builder = builder.scoped("MobilenetV3")
-        base = inverted_residual.backbone_builder(builder, config, decay=0.97).with_hyperparams(
+        base = inverted_residual.backbone_builder(builder, config).with_hyperparams(
             activation=hard_swish
         )
         outputs, expansions = inverted_residual.network(base, config, x, 16, blocks, last)
