@@ -108,6 +108,10 @@ def test_bad_input_raises_input_error(tmp_path, monkeypatch, call):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_backbone_loads_tensorflow_with_our_settings():
+    assert not support.script("-c", "import object_detection.architectures.backbones.resnet").text
+
+
 def test_importing_is_quiet_and_loads_no_tensorflow():
     code = """
 import importlib, logging, pkgutil, signal, sys, warnings

@@ -207,9 +207,8 @@ def _within_limits_of_tf1(block: Any) -> None:
                 sides = block.image_resizer.fixed_shape_resizer  # TF1 needs 129 pixels or more.
                 sides.height, sides.width = 130, 161
         case "FasterRcnn":
-            miner = block.HasField("hard_example_miner")
-            if block.use_static_shapes or block.use_static_shapes_for_eval or miner:
-                # With anchors beyond the image, TF1 then keeps empty proposals, or mines padding.
+            if block.clip_anchors_to_image or block.use_static_shapes_for_eval:
+                # Most anchors would lie beyond the image. docs/from_tf1.md says what then differs.
                 block.feature_extractor.ClearField("first_stage_features_stride")
             if not block.image_resizer.HasField("fixed_shape_resizer"):
                 block.ClearField("use_static_balanced_label_sampler")
