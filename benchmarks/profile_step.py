@@ -11,15 +11,10 @@ import statistics
 import time
 
 from benchmarks import measuring
-from object_detection import console
+from object_detection import console, onednn
 from object_detection.config import loader, scripts, sources
 from object_detection.config.pipeline import Source
-from object_detection.engine import devices
-from object_detection.engine.step_graph import StepGraph
 from object_detection.errors import Findings
-from object_detection.inputs.batches import TrainingBatches
-from object_detection.inputs.dataset import RecordDataset
-from object_detection.runtime import tf
 
 STEPS = 8
 
@@ -32,7 +27,16 @@ def main() -> None:
     flags, findings = parser.parse_args(), Findings()
     text = measuring.config_text(flags.name, use_bfloat16=flags.bfloat16)
     pipeline = loader.examine(Source(flags.name), findings, watched=text.encode())
-    data, size = sources.training_set(pipeline, findings), pipeline.message.train_config.batch_size
+    size = pipeline.message.train_config.batch_size
+    # The kernels are chosen as the trainer chooses them, which must be before TensorFlow loads.
+    onednn.choose(only_batches=pipeline.message.model.HasField("ssd") and size > 1)
+    from object_detection.engine import devices
+    from object_detection.engine.step_graph import StepGraph
+    from object_detection.inputs.batches import TrainingBatches
+    from object_detection.inputs.dataset import RecordDataset
+    from object_detection.runtime import tf
+
+    data = sources.training_set(pipeline, findings)
     assert data is not None
     started, source = (
         time.monotonic(),
