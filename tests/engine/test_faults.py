@@ -67,8 +67,10 @@ def test_a_second_ctrl_c_and_a_kill_harm_nothing(project, launch, end):
         assert trainer.popen.wait(60) in (130, -signal.SIGINT)
     trainer.kill()
     last = project.steps()[-1] + 2
-    project.edit("num_steps: 0", f"num_steps: {last}").train()
-    project.train(run=project.folder / "alone")
+    project.edit("num_steps: 0", f"num_steps: {last}")
+    # Without AVX-512, a script chooses other CPU kernels than this process has loaded.
+    for run in (project.run, project.folder / "alone"):
+        support.script("legacy/train.py", *project.flags(run))
     assert project.steps() == [last - 1, last] and not list(project.run.glob(".*"))
     support.assert_same_weights(
         support.weights(project.run, last), support.weights(project.folder / "alone", last)
