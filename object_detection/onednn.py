@@ -38,5 +38,9 @@ def choose(only_batches: bool) -> None:
         os.environ.setdefault(SWITCH, str(int(bits >= (256 if only_batches else 512))))
 
 
+def uses_avx_512() -> bool:
+    return os.environ.get(SWITCH, "").lower() in ("1", "true") and _bits() == 512
+
+
 def is_slow_on_one_image() -> bool:
     return os.environ.get(SWITCH) == "1" and _bits() in (128, 256)

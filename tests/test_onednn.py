@@ -6,6 +6,7 @@ import pytest
 
 import object_detection as od
 from object_detection import onednn
+from object_detection.engine import devices
 
 AVX512 = {"baseline": ["SSE2"], "found": ["AVX2", "AVX512F", "AVX512_SKX"]}
 
@@ -50,3 +51,15 @@ def test_an_image_that_is_doubled_gets_the_same_scores(shallow_backbone, trained
         monkeypatch.setattr(onednn, "is_slow_on_one_image", lambda is_slow=is_slow: is_slow)
         scores.append(od.evaluate(trained.config, trained.run))
     assert scores[0]["mAP"] > 0.3 and scores[1] == pytest.approx(scores[0], 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("bits", "switch", "expected"),
+    [(512, "1", True), (512, "True", True), (512, "0", False), (256, "1", False)],
+)
+def test_bfloat16_needs_its_avx_512_kernels(monkeypatch, capsys, bits, switch, expected):
+    monkeypatch.setattr(devices, "_cpu_has_bfloat16", lambda: True)
+    monkeypatch.setattr(onednn, "_bits", lambda: bits)
+    monkeypatch.setenv(onednn.SWITCH, switch)
+    assert devices.choose(1, True, None, bfloat16=True).bfloat16 == expected
+    assert ("Training in float32" in capsys.readouterr().err) != expected

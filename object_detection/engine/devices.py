@@ -6,7 +6,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from object_detection import files, gpu, runtime
+from object_detection import files, gpu, onednn, runtime
 from object_detection.console import counted, log
 from object_detection.engine.distributed.cluster import Cluster
 from object_detection.errors import InputError
@@ -84,6 +84,12 @@ def choose(
     if bfloat16 and (gpus or not _cpu_has_bfloat16()):
         log.warning(
             "use_bfloat16 needs Linux and a CPU that has bfloat16, and no GPU. Training in float32."
+        )
+        bfloat16 = False
+    if bfloat16 and not onednn.uses_avx_512():
+        log.warning(
+            f"use_bfloat16 needs oneDNN's AVX-512 kernels, which {onednn.SWITCH} or "
+            "ONEDNN_MAX_CPU_ISA turns off here. Training in float32."
         )
         bfloat16 = False
     if clones > 1:

@@ -348,6 +348,7 @@ def test_bfloat16_keeps_float32_checkpoints(project):
 @pytest.mark.parametrize(("depth", "gains"), [(8, False), (16, True)])
 def test_bfloat16_is_left_off_where_it_would_be_slower(project, monkeypatch, depth, gains):
     monkeypatch.setattr(devices, "_cpu_has_bfloat16", lambda: True)
+    monkeypatch.setattr(devices.onednn, "uses_avx_512", lambda: True)
     monkeypatch.setattr(devices.DeviceLayout, "session_config", lambda *_: tf.ConfigProto())
     project.configure("num_steps: 1 use_bfloat16: true")
     log = project.edit("min_depth: 8", f"min_depth: {depth}").train().err
