@@ -28,8 +28,8 @@ def main() -> None:
     text = measuring.config_text(flags.name, use_bfloat16=flags.bfloat16)
     pipeline = loader.examine(Source(flags.name), findings, watched=text.encode())
     size = pipeline.message.train_config.batch_size
-    # The kernels are chosen as the trainer chooses them, which must be before TensorFlow loads.
-    onednn.choose(only_batches=pipeline.message.model.HasField("ssd") and size > 1)
+    # This must come before TensorFlow loads.
+    onednn.choose_for_training(pipeline.message.model.HasField("ssd"), size)
     from object_detection.engine import devices
     from object_detection.engine.step_graph import StepGraph
     from object_detection.inputs.batches import TrainingBatches

@@ -38,6 +38,11 @@ def choose(only_batches: bool) -> None:
         os.environ.setdefault(SWITCH, str(int(bits >= (256 if only_batches else 512))))
 
 
+def choose_for_training(is_ssd: bool, clone_size: int) -> None:
+    """Chooses for a process that only trains, on so many images a clone."""
+    choose(only_batches=is_ssd and clone_size > 1)
+
+
 def uses_avx_512() -> bool:
     return os.environ.get(SWITCH, "").lower() in ("1", "true") and _bits() == 512
 

@@ -46,7 +46,7 @@ def run_job(job: TrainingJob, request: signals.StopRequest, hooks: Sequence[Hook
     pipeline, findings = loader.load(job.source, job.uses), Findings()
     config = pipeline.message.train_config
     clone_size = job.batch_size(config, pipeline.place("train_config.batch_size")) // job.clones
-    onednn.choose(only_batches=pipeline.message.model.HasField("ssd") and clone_size > 1)
+    onednn.choose_for_training(pipeline.message.model.HasField("ssd"), clone_size)
     is_download = config.fine_tune_checkpoint.startswith(catalog.SCHEME)
     source = sources.training_set(pipeline, findings)
     if job.is_chief and job.rules(pipeline.message).evaluates:
