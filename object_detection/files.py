@@ -38,14 +38,19 @@ _DRIVE_FOLDERS = {"MyDrive", "My Drive", "Shareddrives", "Shared drives"}
 
 
 def as_text(path: Path) -> str:
-    """Returns a user's path as a string, and refuses a name that TensorFlow could not take."""
-    text = os.fspath(path)
+    """Returns a user's path as a string, with ~ as home. Refuses a name that is not UTF-8."""
+    text = os.path.expanduser(os.fspath(path))
     try:
         text.encode()
     except UnicodeEncodeError:
         shown = text.encode(errors="backslashreplace").decode()
         raise InputError(f"{shown}: this name is not UTF-8. Rename the file or folder.") from None
     return text
+
+
+def resolved(path: Path) -> str:
+    """Returns a user's path in a form that a later change of the working folder cannot move."""
+    return absolute(as_text(path))
 
 
 def is_remote(path: str) -> bool:

@@ -6,6 +6,7 @@ import argparse
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
+from object_detection import files
 from object_detection.config import edits
 from object_detection.config.pipeline import Source
 from object_detection.config.unknown_fields import OTHER_TRAINERS_NAMES
@@ -137,6 +138,9 @@ class Parser(argparse.ArgumentParser):
                 raise InputError(f"{text} See `{self.prog} --help`.")
             self._refuse_misleading(spelt, unknown)
             log.warning(f"Ignoring the {text}")
+        for name, value in vars(flags).items():  # A shell leaves the ~ in --flag=~/path alone.
+            if isinstance(value, str):
+                setattr(flags, name, files.as_text(value))
         return flags
 
     def require(self, flags: argparse.Namespace, *names: str) -> None:
