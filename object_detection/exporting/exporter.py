@@ -6,9 +6,15 @@ import numpy as np
 
 from object_detection import console, files
 from object_detection.architectures import restore
-from object_detection.config.pipeline import Message, to_text, without_new_fields
+from object_detection.config.pipeline import Message, to_text
 from object_detection.console import log
-from object_detection.exporting import export_folder, formats, object_checkpoint, self_check
+from object_detection.exporting import (
+    export_folder,
+    exported_config,
+    formats,
+    object_checkpoint,
+    self_check,
+)
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import ExportOptions
 from object_detection.runs import bundle, layout, state_file
@@ -20,7 +26,7 @@ def _contents(job: ExportJob) -> dict[str, bytes]:
         if one.flag:
             log.info(f"Converting to {one.file}.")
         contents |= one.module.contents(job)
-    contents[layout.CONFIG] = to_text(without_new_fields(job.message)).encode()
+    contents[layout.CONFIG] = to_text(exported_config.without_controls(job.message)).encode()
     if job.options.labels:
         contents[export_folder.LABEL_MAP] = job.options.labels.text.encode()
     return contents
