@@ -49,6 +49,8 @@ class MetricSet:
     """An image counts only for the classes of its boxes and of its image-level labels."""
     recall: tuple[float, float] = ANY_RECALL
     """Only the points of the precision curve between these recalls count."""
+    max_detections: int = 100
+    """COCO's limit on the detections of one class in one image."""
 
     @property
     def summary_tags(self) -> list[str]:
@@ -101,7 +103,9 @@ def sets(config: eval_pb2.EvalConfig, default: str) -> list[MetricSet]:
     names = config.metrics_set or [default]
     bounded = replace(SETS[PRECISION_AT_RECALL], recall=recall_bounds(config))
     known = SETS | {PRECISION_AT_RECALL: bounded}
-    return list(dict.fromkeys(known[name] for name in names if name in known))
+    chosen = dict.fromkeys(known[name] for name in names if name in known)
+    limit = config.max_detections_per_image
+    return [replace(one, max_detections=limit) if one.coco else one for one in chosen]
 
 
 def check_rules(

@@ -84,10 +84,15 @@ def _class_stats(
         }
         sets[-1].createIndex()
     evaluation = cocoeval.COCOeval(*sets, "segm" if kind.masks else "bbox")
+    evaluation.params.maxDets = [min(n, kind.max_detections) for n in (1, 10, kind.max_detections)]
     evaluation.evaluate()
     evaluation.accumulate()
-    evaluation.summarize()
-    return np.asarray(evaluation.stats)
+    # Its summarize() knows no limit but 100. The axes left are IoU, (recall,) size and limit.
+    precision, recall = evaluation.eval["precision"][:, :, 0], evaluation.eval["recall"][:, 0]
+    by_size = precision[..., -1].mean(axis=(0, 1))
+    at_50_and_75 = precision[[0, 5], :, 0, -1].mean(axis=1)
+    recalls = recall.mean(axis=0)
+    return np.concatenate([by_size[:1], at_50_and_75, by_size[1:], recalls[0], recalls[1:, -1]])
 
 
 def metrics(

@@ -5,8 +5,9 @@ import dataclasses
 import numpy as np
 import pytest
 
-from object_detection.config.metric_names import COCO, PASCAL, SETS
+from object_detection.config.metric_names import COCO, PASCAL, SETS, sets
 from object_detection.evaluation import coco, pascal
+from object_detection.protos.eval_pb2 import EvalConfig
 from tests.support import evaluated_image
 
 A, B, FAR = [0, 0, 0.5, 0.5], [0.5, 0, 1, 0.5], [0.6, 0.6, 0.9, 0.9]
@@ -43,3 +44,12 @@ def test_coco_sorts_an_object_by_its_stored_area_and_else_by_its_box():
     assert (coco_map(image, " (small)"), coco_map(image, " (medium)")) == pytest.approx((-1, 1))
     image = dataclasses.replace(image, groundtruth=thin)
     assert (coco_map(image, " (small)"), coco_map(image, " (medium)")) == pytest.approx((1, -1))
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(100, 67 / 101), (150, 1), (5, 4 / 101)])
+def test_coco_counts_as_many_detections_as_the_config_says(limit, expected):
+    boxes = [[n / 150, 0, (n + 1) / 150, 1] for n in range(150)]
+    (kind,) = sets(EvalConfig(max_detections_per_image=limit), COCO)
+    metrics = coco.metrics(kind, [evaluated_image(boxes, boxes)], {1: "a"}, per_class=False)
+    assert metrics["DetectionBoxes_Precision/mAP"] == pytest.approx(expected)
+    assert metrics["DetectionBoxes_Recall/AR@100"] == pytest.approx(limit / 150)
