@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import itertools
 import json
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from google.protobuf import text_format
 
 from object_detection.arrays import Array
-from object_detection.config import anchor_fit, document
+from object_detection.config import anchor_fit
 from object_detection.config.pipeline import blocks, copy_of, detector, oneof
 from object_detection.protos import hyperparams_pb2, model_pb2, ssd_pb2
 
@@ -22,8 +21,12 @@ _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 40, 1000, 30_000
 _ENOUGH_COVERAGE = 0.65
 _LARGEST_SSD_INPUT = 640
 _MIRRORED = re.compile(r"(?i:left|right|clockwise|(?<![a-z])(ccw|cw|east|west|lh|rh)(?![a-z]))")
-# alpha counts only if it is written, and users look for the others.
-_ALWAYS_WRITTEN = ("alpha", "height", "width", "min_dimension", "max_dimension", "min_scale")
+_USUAL_LIMIT = 100
+_DETECTION_LIMITS = {
+    "max_detections_per_class": 1,
+    "max_total_detections": 1,
+    "first_stage_max_proposals": 3,
+}
 # These backbones' own hyperparameters differ from the usual config's only in batch norm's decay.
 _OVERRIDABLE = re.compile(r"ssd_mobilenet_v[12].*")
 _KEEPS_ITS_DECAY = re.compile(r"ssd_resnet\d+_v1_fpn")
@@ -34,7 +37,7 @@ _CAREFUL_RATE = 0.0001
 
 @dataclass(frozen=True)
 class DataFacts:
-    """This is what a config must know about the records."""
+    """What a config must know about the records."""
 
     train: str
     test: str
@@ -42,18 +45,20 @@ class DataFacts:
     classes: dict[int, str]
     images: int
     boxes: Array
-    """It is [N, 7], as anchor_fit takes it."""
+    """[N, 7], as anchor_fit takes it."""
+    most_objects: int = 0
+    """The most objects in one photo, of any part of the set."""
 
 
 @dataclass(frozen=True)
 class StartingWeights:
-    """These are the weights that a run fine-tunes."""
+    """The weights that a run fine-tunes."""
 
     path: str
     kind: str = "detection"
-    """This is the fine_tune_checkpoint_type."""
+    """The fine_tune_checkpoint_type."""
     has_all_statistics: bool = True
-    """It says whether they hold the statistics of every batch norm layer in the model."""
+    """Whether they hold the statistics of every batch norm layer in the model."""
 
 
 def depends_on_direction(names: Iterable[str]) -> bool:
@@ -137,28 +142,12 @@ def _set_batch_norm(ssd: ssd_pb2.Ssd, weights: StartingWeights | None) -> None:
             block.decay, block.train = 0.9, not ssd.freeze_batchnorm
 
 
-def _lines(message: Any, indent: str) -> list[str]:
-    """Writes a message without its default values, and with each short block on one line."""
-    lines = []
-    for field, value in message.ListFields():
-        values = list(value) if document.is_repeated(message, field.name) else [value]
-        if not field.message_type:
-            if values == [field.default_value] and field.name not in _ALWAYS_WRITTEN:
-                continue
-            single = type(message)(**{field.name: value})
-            text = text_format.MessageToString(
-                single, as_utf8=True, use_short_repeated_primitives=True
-            )
-            lines += [indent + line for line in text.splitlines()]
-        for child in values if field.message_type else ():
-            inner = _lines(child, indent + "  ")
-            short = " ".join([f"{indent}{field.name} {{", *map(str.strip, inner), "}"]).replace(
-                "{ }", "{}"
-            )
-            lines += (
-                [short] if len(short) <= 96 else [f"{indent}{field.name} {{", *inner, f"{indent}}}"]
-            )
-    return lines
+def _limit_detections(model: model_pb2.DetectionModel, limit: int) -> None:
+    """Raises each of the model's limits on the boxes of one image to `limit`."""
+    for _, block in blocks(model):
+        for name, factor in _DETECTION_LIMITS.items():
+            if hasattr(block, name) and getattr(block, name) < factor * limit:
+                setattr(block, name, factor * limit)
 
 
 def _batch_size_and_rate(model: model_pb2.DetectionModel, pretrained: bool) -> tuple[int, float]:
@@ -211,6 +200,11 @@ def config_text(
     detector(model).num_classes = max(data.classes)
     if model.HasField("ssd"):
         _set_batch_norm(model.ssd, weights)
+    # Some of a photo's best detections are wrong, so the limit lies well above its objects.
+    limit = max(50 * math.ceil(1.5 * data.most_objects / 50), _USUAL_LIMIT)
+    is_dense = limit > _USUAL_LIMIT
+    if is_dense:
+        _limit_detections(model, limit)
     batch_size, rate = _batch_size_and_rate(model, weights is not None)
     if steps is None:
         wanted = (_EPOCHS if weights else 3 * _EPOCHS) * data.images / batch_size
@@ -241,7 +235,15 @@ def config_text(
     ]
     for block, path in (("train_input_reader", data.train), ("eval_input_reader", data.test)):
         records = f"  tf_record_input_reader {{ input_path: {_quoted(path)} }}"
-        lines += ["", f"{block} {{", records, f"  label_map_path: {_quoted(data.label_map)}", "}"]
-    lines += ["", 'eval_config { metrics_set: "pascal_voc_detection_metrics" }', ""]
-    lines += [f"# {anchor_note}"] if anchor_note else []
-    return "\n".join(itertools.chain(lines, ["model {"], _lines(model, "  "), ["}", ""]))
+        lines += ["", f"{block} {{", records, f"  label_map_path: {_quoted(data.label_map)}"]
+        lines += [f"  max_number_of_boxes: {limit}", "}"] if is_dense else ["}"]
+    lines += ["", "eval_config {", '  metrics_set: "pascal_voc_detection_metrics"']
+    if is_dense:
+        lines.append(
+            f"  max_detections_per_image: {limit}  # A photo has up to {data.most_objects} objects."
+        )
+    lines += ["}", "", *([f"# {anchor_note}"] if anchor_note else [])]
+    printed = text_format.MessageToString(
+        model, as_utf8=True, use_short_repeated_primitives=True, indent=2
+    )
+    return "\n".join([*lines, "model {", printed + "}", ""])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +12,8 @@ from numpy.random import Generator
 
 from object_detection.arrays import Array
 from object_detection.config.pipeline import oneof
-from object_detection.inputs import autoaugment, colour, spatial
+from object_detection.inputs import autoaugment, colour, mosaic, spatial
+from object_detection.inputs.context import Context
 from object_detection.inputs.example import Example
 from object_detection.protos import preprocessor_pb2 as pb
 from object_detection.runtime import eager
@@ -20,32 +23,35 @@ _Config = TypeVar("_Config")
 
 def _on_pixels(
     change: Callable[[Array, _Config, Generator], Array],
-) -> Callable[[Example, _Config, Generator], Example]:
-    return lambda example, config, rng: example.with_image(change(example.image, config, rng))
+) -> Callable[[Example, _Config, Context], Example]:
+    return lambda one, config, context: one.with_image(change(one.image, config, context.rng))
 
 
-def _no_effect(example: Example, config: object, rng: Generator) -> Example:
+def _no_effect(example: Example, config: object, context: Context) -> Example:
     return example
 
 
-def _drop_label(example: Example, config: pb.DropLabelProbabilistically, rng: Generator) -> Example:
+def _drop_label(
+    example: Example, config: pb.DropLabelProbabilistically, context: Context
+) -> Example:
     objects = example.objects
-    is_drawn = rng.random(len(objects)) < config.drop_probability
+    is_drawn = context.rng.random(len(objects)) < config.drop_probability
     return example.with_objects(objects.select(~(is_drawn & (objects.classes == config.label))))
 
 
-def _remap_labels(example: Example, config: pb.RemapLabels, rng: Generator) -> Example:
+def _remap_labels(example: Example, config: pb.RemapLabels, context: Context) -> Example:
     classes = example.objects.classes.copy()
     classes[np.isin(classes, list(config.original_labels))] = config.new_label
     return example.with_objects(classes=classes)
 
 
 # Each takes the message of the field of PreprocessingStep that it is listed under.
-AUGMENTATIONS: dict[str, Callable[[Example, Any, Generator], Example]] = {
+AUGMENTATIONS: dict[str, Callable[[Example, Any, Context], Example]] = {
     "adjust_gamma": _on_pixels(colour.adjust_gamma),
     "autoaugment_image": autoaugment.apply_policy,
     "convert_class_logits_to_softmax": _no_effect,
     "drop_label_probabilistically": _drop_label,
+    "mosaic": mosaic.mosaic,
     "normalize_image": _on_pixels(colour.normalize_image),
     "random_absolute_pad_image": spatial.random_absolute_pad_image,
     "random_adjust_brightness": _on_pixels(colour.random_adjust_brightness),
@@ -68,6 +74,7 @@ AUGMENTATIONS: dict[str, Callable[[Example, Any, Generator], Example]] = {
     "random_resize_method": spatial.random_resize_method,
     "random_rgb_to_gray": _on_pixels(colour.random_rgb_to_gray),
     "random_rotation90": spatial.random_rotation90,
+    "random_scale_and_shift": mosaic.random_scale_and_shift,
     "random_scale_crop_and_pad_to_square": spatial.random_scale_crop_and_pad_to_square,
     "random_self_concat_image": spatial.random_self_concat_image,
     "random_square_crop_by_scale": spatial.random_square_crop_by_scale,
@@ -94,9 +101,22 @@ def needs_pixels(steps: Iterable[pb.PreprocessingStep]) -> bool:
     return not _ONLY_NOTED.issuperset(oneof(step)[0] for step in steps)
 
 
-def augment(example: Example, steps: Iterable[pb.PreprocessingStep], rng: Generator) -> Example:
-    """Applies the steps in order, and drops the boxes that they leave with no area."""
+def _applied(example: Example, steps: Sequence[pb.PreprocessingStep], context: Context) -> Example:
+    def draw_example(count: int) -> Example:
+        drawn = context.draw_example()
+        for name, config in map(oneof, steps[:count]):
+            drawn = AUGMENTATIONS[name](drawn, config, context)
+        return drawn
+
+    for index, (name, config) in enumerate(map(oneof, steps)):
+        own = dataclasses.replace(context, draw_example=functools.partial(draw_example, index))
+        example = AUGMENTATIONS[name](example, config, own)
+    return example
+
+
+def augment(example: Example, steps: Iterable[pb.PreprocessingStep], context: Context) -> Example:
+    """Applies the steps that have not ended, and drops the boxes that they leave with no area."""
+    active = [step for step in steps if not 0 < step.end_step <= context.step]
     with eager():
-        for name, config in map(oneof, steps):
-            example = AUGMENTATIONS[name](example, config, rng)
+        example = _applied(example, active, context)
     return example.with_objects(example.objects.select(example.objects.has_area))

@@ -15,6 +15,7 @@ from PIL import Image, ImageEnhance, ImageOps
 from object_detection.arrays import Array
 from object_detection.inputs import colour, spatial
 from object_detection.inputs.autoaugment_policies import POLICIES
+from object_detection.inputs.context import Context
 from object_detection.inputs.draws import pick
 from object_detection.inputs.example import Example
 from object_detection.protos import preprocessor_pb2 as pb
@@ -116,7 +117,7 @@ def _cutout_at_a_box(example: Example, level: float, rng: Generator) -> Example:
 
 
 def _flip(example: Example, level: float, rng: Generator) -> Example:
-    return spatial.random_horizontal_flip(example, pb.RandomHorizontalFlip(probability=1), rng)
+    return spatial.mirrored(example, 1)
 
 
 _equalize = _by_pillow(lambda image, level: ImageOps.equalize(image))
@@ -164,9 +165,9 @@ def _inside_box(
     return example.with_image(image).with_objects(masks=masks)
 
 
-def apply_policy(example: Example, config: pb.AutoAugmentImage, rng: Generator) -> Example:
+def apply_policy(example: Example, config: pb.AutoAugmentImage, context: Context) -> Example:
     """Applies one of the policy's lists of operations, each with its own chance."""
-    example = example.with_image(colour.as_bytes(example.image))
+    example, rng = example.with_image(colour.as_bytes(example.image)), context.rng
     for name, chance, magnitude in pick(POLICIES[config.policy_name], rng):
         if name in INSIDE_BOXES:
             for box in rng.permutation(example.objects.boxes):

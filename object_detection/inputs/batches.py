@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,40 +12,43 @@ from object_detection.arrays import Array
 from object_detection.config.pipeline import DetectorConfig
 from object_detection.inputs import resizers
 from object_detection.inputs.augmentation import augment, needs_pixels
+from object_detection.inputs.context import Context
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.inputs.example import Example
+from object_detection.inputs.image_cache import ImageCache
 from object_detection.protos import image_resizer_pb2, train_pb2
 from object_detection.runtime import eager, tf2
 
 _ORDER, _IMAGE = 1, 2  # Keep the random streams apart.
 _PREFETCH_BYTES = 2**30
+_CACHE_BYTES = 2**28
 _USUAL_SIDE = 1024
 
 
 @dataclass(frozen=True)
 class Batch:
-    """A batch is B images, padded below and to the right to one size, with G objects for each."""
+    """B images, padded below and to the right to one size, with G objects for each."""
 
     images: Array
-    """It is [B, H, W, channels] float32."""
+    """[B, H, W, channels] float32."""
     sizes: Array
-    """It is [B, 2] height and width without the padding."""
+    """[B, 2] height and width without the padding."""
     boxes: Array
-    """It is [B, G, 4] as shares of H and W."""
+    """[B, G, 4] normalized (ymin, xmin, ymax, xmax)."""
     classes: Array
-    """It is [B, G, num_classes], 1 for each class of a box, and all 0 for padding."""
+    """[B, G, num_classes], 1 for each class of a box, and all 0 for padding."""
     weights: Array
-    """It is [B, G]."""
+    """[B, G]."""
     masks: Array | None
-    """It is [B, G, H, W] uint8."""
+    """[B, G, H, W] uint8."""
     seeds: Array
-    """It is [B, 2] for each image's sampling and dropout."""
+    """[B, 2] for each image's sampling and dropout."""
     places: list[str]
 
 
 @dataclass(frozen=True)
 class Resized:
-    """It is an example at the model's size, with the size of the part that is not padding."""
+    """An example at the model's size, with the size of the part that is not padding."""
 
     example: Example
     size: Array
@@ -96,7 +99,7 @@ def collate(items: Sequence[Resized], num_classes: int, merge_boxes: bool = Fals
 
 
 class TrainingBatches:
-    """It makes the batch for any step. `stream` tells the workers of a cluster apart."""
+    """Makes the batch for any step. `stream` tells the workers of a cluster apart."""
 
     def __init__(
         self,
@@ -110,13 +113,37 @@ class TrainingBatches:
         self._size, self._stream = size, stream
         self.first_release = False
         """The model has learnt on images as our first release resized them."""
+        self.shared_step: Callable[[], int] | None = None
+        """Gives a cluster's step, which does not keep pace with one worker's batches."""
         self._order = functools.lru_cache(maxsize=2)(self._shuffled)
+        self._scaled = ImageCache(_CACHE_BYTES)
 
     def _generator(self, seed: int, *key: int) -> np.random.Generator:
         return np.random.default_rng((seed % 2**64, self._stream, *key))
 
     def _shuffled(self, seed: int, epoch: int) -> Array:
         return self._generator(seed, _ORDER, epoch).permutation(len(self.dataset))
+
+    def _photo(self, number: int) -> Example:
+        example = self.dataset.record(number).as_view(self.dataset.source.masks)
+        return example.with_image(replace(example.view, photo=number))
+
+    def _at_input_size(self, example: Example) -> Example:
+        view, masks = example.view, example.objects.masks
+        size = resizers.scaled_size(example.size, self._detector.image_resizer)
+
+        def scaled() -> Array:
+            images = tf2.raw_ops.ExpandDims(input=view.render(), axis=0)
+            images = tf2.raw_ops.ResizeBilinear(images=images, size=size, half_pixel_centers=True)
+            return np.asarray(images).squeeze(0)
+
+        if view.photo is None or view.corner:
+            pixels = view.to_array() if view.size == tuple(size) else scaled()
+        else:  # Without the cache, a mosaic spends most of its time decoding.
+            key = (view.photo, view.mirrored_axes)
+            pixels = self._scaled.get(key, lambda: scaled().round().astype(np.uint8))
+        masks = None if masks is None else resizers.resize_masks(masks, size)
+        return example.with_image(pixels).with_objects(masks=masks)
 
     def augmented(self, seed: int, position: int) -> tuple[Example, Array]:
         """Returns the run's image number `position`, and a seed for what the model draws for it."""
@@ -125,9 +152,14 @@ class TrainingBatches:
             number = int(self._order(seed, epoch)[number])
         rng = self._generator(seed, _IMAGE, position)
         model_seed = rng.integers(2**31, size=2)
+        context = Context(
+            rng,
+            self.shared_step() if self.shared_step else position // self._size,
+            lambda: self._photo(int(rng.integers(len(self.dataset)))),
+            self._at_input_size,
+        )
         steps = self._config.data_augmentation_options
-        example = self.dataset.record(number).as_view(self.dataset.source.masks)
-        return augment(example, steps, rng), model_seed
+        return augment(self._photo(number), steps, context), model_seed
 
     def threads(self, cores: int) -> int:
         """Returns how many batches to make at once: one a core, as far as the memory allows."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,20 +15,20 @@ from object_detection.inputs.image_view import ImageView
 
 @dataclass(frozen=True)
 class Instances:
-    """These are the N labelled objects of an image."""
+    """The N labelled objects of an image."""
 
     boxes: Array
-    """It is [N, 4] float32: ymin, xmin, ymax, xmax, as shares of the image."""
+    """[N, 4] float32, normalized (ymin, xmin, ymax, xmax)."""
     classes: Array
-    """It is [N] ids, from 1."""
+    """[N] ids, from 1."""
     weights: Array
     difficult: Array
     crowd: Array
     group: Array
     areas: Array
-    """It is [N] pixels, or 0 where the record gives none."""
+    """[N] pixels, or 0 where the record gives none."""
     masks: Array | None = None
-    """It is [N, height, width] uint8, 0 or 1."""
+    """[N, height, width] uint8, 0 or 1."""
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -39,6 +40,14 @@ class Instances:
         columns = {name: value for name, value in vars(self).items() if value is not None}
         return Instances(**{name: value[which] for name, value in columns.items()})
 
+    def replace(self, **columns: Any) -> Instances:
+        return dataclasses.replace(self, **columns)
+
+    @staticmethod
+    def joined(parts: Sequence[Instances]) -> Instances:
+        names = [name for name, value in vars(parts[0]).items() if value is not None]
+        return Instances(**{n: np.concatenate([vars(one)[n] for one in parts]) for n in names})
+
     @property
     def has_area(self) -> Array:
         return np.asarray((self.boxes[:, 2:] > self.boxes[:, :2]).all(axis=1))
@@ -46,21 +55,21 @@ class Instances:
 
 @dataclass(frozen=True)
 class Example:
-    """An example is one image with its objects."""
+    """One image with its objects."""
 
     pixels: Array | ImageView
-    """It is [height, width, 3] from 0 to 255: uint8 until an augmentation needs float32."""
+    """[height, width, 3] from 0 to 255: uint8 until an augmentation needs float32."""
     objects: Instances
     place: str = ""
-    """This is the file, the record and the image's name, for messages."""
+    """The file, the record and the image's name, for messages."""
     source_id: str = ""
     name: str = ""
     image_classes: tuple[int, ...] = ()
-    """The record says of these classes whether they are in the image, with or without boxes."""
+    """Classes that the record marks as present or absent, with or without boxes."""
 
     @property
     def image(self) -> Array:
-        """These are the pixels as an array. A view is rendered each time they are asked for."""
+        """The pixels as an array. A view is rendered each time they are asked for."""
         return self.pixels.to_array() if isinstance(self.pixels, ImageView) else self.pixels
 
     @property
@@ -80,7 +89,7 @@ class Example:
     def with_objects(self, objects: Instances | None = None, **columns: Any) -> Example:
         objects = self.objects if objects is None else objects
         if columns:
-            objects = dataclasses.replace(objects, **columns)
+            objects = objects.replace(**columns)
         return self if objects is self.objects else dataclasses.replace(self, objects=objects)
 
     def rendered(self) -> Example:

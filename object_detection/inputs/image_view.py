@@ -7,7 +7,7 @@ from the decoder to the resizer inside TensorFlow, which lets other threads run 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,17 +17,19 @@ from object_detection.runtime import eager, tf
 
 @dataclass(frozen=True)
 class ImageView:
-    """It is a window of an image, which may be mirrored."""
+    """A window of an image, which may be mirrored."""
 
     load: Callable[[], tf.Tensor | Array]
-    """It gives the whole image, as [height, width, channels]."""
+    """Gives the whole image, as [height, width, channels]."""
     size: tuple[int, int]
     corner: tuple[int, int] | None = None
-    """This is the window's top left in the whole image. With None, the window is all of it."""
+    """The window's top left in the whole image. With None, the window is all of it."""
     mirrored_axes: frozenset[int] = frozenset()
+    photo: int | None = None
+    """The number of the training photo that `load` decodes, under which caches keep it."""
 
     def mirrored(self, axis: int) -> ImageView:
-        return ImageView(self.load, self.size, self.corner, self.mirrored_axes ^ {axis})
+        return replace(self, mirrored_axes=self.mirrored_axes ^ {axis})
 
     def cropped(self, top: int, left: int, height: int, width: int) -> ImageView:
         if 0 in self.mirrored_axes:
@@ -35,8 +37,7 @@ class ImageView:
         if 1 in self.mirrored_axes:
             left = self.size[1] - left - width
         above, before = self.corner or (0, 0)
-        corner = (above + top, before + left)
-        return ImageView(self.load, (height, width), corner, self.mirrored_axes)
+        return replace(self, size=(height, width), corner=(above + top, before + left))
 
     def render(self) -> tf.Tensor | Array:
         """Returns the pixels. Call it with eager execution on."""

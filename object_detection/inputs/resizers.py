@@ -51,6 +51,12 @@ def _scaled_size(images: tf.Tensor, resizer: pb.ImageResizer, floor: bool) -> tf
     return tf.maximum(tf.cast(size * scale if floor else tf.round(size * scale), tf.int32), 1)
 
 
+def scaled_size(size: Array, resizer: pb.ImageResizer) -> Array:
+    """Returns the height and width, before padding, for an image of this size. Needs eager mode."""
+    scaled = _scaled_size(np.empty((0, *size, 3), np.uint8), resizer, floor=aligns_corners(resizer))
+    return size if scaled is None else np.asarray(scaled)
+
+
 def pad_to(images: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     """Pads with zeros, below and to the right."""
     extra = size - tf.shape(images)[1:3]

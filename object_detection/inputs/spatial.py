@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from object_detection.arrays import Array
 from object_detection.inputs import resizers
+from object_detection.inputs.context import Context
 from object_detection.inputs.draws import integer_below, pick
 from object_detection.inputs.example import Example
 from object_detection.protos import preprocessor_pb2 as pb
@@ -35,7 +36,7 @@ _JITTERS = {
 }
 
 
-def _mirrored(example: Example, axis: int) -> Example:
+def mirrored(example: Example, axis: int) -> Example:
     """Mirrors top and bottom (axis 0), or left and right (axis 1)."""
     boxes, masks = example.objects.boxes.copy(), example.objects.masks
     boxes[:, axis::2] = 1 - boxes[:, axis::2][:, ::-1]
@@ -44,31 +45,33 @@ def _mirrored(example: Example, axis: int) -> Example:
 
 
 def random_horizontal_flip(
-    example: Example, config: pb.RandomHorizontalFlip, rng: Generator
+    example: Example, config: pb.RandomHorizontalFlip, context: Context
 ) -> Example:
-    return _mirrored(example, 1) if rng.random() < config.probability else example
+    return mirrored(example, 1) if context.rng.random() < config.probability else example
 
 
 def random_vertical_flip(
-    example: Example, config: pb.RandomVerticalFlip, rng: Generator
+    example: Example, config: pb.RandomVerticalFlip, context: Context
 ) -> Example:
-    return _mirrored(example, 0) if rng.random() < config.probability else example
+    return mirrored(example, 0) if context.rng.random() < config.probability else example
 
 
-def random_rotation90(example: Example, config: pb.RandomRotation90, rng: Generator) -> Example:
-    if rng.random() >= config.probability:
+def random_rotation90(example: Example, config: pb.RandomRotation90, context: Context) -> Example:
+    if context.rng.random() >= config.probability:
         return example
     image = np.asarray(tf2.raw_ops.Transpose(x=example.view.render(), perm=[1, 0, 2]))
     boxes, masks = example.objects.boxes[:, [1, 0, 3, 2]], example.objects.masks
     masks = None if masks is None else masks.swapaxes(1, 2)
-    return _mirrored(example.with_image(image).with_objects(boxes=boxes, masks=masks), 0)
+    return mirrored(example.with_image(image).with_objects(boxes=boxes, masks=masks), 0)
 
 
-def random_jitter_boxes(example: Example, config: pb.RandomJitterBoxes, rng: Generator) -> Example:
+def random_jitter_boxes(
+    example: Example, config: pb.RandomJitterBoxes, context: Context
+) -> Example:
     boxes = example.objects.boxes
     sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
     least, most, draws = _JITTERS[config.jitter_mode]
-    outwards = rng.uniform(least, most, boxes.shape)[:, draws] * config.ratio / 2
+    outwards = context.rng.uniform(least, most, boxes.shape)[:, draws] * config.ratio / 2
     moved = boxes + sides * outwards * (-1, -1, 1, 1)
     return example.with_objects(boxes=moved.clip(0, 1).astype(np.float32))
 
@@ -82,25 +85,25 @@ def _resized(example: Example, size: Any, method: str) -> Example:
     return example.with_image(image).with_objects(masks=masks)
 
 
-def resize_image(example: Example, config: pb.ResizeImage, rng: Generator) -> Example:
+def resize_image(example: Example, config: pb.ResizeImage, context: Context) -> Example:
     method = pb.ResizeImage.Method.Name(config.method)
     return _resized(example, (config.new_height, config.new_width), method)
 
 
 def random_resize_method(
-    example: Example, config: pb.RandomResizeMethod, rng: Generator
+    example: Example, config: pb.RandomResizeMethod, context: Context
 ) -> Example:
-    method = str(rng.choice(list(resizers.METHODS)))
+    method = str(context.rng.choice(list(resizers.METHODS)))
     return _resized(example, (config.target_height, config.target_width), method)
 
 
-def random_image_scale(example: Example, config: pb.RandomImageScale, rng: Generator) -> Example:
-    scale = rng.uniform(config.min_scale_ratio, config.max_scale_ratio)
+def random_image_scale(example: Example, config: pb.RandomImageScale, context: Context) -> Example:
+    scale = context.rng.uniform(config.min_scale_ratio, config.max_scale_ratio)
     return _resized(example, example.size * scale, "BILINEAR")
 
 
 def _reframed(example: Example, corner: Array, size: Array) -> Array:
-    """Returns the boxes as shares of a window whose corner and size are in the image's pixels."""
+    """Returns the boxes normalized to a window whose corner and size are in the image's pixels."""
     corners = example.objects.boxes.reshape(-1, 2, 2) * example.size
     return np.asarray((corners - corner) / size).reshape(-1, 4)
 
@@ -135,17 +138,17 @@ def _sampled_crop(example: Example, config: Any, rng: Generator, aspect: float =
     return _cropped(example, np.asarray(corner)[:2], np.maximum(np.asarray(size)[:2], 1), config)
 
 
-def random_crop_image(example: Example, config: pb.RandomCropImage, rng: Generator) -> Example:
-    return _sampled_crop(example, config, rng)
+def random_crop_image(example: Example, config: pb.RandomCropImage, context: Context) -> Example:
+    return _sampled_crop(example, config, context.rng)
 
 
 def random_crop_to_aspect_ratio(
-    example: Example, config: pb.RandomCropToAspectRatio, rng: Generator
+    example: Example, config: pb.RandomCropToAspectRatio, context: Context
 ) -> Example:
     height, width = example.size
     size = np.round([width / config.aspect_ratio, height * config.aspect_ratio])
     size = np.clip(size, 1, example.size).astype(int)
-    return _cropped(example, rng.integers(example.size - size, endpoint=True), size, config)
+    return _cropped(example, context.rng.integers(example.size - size, endpoint=True), size, config)
 
 
 def _padded(example: Example, corner: Array, size: Array, colour: Sequence[float]) -> Example:
@@ -169,11 +172,11 @@ def _randomly_padded(
     return _padded(example, rng.integers(size - example.size, endpoint=True), size, colour)
 
 
-def random_pad_image(example: Example, config: pb.RandomPadImage, rng: Generator) -> Example:
+def random_pad_image(example: Example, config: pb.RandomPadImage, context: Context) -> Example:
     least = (config.min_image_height, config.min_image_width)
     most = np.array((config.max_image_height, config.max_image_width))
     return _randomly_padded(
-        example, least, np.where(most, most, 2 * example.size), config.pad_color, rng
+        example, least, np.where(most, most, 2 * example.size), config.pad_color, context.rng
     )
 
 
@@ -184,17 +187,18 @@ def _pad_limits(size: Array, config: Any) -> tuple[Array, Array]:
 
 
 def random_crop_pad_image(
-    example: Example, config: pb.RandomCropPadImage, rng: Generator
+    example: Example, config: pb.RandomCropPadImage, context: Context
 ) -> Example:
-    limits = _pad_limits(example.size, config)
+    limits, rng = _pad_limits(example.size, config), context.rng
     return _randomly_padded(_sampled_crop(example, config, rng), *limits, config.pad_color, rng)
 
 
-def ssd_random_crop(example: Example, config: Any, rng: Generator) -> Example:
-    return _sampled_crop(example, pick(config.operations or _SSD_CROPS, rng), rng)
+def ssd_random_crop(example: Example, config: Any, context: Context) -> Example:
+    return _sampled_crop(example, pick(config.operations or _SSD_CROPS, context.rng), context.rng)
 
 
-def ssd_random_crop_pad(example: Example, config: pb.SSDRandomCropPad, rng: Generator) -> Example:
+def ssd_random_crop_pad(example: Example, config: pb.SSDRandomCropPad, context: Context) -> Example:
+    rng = context.rng
     crop: Any = pick(config.operations or _SSD_CROPS[1:], rng)
     colour = [crop.pad_color_r, crop.pad_color_g, crop.pad_color_b] if config.operations else []
     limits = _pad_limits(example.size, crop)
@@ -202,31 +206,31 @@ def ssd_random_crop_pad(example: Example, config: pb.SSDRandomCropPad, rng: Gene
 
 
 def ssd_random_crop_fixed_aspect_ratio(
-    example: Example, config: pb.SSDRandomCropFixedAspectRatio, rng: Generator
+    example: Example, config: pb.SSDRandomCropFixedAspectRatio, context: Context
 ) -> Example:
-    crop: Any = pick(config.operations or _SSD_CROPS, rng)
-    example = _sampled_crop(example, crop, rng, config.aspect_ratio)
+    crop: Any = pick(config.operations or _SSD_CROPS, context.rng)
+    example = _sampled_crop(example, crop, context.rng, config.aspect_ratio)
     exact = pb.RandomCropToAspectRatio(aspect_ratio=config.aspect_ratio, clip_boxes=crop.clip_boxes)
-    return random_crop_to_aspect_ratio(example, exact, rng)
+    return random_crop_to_aspect_ratio(example, exact, context)
 
 
 def ssd_random_crop_pad_fixed_aspect_ratio(
-    example: Example, config: pb.SSDRandomCropPadFixedAspectRatio, rng: Generator
+    example: Example, config: pb.SSDRandomCropPadFixedAspectRatio, context: Context
 ) -> Example:
-    example = ssd_random_crop(example, config, rng)
+    example = ssd_random_crop(example, config, context)
     shape = np.array([1, config.aspect_ratio])
     least, most = _pad_limits(example.size, config)
     lowest = (np.maximum(least, example.size) / shape).max()
-    height = rng.uniform(lowest, max((most / shape).min(), lowest))
+    height = context.rng.uniform(lowest, max((most / shape).min(), lowest))
     size = np.maximum(np.round(height * shape), example.size).astype(int)
     return _padded(example, np.zeros(2, int), size, _BLACK)
 
 
 def random_absolute_pad_image(
-    example: Example, config: pb.RandomAbsolutePadImage, rng: Generator
+    example: Example, config: pb.RandomAbsolutePadImage, context: Context
 ) -> Example:
     most = example.size + np.array([config.max_height_padding, config.max_width_padding]) - 1
-    return _randomly_padded(example, example.size, most, config.pad_color, rng)
+    return _randomly_padded(example, example.size, most, config.pad_color, context.rng)
 
 
 def _doubled(example: Example, axis: int) -> Example:
@@ -245,21 +249,21 @@ def _doubled(example: Example, axis: int) -> Example:
 
 
 def random_self_concat_image(
-    example: Example, config: pb.RandomSelfConcatImage, rng: Generator
+    example: Example, config: pb.RandomSelfConcatImage, context: Context
 ) -> Example:
     chances = (config.concat_vertical_probability, config.concat_horizontal_probability)
     for axis, chance in enumerate(chances):
-        if rng.random() < chance:
+        if context.rng.random() < chance:
             example = _doubled(example, axis)
     return example
 
 
 def random_downscale_to_target_pixels(
-    example: Example, config: pb.RandomDownscaleToTargetPixels, rng: Generator
+    example: Example, config: pb.RandomDownscaleToTargetPixels, context: Context
 ) -> Example:
-    if rng.random() < config.random_coef:
+    if context.rng.random() < config.random_coef:
         return example
-    target = integer_below(config.min_target_pixels, config.max_target_pixels, rng)
+    target = integer_below(config.min_target_pixels, config.max_target_pixels, context.rng)
     scale = np.sqrt(target / example.size.prod())
     return _resized(example, example.size * scale, "BILINEAR") if scale < 1 else example
 
@@ -272,24 +276,24 @@ def _square(example: Example, corner: Array, side: int) -> Example:
 
 
 def random_square_crop_by_scale(
-    example: Example, config: pb.RandomSquareCropByScale, rng: Generator
+    example: Example, config: pb.RandomSquareCropByScale, context: Context
 ) -> Example:
-    scale = rng.choice(np.linspace(config.scale_min, config.scale_max, config.num_scales))
+    scale = context.rng.choice(np.linspace(config.scale_min, config.scale_max, config.num_scales))
     side = max(int(scale * example.size.max()), 1)
     centre = []
     for length in example.size.tolist():
         border = config.max_border
         while 2 * border >= length:
             border //= 2
-        centre.append(rng.integers(border, length - border))
+        centre.append(context.rng.integers(border, length - border))
     return _square(example, np.array(centre) - side // 2, side)
 
 
 def random_scale_crop_and_pad_to_square(
-    example: Example, config: pb.RandomScaleCropAndPadToSquare, rng: Generator
+    example: Example, config: pb.RandomScaleCropAndPadToSquare, context: Context
 ) -> Example:
-    long_side = rng.uniform(config.scale_min, config.scale_max) * config.output_size
+    long_side = context.rng.uniform(config.scale_min, config.scale_max) * config.output_size
     size = np.round(example.size * long_side / example.size.max())
     example = _resized(example, size, "BILINEAR")
-    corner = rng.integers(np.maximum(example.size - config.output_size, 0), endpoint=True)
+    corner = context.rng.integers(np.maximum(example.size - config.output_size, 0), endpoint=True)
     return _square(example, corner, config.output_size)

@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from object_detection.inputs import augmentation, autoaugment, colour
 from object_detection.inputs.autoaugment_policies import POLICIES
+from object_detection.inputs.context import Context
 from object_detection.inputs.example import Example, Instances
 from object_detection.protos.preprocessor_pb2 import PreprocessingStep
 
-NAMES = [field.name for field in PreprocessingStep.DESCRIPTOR.fields]
+NAMES = [field.name for field in PreprocessingStep.DESCRIPTOR.oneofs[0].fields]
 OPTIONS = {
     "normalize_image": (
         "original_minval: 0 original_maxval: 255 target_minval: 0 target_maxval: 255"
@@ -46,7 +47,8 @@ def augmented(name, start, seed, options=None):
     step = text_format.Parse(
         f"{name} {{ {options or OPTIONS.get(name, '')} }}", PreprocessingStep()
     )
-    return augmentation.augment(start, [step], np.random.default_rng(seed))
+    context = Context(np.random.default_rng(seed), 0, lambda: start, lambda one: one)
+    return augmentation.augment(start, [step], context)
 
 
 def noisy():
@@ -56,7 +58,9 @@ def noisy():
 
 def test_all_39_are_there():
     numbers = [field.number for field in PreprocessingStep.DESCRIPTOR.fields]
-    assert sorted(numbers) == list(range(1, 40)) and set(NAMES) == set(augmentation.AUGMENTATIONS)
+    assert sorted(numbers)[:39] == list(range(1, 40)) and set(NAMES) == set(
+        augmentation.AUGMENTATIONS
+    )
 
 
 @pytest.mark.parametrize("name", sorted(set(NAMES) - {"autoaugment_image"}))
@@ -84,6 +88,7 @@ def test_boxes_and_masks_stay_on_their_objects(name, top, left, height, width, s
         is_white = result.image[..., 0] > 200
         if name == "random_self_concat_image":
             assert (is_white == result.objects.masks.any(axis=0)).all()
+        if name in ("random_self_concat_image", "mosaic"):
             is_white &= mask > 0
         for shape in (mask > 0, is_white):
             rows, columns = np.nonzero(shape)
