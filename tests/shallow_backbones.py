@@ -5,18 +5,14 @@ commands do not care what it is, and ask for the `shallow_backbone` fixture.
 """
 
 from object_detection.architectures.backbones import inception_v2, mobilenet_v1
-from object_detection.architectures.interface import SsdBackbone, TwoStageBackbone
+from object_detection.architectures.interface import TwoStageBackbone
 from object_detection.runtime import tf
 
 
-def _ssd(config):
-    def maps(builder, x):
-        builder = builder.scoped("MobilenetV1")
-        x = builder.conv(x, "Conv2d_0", config.min_depth, 5, stride=4)
-        x = builder.conv(x, "Conv2d_1", 16, 5, stride=4)
-        return [x, builder.conv(x, "Conv2d_2", 16, 3, stride=2)]
-
-    return SsdBackbone(maps)
+def _features(builder, config, x):
+    x = builder.conv(x, "Conv2d_0", config.min_depth, 5, stride=4)
+    x = builder.conv(x, "Conv2d_1", 16, 5, stride=4)
+    return {16: x, 32: builder.conv(x, "Conv2d_2", 16, 3, stride=2)}
 
 
 def _two_stage(config):
@@ -33,5 +29,5 @@ def _two_stage(config):
 
 
 def install(monkeypatch):
-    monkeypatch.setattr(mobilenet_v1, "ssd", _ssd)
+    monkeypatch.setattr(mobilenet_v1, "features", _features)
     monkeypatch.setattr(inception_v2, "two_stage", _two_stage)

@@ -3,154 +3,145 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
+from collections.abc import Callable
 
 from object_detection.architectures import interface, losses, mask_head, roi_heads
 from object_detection.architectures.interface import GroundTruth, Images, Loss
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.rpn import BOX_CODER_SCALES, RegionProposalNetwork
 from object_detection.boxes import anchors, geometry, matcher, nms
-from object_detection.config.metric_names import BOX_LOSSES, MASK_LOSS
+from object_detection.config import catalog
+from object_detection.config.catalog import BOX_LOSSES, MASK_LOSS
+from object_detection.config.pipeline import oneof
 from object_detection.protos import argmax_matcher_pb2, faster_rcnn_pb2
 from object_detection.runtime import tf
 
 _MATCHER = argmax_matcher_pb2.ArgMaxMatcher(matched_threshold=0.5, unmatched_threshold=0.5)
 
 
-class FasterRcnn:
-    """It works in pixels of the resized image. Its tensors exist once `build` has made them."""
+@dataclasses.dataclass
+class Predictions:
+    """Both stages' outputs, in pixels of the resized image. The first may be the only one."""
 
-    def __init__(
-        self,
-        config: faster_rcnn_pb2.FasterRcnn,
-        builder: LayerBuilder,
-        images: Images,
-        groundtruth: GroundTruth | None,
-    ) -> None:
-        self._config, self._images, self._groundtruth = config, images, groundtruth
-        self._root = interface.for_model(builder, config)
-        self._builder = self._root.scoped("SecondStageBoxPredictor")
+    image_size: tf.Tensor
+    """The padded image's height, width, height and width."""
+    features: tf.Tensor
+    rpn: RegionProposalNetwork
+    first_stage: nms.BatchedDetections
+    proposals: tf.Tensor
+    """[B, P, 4] boxes that the second stage looks at."""
+    is_valid: tf.Tensor
+    region_features: tf.Tensor = None
+    box_encodings: tf.Tensor = None
+    logits: tf.Tensor = None
 
-    def build(self) -> FasterRcnn:
-        config, images, extractor = self._config, self._images, self._config.feature_extractor
-        backbone: interface.TwoStageBackbone = interface.backbone(extractor)
-        self._image_size = geometry.scale_of(anchors.size_of(images.pixels))
-        self._clip_window = geometry.scale_of(images.sizes)
-        self._groundtruth = self._groundtruth and dataclasses.replace(
-            self._groundtruth, boxes=self._groundtruth.boxes * self._image_size
-        )
-        stages = self._root.replace(frozen_statistics=not extractor.batch_norm_trainable)
-        self._features = backbone.first_stage(
-            stages.scoped("FirstStageFeatureExtractor"), backbone.normalize(images.pixels)
-        )
-        self._second_stage = functools.partial(
-            backbone.second_stage, stages.scoped("SecondStageFeatureExtractor")
-        )
-        self._rpn = RegionProposalNetwork(config, self._root, self._image_size)
-        self._first_stage = self._rpn.build(self._features).proposals(self._clip_window)
-        if config.number_of_stages > 1:
-            self._build_roi_heads()
-        return self
+    @property
+    def regions(self) -> tf.Tensor:
+        return self.proposals / self.image_size
 
-    def _build_roi_heads(self) -> None:
-        config, proposals = self._config, self._first_stage
-        self._proposals, self._is_valid = tf.stop_gradient(proposals.boxes), proposals.is_valid
-        if self._builder.training and not config.HasField("hard_example_miner"):
-            self._sample_proposals()
-        regions = self._proposals / self._image_size
-        predictor = config.second_stage_box_predictor
-        if predictor.HasField("rfcn_box_predictor"):
-            self._box_encodings, self._logits = roi_heads.position_sensitive(
-                predictor.rfcn_box_predictor,
-                self._builder,
-                self._second_stage(self._features),
-                regions,
-                config.num_classes,
-            )
-        else:
-            self._region_features = self._features_of(regions)
-            self._box_encodings, self._logits = roi_heads.fully_connected(
-                predictor.mask_rcnn_box_predictor,
-                self._builder,
-                self._region_features,
-                regions,
-                config.num_classes,
-            )
-
-    def _features_of(self, regions: tf.Tensor) -> tf.Tensor:
-        return self._second_stage(
-            roi_heads.pooled_crops(self._config, self._builder, self._features, regions)
-        )
-
-    def _match(self) -> matcher.Match:
-        groundtruth = self._groundtruth
-        assert groundtruth is not None
+    def match(self, truth: GroundTruth) -> matcher.Match:
+        boxes, weights = truth.boxes * self.image_size, truth.weights
         return matcher.match(
-            _MATCHER,
-            groundtruth.boxes,
-            groundtruth.is_valid,
-            groundtruth.weights,
-            self._proposals,
-            self._is_valid,
+            _MATCHER, boxes, truth.is_valid, weights, self.proposals, self.is_valid
         )
 
-    def _sample_proposals(self) -> None:
+
+class FasterRcnn:
+    """A two-stage detector."""
+
+    def __init__(self, config: faster_rcnn_pb2.FasterRcnn, builder: LayerBuilder) -> None:
+        self._config, self._extractor, self._root = config, catalog.extractor(config), builder
+        self._backbone = self._extractor.backbone.load()(config.feature_extractor)
+        is_frozen = not config.feature_extractor.batch_norm_trainable
+        self._stages = builder.replace(frozen_statistics=is_frozen)
+        self._builder = builder.scoped("SecondStageBoxPredictor")
+
+    def preprocess(self, images: Images) -> Images:
+        pixels = interface.normalized(images.pixels, self._extractor.preprocessing)
+        return Images(pixels, images.sizes)
+
+    def predict(self, images: Images, groundtruth: GroundTruth | None = None) -> Predictions:
+        config, size = self._config, geometry.scale_of(anchors.size_of(images.pixels))
+        builder = self._stages.scoped("FirstStageFeatureExtractor")
+        features = self._backbone.first_stage(builder, images.pixels)
+        rpn = RegionProposalNetwork(config, self._root, size).build(features)
+        first = rpn.proposals(geometry.scale_of(images.sizes))
+        out = Predictions(size, features, rpn, first, tf.stop_gradient(first.boxes), first.is_valid)
+        if config.number_of_stages == 1:
+            return out
+        if groundtruth and self._builder.training and not config.HasField("hard_example_miner"):
+            self._sample_proposals(out, groundtruth)
+        name, head = oneof(config.second_stage_box_predictor)
+        build: Callable[..., tuple[tf.Tensor, tf.Tensor]]
+        if name == "rfcn_box_predictor":
+            build, x = roi_heads.position_sensitive, self._second_stage(features)
+        else:
+            build, x = roi_heads.fully_connected, self._features_of(out, out.regions)
+        out.region_features = x
+        out.box_encodings, out.logits = build(
+            head, self._builder, x, out.regions, config.num_classes
+        )
+        return out
+
+    def _second_stage(self, x: tf.Tensor) -> tf.Tensor:
+        return self._backbone.second_stage(self._stages.scoped("SecondStageFeatureExtractor"), x)
+
+    def _features_of(self, out: Predictions, regions: tf.Tensor) -> tf.Tensor:
+        return self._second_stage(roi_heads.pooled_crops(self._config, out.features, regions))
+
+    def _sample_proposals(self, out: Predictions, groundtruth: GroundTruth) -> None:
         config = self._config
         size = min(config.second_stage_batch_size, config.first_stage_max_proposals)
         noise = self._builder.noise("sample", [config.first_stage_max_proposals])
         indices, is_valid = matcher.balanced_sample(
-            self._match(),
+            out.match(groundtruth),
             noise,
             config.second_stage_batch_size,
             config.second_stage_balance_fraction,
-            self._rpn.fills_samples,
+            out.rpn.fills_samples,
         )
-        self._is_valid = tf.reshape(is_valid, [int(noise.shape[0]), size])
-        sampled = tf.gather(self._proposals, indices, batch_dims=1)
-        self._proposals = tf.where_v2(
-            self._is_valid[:, :, None], tf.reshape(sampled, [*self._is_valid.shape, 4]), 0.0
-        )
+        out.is_valid = tf.reshape(is_valid, [int(noise.shape[0]), size])
+        sampled = tf.gather(out.proposals, indices, batch_dims=1)
+        sampled = tf.reshape(sampled, [*out.is_valid.shape, 4])
+        out.proposals = tf.where_v2(out.is_valid[:, :, None], sampled, 0.0)
 
-    def losses(self) -> dict[str, Loss]:
-        assert self._groundtruth is not None
-        result = self._rpn.losses(self._groundtruth)
+    def losses(self, predictions: Predictions, groundtruth: GroundTruth) -> dict[str, Loss]:
+        boxes = groundtruth.boxes * predictions.image_size
+        result = predictions.rpn.losses(dataclasses.replace(groundtruth, boxes=boxes))
         if self._config.number_of_stages == 1:
             return result
-        return result | self._roi_losses(self._groundtruth)
+        return result | self._roi_losses(predictions, groundtruth, boxes)
 
-    def _roi_losses(self, groundtruth: GroundTruth) -> dict[str, Loss]:
-        config, match = self._config, self._match()
-        box_weights, class_weights = losses.anchor_weights(match, groundtruth.weights)
-        classes = tf.argmax(match.gather(groundtruth.classes), axis=2, output_type=tf.int32)
-        box_encodings = roi_heads.of_class(self._box_encodings, classes)
-        targets = geometry.encode(
-            match.gather(groundtruth.boxes), self._proposals, BOX_CODER_SCALES
-        )
-        box_losses = box_weights * losses.smooth_l1(
-            tf.where_v2(match.positive[:, :, None], box_encodings - targets, 0.0)
-        )
+    def _roi_losses(
+        self, out: Predictions, truth: GroundTruth, boxes: tf.Tensor
+    ) -> dict[str, Loss]:
+        config, match = self._config, out.match(truth)
+        box_weights, class_weights = losses.anchor_weights(match, truth.weights)
+        classes = tf.argmax(match.gather(truth.classes), axis=2, output_type=tf.int32)
+        targets = geometry.encode(match.gather(boxes), out.proposals, BOX_CODER_SCALES)
+        errors = roi_heads.of_class(out.box_encodings, classes) - targets
+        errors = tf.where_v2(match.positive[:, :, None], errors, 0.0)
+        box_losses = box_weights * losses.smooth_l1(errors)
         class_losses = class_weights * losses.classification(
             config.second_stage_classification_loss,
-            self._logits,
-            losses.class_targets(match, groundtruth.classes),
+            out.logits,
+            losses.class_targets(match, truth.classes),
         )
         weights = (
             config.second_stage_localization_loss_weight,
             config.second_stage_classification_loss_weight,
         )
-        parts = [one * tf.cast(self._is_valid, tf.float32) for one in (box_losses, class_losses)]
+        parts = [one * tf.cast(out.is_valid, tf.float32) for one in (box_losses, class_losses)]
         if config.HasField("hard_example_miner"):
             miner, both = config.hard_example_miner, (box_losses, class_losses)
-            parts = losses.hardest(miner, both, weights, self._proposals, is_valid=self._is_valid)
+            parts = losses.hardest(miner, both, weights, out.proposals, is_valid=out.is_valid)
         result = {
-            tag: losses.mean_over_images(part, self._is_valid, weight)
+            tag: losses.mean_over_images(part, out.is_valid, weight)
             for tag, part, weight in zip(BOX_LOSSES, parts, weights, strict=True)
         }
-        if config.number_of_stages == 3 and groundtruth.masks is not None:
-            logits = self._mask_logits(self._region_features, classes)
-            total = mask_head.loss(
-                logits, groundtruth.masks, match, self._proposals / self._image_size, box_weights
-            )
+        if config.number_of_stages == 3 and truth.masks is not None:
+            logits = self._mask_logits(out.region_features, classes)
+            total = mask_head.loss(logits, truth.masks, match, out.regions, box_weights)
             total *= config.second_stage_mask_prediction_loss_weight
             result[MASK_LOSS] = Loss(total, tf.reduce_sum(box_weights))
         return result
@@ -159,34 +150,26 @@ class FasterRcnn:
         head = self._config.second_stage_box_predictor.mask_rcnn_box_predictor
         return mask_head.predict(head, self._builder, features, classes, self._config.num_classes)
 
-    def detections(self) -> nms.BatchedDetections:
+    def postprocess(self, predictions: Predictions, sizes: tf.Tensor) -> nms.BatchedDetections:
+        out, window = predictions, geometry.scale_of(sizes)
         if self._config.number_of_stages == 1:
-            proposals = self._first_stage
-            return dataclasses.replace(
-                proposals, boxes=proposals.boxes / self._clip_window[:, None]
-            )
+            first = out.first_stage
+            return dataclasses.replace(first, boxes=first.boxes / window[:, None])
         post = self._config.second_stage_post_processing
-        boxes = geometry.decode(self._box_encodings, self._proposals[:, :, None], BOX_CODER_SCALES)
-        all_scores = nms.scores_of(self._logits, post)
-        scores = tf.where_v2(self._is_valid[:, :, None], all_scores[:, :, 1:], nms.NEVER)
-        detections = nms.non_max_suppression(
-            post.batch_non_max_suppression, boxes, scores, self._clip_window
-        )
+        boxes = geometry.decode(out.box_encodings, out.proposals[:, :, None], BOX_CODER_SCALES)
+        all_scores = nms.scores_of(out.logits, post)
+        scores = tf.where_v2(out.is_valid[:, :, None], all_scores[:, :, 1:], nms.NEVER)
+        found = nms.non_max_suppression(post.batch_non_max_suppression, boxes, scores, window)
         likeliest = tf.argmax(all_scores[:, :, 1:], axis=2, output_type=tf.int32)
         masks = None
         if self._config.number_of_stages == 3:
-            masks = tf.sigmoid(
-                self._mask_logits(
-                    self._features_of(detections.boxes / self._image_size), detections.classes
-                )
-            )
+            features = self._features_of(out, found.boxes / out.image_size)
+            masks = tf.sigmoid(self._mask_logits(features, found.classes))
         return dataclasses.replace(
-            detections,
-            boxes=detections.boxes / self._clip_window[:, None],
+            found,
+            boxes=found.boxes / window[:, None],
             masks=masks,
-            raw_boxes=geometry.clip(
-                roi_heads.of_class(boxes, likeliest) / self._clip_window[:, None], 1.0
-            ),
+            raw_boxes=geometry.clip(roi_heads.of_class(boxes, likeliest) / window[:, None], 1.0),
             raw_scores=all_scores,
-            candidates=nms.find_candidates(detections, boxes, scores, self._clip_window),
+            candidates=nms.find_candidates(found, boxes, scores, window),
         )

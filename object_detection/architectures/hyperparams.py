@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from object_detection.arrays import Array
+from object_detection.config.dialects import Dialect
 from object_detection.config.pipeline import oneof
 from object_detection.protos import hyperparams_pb2 as pb
 from object_detection.runtime import tf
@@ -107,17 +108,18 @@ def _initializer(config: pb.Initializer) -> Initializer:
     return draw(options.stddev, options.mean) if name else XAVIER
 
 
-def of(config: pb.Hyperparams, is_tf2: bool = False) -> ConvHyperparams:
+def of(config: pb.Hyperparams, dialect: Dialect) -> ConvHyperparams:
     name, regularizer = oneof(config.regularizer)
     norm, batch_norm = oneof(config)[1], None
     if norm:
-        train = None if is_tf2 and norm.train else norm.train
+        train = None if norm.train and not dialect.train_overrides_freeze else norm.train
         batch_norm = BatchNorm(norm.decay, norm.epsilon, norm.center, norm.scale, train)
     return ConvHyperparams(
         initializer=_initializer(config.initializer),
         regularizer=Regularizer(**{name[:2]: regularizer.weight}) if name else Regularizer(),
         batch_norm=batch_norm,
         activation=_ACTIVATIONS[pb.Hyperparams.Activation.Name(config.activation)],
-        force_bias=is_tf2 and (config.force_use_bias or bool(norm and not norm.center)),
-        styles_pointwise=not is_tf2,
+        force_bias=dialect.biases_beside_batch_norm
+        and (config.force_use_bias or bool(norm and not norm.center)),
+        styles_pointwise=not dialect.unstyled_separable_layers,
     )

@@ -1,31 +1,33 @@
-"""What every detector takes and gives, and what every backbone is."""
+"""What crosses the joints of a model: images, objects, feature maps, predictions and losses."""
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from object_detection.architectures import tf2_names
+import numpy as np
+
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes.nms import BatchedDetections
-from object_detection.config.catalog import BACKBONES, is_tf2
-from object_detection.config.pipeline import DetectorConfig
+from object_detection.config.parts import Preprocessing
 from object_detection.runtime import tf
+
+FeatureMaps = dict[int, tf.Tensor]
+"""[B, h, w, channels] maps by their stride in pixels, the finest first."""
 
 
 @dataclass(frozen=True)
 class Images:
     pixels: tf.Tensor
-    """The resized images are [B, H, W, channels], from 0 to 255."""
+    """[B, H, W, channels] resized images, from 0 to 255 until they are preprocessed."""
     sizes: tf.Tensor
-    """Their heights and widths without the padding are [B, 2]."""
+    """[B, 2] heights and widths without the padding."""
 
 
 @dataclass(frozen=True)
 class GroundTruth:
-    """These are the objects of a batch, with the shapes that inputs.batches.Batch gives."""
+    """The objects of a batch, with the shapes that inputs.batches.Batch gives."""
 
     boxes: tf.Tensor
     classes: tf.Tensor
@@ -39,48 +41,63 @@ class GroundTruth:
 
 @dataclass(frozen=True)
 class Loss:
-    """Its value is total / max(count, 1). Clones add up each of the two before dividing."""
+    """A loss of total / max(count, 1). Clones add up each of the two before dividing."""
 
     total: tf.Tensor
     count: tf.Tensor | float
 
 
-class Detector(Protocol):
-    def losses(self) -> dict[str, Loss]:
-        """Returns the losses by their TensorBoard tag. It needs the ground truth."""
-
-    def detections(self) -> BatchedDetections:
-        """Returns the detections, with boxes as shares of each image without its padding."""
-
-
-def to_unit_range(pixels: tf.Tensor) -> tf.Tensor:
-    return pixels * (2 / 255) - 1
-
-
 @dataclass(frozen=True)
-class SsdBackbone:
-    feature_maps: Callable[[LayerBuilder, tf.Tensor], list[tf.Tensor]]
-    """Its builder has the config's conv_hyperparams."""
-    normalize: Callable[[tf.Tensor], tf.Tensor] = to_unit_range
+class HeadOutputs:
+    """What a one-stage head gives for each of its A anchors."""
+
+    box_encodings: tf.Tensor
+    """[B, A, 4] (ty, tx, th, tw)."""
+    logits: tf.Tensor
+    """[B, A, C], with the background first if the model has one."""
+    objectness: tf.Tensor | None = None
+    """[B, A] logits, whose sigmoid is a factor on every class's score."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DensePredictions(HeadOutputs):
+    """A head's outputs with their anchors. Boxes are normalized to the padded image."""
+
+    boxes: tf.Tensor
+    """[B, A, 4] decoded boxes."""
+    anchors: tf.Tensor
+    """[A, 4]."""
+    strides: tf.Tensor
+    """[A] strides of the anchors' feature maps, in pixels."""
+    size: tf.Tensor
+    """[2] height and width of the padded image."""
+    box_coder_scales: tuple[float, float, float, float]
+
+
+class DetectionModel(Protocol):
+    """A family's network. What `predict` returns is the family's own."""
+
+    def preprocess(self, images: Images) -> Images:
+        """Normalizes resized images."""
+
+    def predict(self, images: Images, groundtruth: GroundTruth | None = None) -> Any:
+        """Builds the network. In training, a two-stage model samples proposals by the objects."""
+
+    def losses(self, predictions: Any, groundtruth: GroundTruth) -> dict[str, Loss]:
+        """Returns the losses by their TensorBoard tag."""
+
+    def postprocess(self, predictions: Any, sizes: tf.Tensor) -> BatchedDetections:
+        """Returns the detections, with boxes normalized to each image without its padding."""
 
 
 @dataclass(frozen=True)
 class TwoStageBackbone:
     first_stage: Callable[[LayerBuilder, tf.Tensor], tf.Tensor]
     second_stage: Callable[[LayerBuilder, tf.Tensor], tf.Tensor]
-    normalize: Callable[[tf.Tensor], tf.Tensor] = to_unit_range
 
 
-def for_model(builder: LayerBuilder, config: DetectorConfig) -> LayerBuilder:
-    """Returns a builder that names weights as the trainer does whose model this is."""
-    if not is_tf2(config.feature_extractor.type):
-        return builder
-    return builder.replace(tf2_names=tf2_names.Names(config))
-
-
-def backbone(extractor: Any) -> Any:
-    """Returns the SsdBackbone or TwoStageBackbone for a feature_extractor message."""
-    entry = BACKBONES[extractor.type]
-    module, function = entry.builder.split(".")
-    builder = getattr(importlib.import_module(f"{__package__}.backbones.{module}"), function)
-    return builder(extractor, **entry.options)
+def normalized(pixels: tf.Tensor, preprocessing: Preprocessing) -> tf.Tensor:
+    """Returns (pixels - mean) / std, with no op for a step that changes nothing."""
+    mean, std = np.squeeze(preprocessing.mean), np.squeeze(preprocessing.std)
+    pixels = pixels * np.float32(1 / std) if (std != 1).any() else pixels
+    return pixels - np.float32(mean / std) if mean.any() else pixels

@@ -11,7 +11,8 @@ from typing import Any
 from object_detection.architectures import hyperparams, winograd
 from object_detection.architectures.hyperparams import ConvHyperparams, Regularizer, Shape, constant
 from object_detection.architectures.quantization import Quantizer
-from object_detection.architectures.weights import Weights
+from object_detection.architectures.weights import ClassAxis, Weights
+from object_detection.config.dialects import Dialect
 from object_detection.protos import hyperparams_pb2
 from object_detection.runtime import tf
 
@@ -49,10 +50,19 @@ class LayerBuilder:
     """TF1 names a quantizer's weights after its ops, whose scope is not always the layer's."""
     tf2_names: Callable[[str], str] | None = None
     """In one of TF2's models, this turns a weight's name into its key in TF2's checkpoints."""
+    dialect: Dialect = field(default_factory=Dialect)
+    frozen_stages: int = 0
+    frozen: bool = False
+    """The layers learn nothing: neither weights nor batch norm's statistics."""
+    class_axis: ClassAxis | None = None
 
-    @property
-    def is_tf2(self) -> bool:
-        return self.tf2_names is not None
+    def stage(self, number: int) -> LayerBuilder:
+        """Returns the builder of a backbone's stage, of which the stem is number 1."""
+        return self.replace(frozen=number <= self.frozen_stages)
+
+    def per_class(self, background: int = 0, width: int = 1) -> LayerBuilder:
+        """Returns a builder of layers with `width` outputs for each class, after `background`."""
+        return self.replace(class_axis=ClassAxis(background, width))
 
     def scoped(self, name: str, op_name: str = "") -> LayerBuilder:
         return self.replace(
@@ -79,7 +89,7 @@ class LayerBuilder:
         return self.replace(params=dataclasses.replace(params or self.params, **changes))
 
     def configured(self, config: hyperparams_pb2.Hyperparams) -> LayerBuilder:
-        return self.replace(params=hyperparams.of(config, self.is_tf2))
+        return self.replace(params=hyperparams.of(config, self.dialect))
 
     def unstyled(self) -> LayerBuilder:
         """Returns a builder whose kernels start as Keras's do, and have no regularizer."""
@@ -87,7 +97,7 @@ class LayerBuilder:
 
     def outside_backbone(self) -> LayerBuilder:
         """Returns a builder for a depthwise layer after the backbone, which TF2 leaves unstyled."""
-        return self.unstyled() if self.is_tf2 else self
+        return self.unstyled() if self.dialect.unstyled_separable_layers else self
 
     def linear(self) -> LayerBuilder:
         """Returns a builder of output layers, which have a bias and nothing after it."""
@@ -104,7 +114,10 @@ class LayerBuilder:
         regularizer: Regularizer | None = None,
         trainable: bool = True,
     ) -> tf.Tensor:
-        return self.weights.get(self._full_name(name), shape, initializer, regularizer, trainable)
+        key = self._full_name(name)
+        if self.class_axis and name != "depthwise_weights":
+            self.weights.class_axes[key] = self.class_axis
+        return self.weights.get(key, shape, initializer, regularizer, trainable and not self.frozen)
 
     def _bias(self, depth: int, first: float = 0) -> tf.Tensor:
         regularizer = self.params.regularizer if self.params.regularize_biases else None
@@ -118,7 +131,7 @@ class LayerBuilder:
     @property
     def uses_batch_statistics(self) -> bool:
         norm = self.params.batch_norm
-        if not self.training or norm is None:
+        if not self.training or self.frozen or norm is None:
             return False
         return not self.frozen_statistics if norm.train is None else norm.train
 

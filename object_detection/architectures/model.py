@@ -2,38 +2,29 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from object_detection.architectures import first_release
-from object_detection.architectures.faster_rcnn import FasterRcnn
-from object_detection.architectures.interface import Detector, GroundTruth, Images, Loss
+from object_detection.architectures import first_release, tf2_names
+from object_detection.architectures.interface import DetectionModel, GroundTruth, Images, Loss
 from object_detection.architectures.layers import LayerBuilder
-from object_detection.architectures.ssd import Ssd
 from object_detection.arrays import Array
-from object_detection.config import pipeline
+from object_detection.config import catalog, dialects, pipeline
 from object_detection.inputs import resizers
 from object_detection.inputs.batches import Batch
 from object_detection.protos import model_pb2
 from object_detection.runtime import tf
 
 
-def build(
-    model: model_pb2.DetectionModel,
-    builder: LayerBuilder,
-    images: Images,
-    groundtruth: GroundTruth | None = None,
-) -> Detector:
-    resizer = pipeline.detector(model).image_resizer
-    if resizers.aligns_corners(resizer) and not pipeline.is_tf2_model(model):
+def create(config: model_pb2.DetectionModel, builder: LayerBuilder) -> DetectionModel:
+    """Returns the config's model, whose methods add its layers to the present graph."""
+    detector, dialect = pipeline.detector(config), pipeline.dialect(config)
+    if resizers.aligns_corners(detector.image_resizer) and dialect == dialects.TF1:
         first_release.flag(builder.weights)  # Whoever resizes the images reads it.
-    if builder.weights.constants is None:
-        # TensorFlow forgets the rank of what is fed, and oneDNN aborts on such a convolution.
-        images = dataclasses.replace(images, pixels=tf.ensure_shape(images.pixels, [None] * 4))
-    if model.HasField("ssd"):
-        return Ssd(model.ssd, builder, images, groundtruth).build()
-    return FasterRcnn(model.faster_rcnn, builder, images, groundtruth).build()
+    names = tf2_names.Names(detector) if dialect.object_keys else None
+    builder = builder.replace(dialect=dialect, tf2_names=names)
+    model: DetectionModel = catalog.family(config).model.load()(detector, builder)
+    return model
 
 
 def combine(clones: Sequence[dict[str, Loss]]) -> dict[str, tf.Tensor]:
@@ -82,6 +73,11 @@ class Inputs:
             made["boxes"], made["classes"], made["weights"], made.get("masks")
         )
         self.seeds = made["seeds"]
+
+    def predict(self, model: DetectionModel) -> Any:
+        # TensorFlow forgets the rank of what is fed, and oneDNN aborts on such a convolution.
+        images = Images(tf.ensure_shape(self.images.pixels, [None] * 4), self.images.sizes)
+        return model.predict(model.preprocess(images), self.groundtruth)
 
     def feed(self, batch: Batch, start: int = 0) -> dict[tf.Tensor, Array]:
         rows = slice(start, start + self.size)

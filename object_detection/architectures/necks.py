@@ -5,37 +5,35 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from object_detection.architectures.hyperparams import ConvHyperparams, constant
+from object_detection.architectures.backbones.settings import scaled
+from object_detection.architectures.hyperparams import constant
+from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes.anchors import size_of
-from object_detection.protos.fpn_pb2 import BidirectionalFeaturePyramidNetworks
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
 
 
-def scaled(depth: float, config: SsdFeatureExtractor) -> int:
-    return max(int(depth * config.depth_multiplier), config.min_depth)
+def _by_stride(maps: Sequence[tf.Tensor], first: int) -> FeatureMaps:
+    return {first << level: x for level, x in enumerate(maps)}
 
 
-def backbone_builder(
-    builder: LayerBuilder, config: SsdFeatureExtractor, own: ConvHyperparams
-) -> LayerBuilder:
-    """A backbone keeps its own hyperparameters unless the config overrides it."""
-    if config.override_base_feature_extractor_hyperparams:
-        return builder.with_hyperparams(force_bias=False)
-    return builder.with_hyperparams(own)
+def _levels(stages: FeatureMaps, config: Any) -> list[tf.Tensor]:
+    return [stages[2**n] for n in range(config.min_level, config.max_level + 1) if 2**n in stages]
 
 
 def extra_layers(
     builder: LayerBuilder,
     config: SsdFeatureExtractor,
-    maps: Sequence[tf.Tensor],
+    stages: FeatureMaps,
     stem: str,
+    first_stride: int = 16,
     depths: Sequence[int] = (512, 256, 256, 128),
-) -> list[tf.Tensor]:
+) -> FeatureMaps:
     """Returns the backbone's maps, then ever smaller ones. `stem` is the last map's TF1 name."""
-    maps = list(maps[: config.num_layers])
+    maps = [x for stride, x in stages.items() if stride >= first_stride][: config.num_layers]
     for index, depth in zip(range(len(maps), config.num_layers), depths, strict=False):
         narrow, wide = scaled(depth / 2, config), scaled(depth, config)
         x = builder.conv(maps[-1], f"{stem}_1_Conv2d_{index}_1x1_{narrow}", narrow)
@@ -45,7 +43,7 @@ def extra_layers(
             maps.append(builder.conv(x, name, wide))
         else:
             maps.append(builder.conv(x, name, wide, 3, stride=2))
-    return maps
+    return _by_stride(maps, first_stride)
 
 
 def _upsample(x: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
@@ -62,14 +60,16 @@ def _upsample(x: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
 def fpn(
     builder: LayerBuilder,
     config: SsdFeatureExtractor,
-    stages: Sequence[tf.Tensor],
-    coarse_name: Callable[[int], str],
-) -> list[tf.Tensor]:
-    """Builds a pyramid over the backbone's levels 2 to 5. `coarse_name` names those above."""
+    stages: FeatureMaps,
+    stem: str,
+    offset: int,
+    depth: int = 0,
+) -> FeatureMaps:
+    """Builds a pyramid. Levels above the backbone's are named `stem`, then level + `offset`."""
     builder, levels = builder.scoped("fpn"), config.fpn
-    depth = scaled(levels.additional_layer_depth, config)
+    depth = scaled(depth or levels.additional_layer_depth, config)
     layer = LayerBuilder.separable if config.use_depthwise else LayerBuilder.conv
-    used = stages[levels.min_level - 2 : levels.max_level - 1]
+    used = _levels(stages, levels)
     down = builder.with_op_scope("top_down")
     top_down = down.linear().conv(used[-1], f"projection_{len(used)}", depth)
     maps = [top_down]
@@ -79,11 +79,12 @@ def fpn(
         top_down = lateral + _upsample(top_down, lateral)
         top_down = down.quantized(top_down, f"{name}/activation_AddV2_quant")
         maps.insert(0, layer(down, top_down, f"smoothing_{number}", depth, 3))
-        if builder.is_tf2:  # TF2 hands the smoothed map down, and TF1 the sum.
+        if builder.dialect.passes_smoothed_maps:
             top_down = maps[0]
     for level in range(6, levels.max_level + 1):
-        maps.append(layer(builder, maps[-1], f"bottom_up_{coarse_name(level)}", depth, 3, stride=2))
-    return maps
+        name = f"bottom_up_{stem}{level + offset}"
+        maps.append(layer(builder, maps[-1], name, depth, 3, stride=2))
+    return _by_stride(maps, 2**levels.min_level)
 
 
 def _combine(builder: LayerBuilder, inputs: Sequence[tf.Tensor], method: str) -> tf.Tensor:
@@ -94,15 +95,14 @@ def _combine(builder: LayerBuilder, inputs: Sequence[tf.Tensor], method: str) ->
         else:
             weights = tf.nn.relu(weights)
             weights /= tf.reduce_sum(weights) + 0.0001
-        shares = tf.unstack(weights[:, 0])
-        inputs = [x * share for x, share in zip(inputs, shares, strict=True)]
+        factors = tf.unstack(weights[:, 0])
+        inputs = [x * factor for x, factor in zip(inputs, factors, strict=True)]
     return functools.reduce(tf.add, inputs)
 
 
-def bifpn(
-    builder: LayerBuilder, config: BidirectionalFeaturePyramidNetworks, stages: Sequence[tf.Tensor]
-) -> list[tf.Tensor]:
-    """Builds EfficientDet's pyramid over the backbone's levels, which start at min_level."""
+def bifpn(builder: LayerBuilder, extractor: SsdFeatureExtractor, given: FeatureMaps) -> FeatureMaps:
+    """Builds EfficientDet's pyramid."""
+    config, stages = extractor.bifpn, _levels(given, extractor.bifpn)
     activation, numbers = builder.params.activation or tf.identity, itertools.count()
     builder = builder.scoped("bifpn").with_hyperparams(activation=None, styles_pointwise=True)
 
@@ -134,11 +134,13 @@ def bifpn(
             same_level = [maps[level]] if level == len(maps) - 1 else [maps[level], down[level]]
             up.append(fused(same_level, up[-1], halved))
         maps = up
-    return maps
+    return _by_stride(maps, 2**config.min_level)
 
 
-def pooling_pyramid(config: SsdFeatureExtractor, base: tf.Tensor) -> list[tf.Tensor]:
-    maps = [base]
+def pooling_pyramid(
+    builder: LayerBuilder, config: SsdFeatureExtractor, stages: FeatureMaps
+) -> FeatureMaps:
+    maps = [stages[16]]
     while len(maps) < config.num_layers:
         maps.append(tf.nn.max_pool2d(maps[-1], 2, 2, "SAME"))
-    return maps
+    return _by_stride(maps, 16)

@@ -21,10 +21,7 @@ def crops(features: tf.Tensor, regions: tf.Tensor, size: tuple[int, int]) -> tf.
 
 
 def pooled_crops(
-    config: faster_rcnn_pb2.FasterRcnn,
-    builder: LayerBuilder,
-    features: tf.Tensor,
-    regions: tf.Tensor,
+    config: faster_rcnn_pb2.FasterRcnn, features: tf.Tensor, regions: tf.Tensor
 ) -> tf.Tensor:
     x = crops(features, regions, (config.initial_crop_size, config.initial_crop_size))
     if config.maxpool_kernel_size == config.maxpool_stride == 1:
@@ -56,13 +53,20 @@ def fully_connected(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """`features` has a row for each region."""
     builder = builder.configured(config.fc_hyperparams).with_hyperparams(activation=None)
-    if builder.is_tf2:
+    if builder.dialect.unstyled_box_classifier:
         builder = builder.unstyled().linear()
     x = tf.reduce_mean(features, axis=[1, 2])
-    boxes = 1 if config.share_box_across_classes else classes
+    shared = config.share_box_across_classes
     box_encodings, logits = (
-        builder.dense(builder.dropout(x, name, config), name, width)
-        for name, width in (("BoxEncodingPredictor", 4 * boxes), ("ClassPredictor", classes + 1))
+        layer.dense(builder.dropout(x, name, config), name, width)
+        for layer, name, width in (
+            (
+                builder if shared else builder.per_class(0, 4),
+                "BoxEncodingPredictor",
+                4 if shared else 4 * classes,
+            ),
+            (builder.per_class(1), "ClassPredictor", classes + 1),
+        )
     )
     return _by_image(box_encodings, logits, regions)
 
@@ -92,10 +96,7 @@ def position_sensitive(
     builder = builder.configured(config.conv_hyperparams)
     x = builder.conv(features, "reduce_depth", config.depth)
     bins = config.num_spatial_bins_height * config.num_spatial_bins_width
-    box_encodings, logits = (
-        _vote(
-            config, builder.with_hyperparams(activation=None).conv(x, name, bins * width), regions
-        )
-        for name, width in (("refined_locations", 4 * classes), ("class_predictions", classes + 1))
-    )
-    return _by_image(box_encodings, logits, regions)
+    linear = builder.with_hyperparams(activation=None)
+    boxes = linear.per_class(0, 4).conv(x, "refined_locations", bins * 4 * classes)
+    logits = linear.per_class(1).conv(x, "class_predictions", bins * (classes + 1))
+    return _by_image(_vote(config, boxes, regions), _vote(config, logits, regions), regions)

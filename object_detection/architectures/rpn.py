@@ -8,7 +8,7 @@ from object_detection.architectures import losses
 from object_detection.architectures.interface import GroundTruth, Loss
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes import anchors, geometry, matcher, nms
-from object_detection.config.metric_names import PROPOSAL_LOSSES
+from object_detection.config.catalog import PROPOSAL_LOSSES
 from object_detection.protos import argmax_matcher_pb2, faster_rcnn_pb2, post_processing_pb2
 from object_detection.runtime import tf
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from object_detection.architectures import first_release
+from object_detection.architectures.interface import FeatureMaps, HeadOutputs
 from object_detection.architectures.layers import LayerBuilder, channels
-from object_detection.config.pipeline import oneof
 from object_detection.protos import box_predictor_pb2 as pb
+from object_detection.protos.ssd_pb2 import Ssd
 from object_detection.runtime import tf
 
 Outputs = tuple[tf.Tensor, tf.Tensor]
@@ -18,7 +20,7 @@ _SHARED = "WeightSharedConvolutionalBoxPredictor"
 def _tower_builder(builder: LayerBuilder) -> LayerBuilder:
     """TF1's towers use ReLU6 whatever the config says."""
     own = builder.params.activation or tf.identity
-    if builder.is_tf2 or own is tf.nn.relu6:
+    if not builder.dialect.relu6_towers or own is tf.nn.relu6:
         return builder
     return builder.with_hyperparams(
         activation=lambda x: first_release.choose(
@@ -33,20 +35,24 @@ def _convolutional_head(
     x: tf.Tensor,
     anchors: int,
     columns: int,
+    background: int,
 ) -> Outputs:
     depth = max(min(channels(x), config.max_depth), config.min_depth)
     for index in range(config.num_layers_before_predictor if depth else 0):
         x = builder.conv(x, f"Conv2d_{index}_1x1_{depth}", depth)
 
-    def output(x: tf.Tensor, name: str, width: int, bias: float = 0) -> tf.Tensor:
+    def output(
+        last: LayerBuilder, x: tf.Tensor, name: str, width: int, bias: float = 0
+    ) -> tf.Tensor:
         kernel = config.kernel_size
         if config.use_depthwise:
             x, kernel = builder.outside_backbone().depthwise(x, f"{name}_depthwise", kernel), 1
-        return builder.linear().conv(x, name, anchors * width, kernel, bias=bias)
+        return last.linear().conv(x, name, anchors * width, kernel, bias=bias)
 
-    box_encodings = output(x, "BoxEncodingPredictor", 4)
+    box_encodings = output(builder, x, "BoxEncodingPredictor", 4)
     x = builder.dropout(x, "dropout", config)
-    logits = output(x, "ClassPredictor", columns, config.class_prediction_bias_init)
+    bias = config.class_prediction_bias_init
+    logits = output(builder.per_class(background), x, "ClassPredictor", columns, bias)
     return box_encodings, tf.sigmoid(logits) if config.apply_sigmoid_to_scores else logits
 
 
@@ -57,10 +63,11 @@ def _weight_shared_head(
     level: int,
     anchors: int,
     columns: int,
+    background: int,
 ) -> Outputs:
     layer = LayerBuilder.separable if config.use_depthwise else LayerBuilder.conv
     kernel, outputs = config.kernel_size, builder.linear()
-    if builder.is_tf2 and config.use_depthwise:
+    if builder.dialect.unstyled_separable_layers and config.use_depthwise:
         outputs = outputs if config.apply_conv_hyperparams_to_heads else outputs.unstyled()
         builder = builder.with_hyperparams(styles_pointwise=config.apply_conv_hyperparams_pointwise)
 
@@ -77,38 +84,43 @@ def _weight_shared_head(
         for_boxes, for_classes = tower(x, "BoxPredictionTower"), tower(x, "ClassPredictionTower")
     box_encodings = layer(outputs, for_boxes, "BoxPredictor", anchors * 4, kernel)
     for_classes = builder.dropout(for_classes, f"dropout_{level}", config)
-    bias = config.class_prediction_bias_init
+    bias, outputs = config.class_prediction_bias_init, outputs.per_class(background)
     logits = layer(outputs, for_classes, "ClassPredictor", anchors * columns, kernel, bias=bias)
     converts = config.score_converter == config.SIGMOID and not builder.training
     return box_encodings, tf.sigmoid(logits) if converts else logits
 
 
-def _rows(maps: Sequence[tf.Tensor], width: int) -> tf.Tensor:
+def flattened(maps: Sequence[tf.Tensor], width: int) -> tf.Tensor:
+    """Turns maps of [B, h, w, anchors * width] into one [B, A, width]."""
     batch = maps[0].shape.as_list()[0] or tf.shape(maps[0])[0]
     return tf.concat([tf.reshape(one, [batch, -1, width]) for one in maps], axis=1)
 
 
-def predict(
-    predictor: pb.BoxPredictor,
-    builder: LayerBuilder,
-    maps: Sequence[tf.Tensor],
-    per_cell: Sequence[int],
-    columns: int,
-) -> Outputs:
-    """Returns [B, A, 4] and [B, A, columns]."""
-    name, config = oneof(predictor)
-    builder = builder.configured(config.conv_hyperparams)
-    outputs = []
-    for level, (x, anchors) in enumerate(zip(maps, per_cell, strict=True)):
-        if name == "convolutional_box_predictor":
-            own = builder.scoped(f"BoxPredictor_{level}") if len(maps) > 1 else builder
-            outputs.append(_convolutional_head(config, own, x, anchors, columns))
-        else:
-            shared = builder.scoped(_SHARED, f"{_SHARED}_{level}" if level else "")
-            outputs.append(_weight_shared_head(config, shared, x, level, anchors, columns))
+def _joined(config: Any, outputs: Sequence[Outputs], columns: int) -> HeadOutputs:
     box_encodings, logits = zip(*outputs, strict=True)
-    all_encodings = _rows(box_encodings, 4)
+    encodings, limits = flattened(box_encodings, 4), config.box_encodings_clip_range
     if config.HasField("box_encodings_clip_range"):
-        clip_window = config.box_encodings_clip_range
-        all_encodings = tf.clip_by_value(all_encodings, clip_window.min, clip_window.max)
-    return all_encodings, _rows(logits, columns)
+        encodings = tf.clip_by_value(encodings, limits.min, limits.max)
+    return HeadOutputs(encodings, flattened(logits, columns))
+
+
+def convolutional(
+    ssd: Ssd, builder: LayerBuilder, maps: FeatureMaps, per_cell: Sequence[int], columns: int
+) -> HeadOutputs:
+    config, outputs = ssd.box_predictor.convolutional_box_predictor, []
+    builder, background = builder.configured(config.conv_hyperparams), columns - ssd.num_classes
+    for level, x in enumerate(maps.values()):
+        own = builder.scoped(f"BoxPredictor_{level}") if len(maps) > 1 else builder
+        outputs.append(_convolutional_head(config, own, x, per_cell[level], columns, background))
+    return _joined(config, outputs, columns)
+
+
+def weight_shared(
+    ssd: Ssd, builder: LayerBuilder, maps: FeatureMaps, per_cell: Sequence[int], columns: int
+) -> HeadOutputs:
+    config, outputs = ssd.box_predictor.weight_shared_convolutional_box_predictor, []
+    builder, background = builder.configured(config.conv_hyperparams), columns - ssd.num_classes
+    for level, (x, anchors) in enumerate(zip(maps.values(), per_cell, strict=True)):
+        shared = builder.scoped(_SHARED, f"{_SHARED}_{level}" if level else "")
+        outputs.append(_weight_shared_head(config, shared, x, level, anchors, columns, background))
+    return _joined(config, outputs, columns)

@@ -53,6 +53,14 @@ class Loader:
 
 
 @dataclass(frozen=True)
+class ClassAxis:
+    """The layout of a weight's last axis as [groups, background + classes, width]."""
+
+    background: int
+    width: int
+
+
+@dataclass(frozen=True)
 class Weight:
     variable: Variable
     value: tf.Tensor
@@ -74,6 +82,7 @@ class Weights:
         self, devices: Sequence[str] = ("",), constants: Mapping[str, Array] | None = None
     ) -> None:
         self.by_name: dict[str, Weight] = {}
+        self.class_axes: dict[str, ClassAxis] = {}
         self._devices = itertools.cycle(devices)
         self.constants = constants
 

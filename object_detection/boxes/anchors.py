@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from object_detection.boxes import anchor_shapes, geometry
 from object_detection.boxes.anchor_shapes import Shapes
-from object_detection.protos import anchor_generator_pb2, grid_anchor_generator_pb2
-from object_detection.protos.multiscale_anchor_generator_pb2 import MultiscaleAnchorGenerator
-from object_detection.protos.ssd_anchor_generator_pb2 import SsdAnchorGenerator
+from object_detection.protos import grid_anchor_generator_pb2
+from object_detection.protos.anchor_generator_pb2 import AnchorGenerator
 from object_detection.runtime import tf
+
+Maps = Mapping[int, tf.Tensor]
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,16 @@ def grid(config: grid_anchor_generator_pb2.GridAnchorGenerator, features: tf.Ten
     return Anchors(_grid(features, shapes, base, stride, offset), [len(shapes)])
 
 
-def _ssd(config: SsdAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor) -> Anchors:
-    size = tf.cast(size, tf.float32)
+# A one-stage model's generators take its feature maps by stride, and the padded image's size, to
+# which their anchors are normalized.
+
+
+def ssd(generator: AnchorGenerator, maps: Maps, size: tf.Tensor, centred: bool) -> Anchors:
+    config, size = generator.ssd_anchor_generator, tf.cast(size, tf.float32)
     base = _pair(config.base_anchor_height, config.base_anchor_width) * (tf.reduce_min(size) / size)
     grids, per_cell = [], []
     for layer, (features, shapes) in enumerate(
-        zip(maps, anchor_shapes.of_ssd(config), strict=True)
+        zip(maps.values(), anchor_shapes.of_ssd(config), strict=True)
     ):
         stride = 1 / tf.cast(size_of(features), tf.float32)
         if config.height_stride:
@@ -69,12 +74,12 @@ def _ssd(config: SsdAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor)
     return Anchors(tf.concat(grids, axis=0), per_cell)
 
 
-def _multiscale(
-    config: MultiscaleAnchorGenerator, maps: Sequence[tf.Tensor], size: tf.Tensor, centred: bool
-) -> Anchors:
+def multiscale(generator: AnchorGenerator, maps: Maps, size: tf.Tensor, centred: bool) -> Anchors:
+    """With `centred`, anchors lie in the middle of their cells whatever the size is."""
+    config = generator.multiscale_anchor_generator
     shapes = anchor_shapes.of_multiscale(config)
     grids = []
-    for level, features in enumerate(maps, config.min_level):
+    for level, features in enumerate(maps.values(), config.min_level):
         stride = 2**level
         # SAME padding centres the first cell only where the stride divides the image.
         offset = tf.cast(tf.equal(size % stride, 0) | centred, tf.float32) * (stride / 2)
@@ -82,16 +87,13 @@ def _multiscale(
     return Anchors(tf.concat(grids, axis=0) / geometry.scale_of(size), [len(shapes)] * len(maps))
 
 
-def for_ssd(
-    config: anchor_generator_pb2.AnchorGenerator,
-    maps: Sequence[tf.Tensor],
-    size: tf.Tensor,
-    centred: bool = False,
-) -> Anchors:
-    """Returns anchors as shares of an image of `size`.
+def cells(generator: AnchorGenerator, maps: Maps, size: tf.Tensor, centred: bool) -> Anchors:
+    """Returns, for an anchor-free head, a square of the stride's side on each cell's corner."""
+    grids = [_grid(x, [(1, 1)], float(stride), float(stride), 0.0) for stride, x in maps.items()]
+    return Anchors(tf.concat(grids, axis=0) / geometry.scale_of(size), [1] * len(maps))
 
-    With `centred`, multiscale anchors lie in the middle of their cells whatever the size is.
-    """
-    if config.HasField("ssd_anchor_generator"):
-        return _ssd(config.ssd_anchor_generator, maps, size)
-    return _multiscale(config.multiscale_anchor_generator, maps, size, centred)
+
+def strides(maps: Maps, per_cell: Sequence[int]) -> tf.Tensor:
+    """Returns the stride of each anchor's feature map, [A]."""
+    counts = [tf.reduce_prod(size_of(x)) * n for x, n in zip(maps.values(), per_cell, strict=True)]
+    return tf.concat([tf.fill([n], float(s)) for n, s in zip(counts, maps, strict=True)], axis=0)

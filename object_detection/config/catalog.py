@@ -1,81 +1,278 @@
-"""The one table from a feature extractor's type name to its backbone."""
+"""The tables that a model is put together from: families, feature extractors and their parts."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from object_detection.config.dialects import TF1, TF2, Dialect
+from object_detection.config.parts import Extractor, Family, Head, Losses, Neck, Part, Preprocessing
+from object_detection.protos.faster_rcnn_pb2 import FasterRcnn
+from object_detection.protos.model_pb2 import DetectionModel
+from object_detection.protos.ssd_pb2 import Ssd
+
+SSD_LOSSES = ("Losses/Loss/localization_loss", "Losses/Loss/classification_loss")
+PROPOSAL_LOSSES = ("Losses/Loss/RPNLoss/localization_loss", "Losses/Loss/RPNLoss/objectness_loss")
+BOX_LOSSES = (
+    "Losses/Loss/BoxClassifierLoss/localization_loss",
+    "Losses/Loss/BoxClassifierLoss/classification_loss",
+)
+MASK_LOSS = "Losses/Loss/BoxClassifierLoss/mask_loss"
+
+# The parts of a one-stage model, by their names in the config's oneofs.
+ANCHORS = {
+    "ssd_anchor_generator": Part("object_detection.boxes.anchors:ssd", requires=("box_coder",)),
+    "multiscale_anchor_generator": Part(
+        "object_detection.boxes.anchors:multiscale", requires=("box_coder",)
+    ),
+    "cells": Part("object_detection.boxes.anchors:cells", refuses=("box_coder",)),
+}
+ASSIGNERS = {
+    "argmax_matcher": Part(".ssd_losses:assign", requires=("matcher", "similarity_calculator")),
+}
+LOSSES = {
+    "weighted_sum": Losses(
+        ".ssd_losses:weighted_sum",
+        requires=("loss.localization_loss", "loss.classification_loss"),
+        tags=SSD_LOSSES,
+    ),
+}
+_SSD_HEAD = Head(
+    ".ssd_heads:convolutional",
+    requires=("anchor_generator", "feature_extractor.conv_hyperparams"),
+    anchors=("ssd_anchor_generator", "multiscale_anchor_generator"),
+    assigners=("argmax_matcher",),
+    losses=("weighted_sum",),
+)
+HEADS = {
+    "convolutional_box_predictor": _SSD_HEAD,
+    "weight_shared_convolutional_box_predictor": replace(
+        _SSD_HEAD, path=".ssd_heads:weight_shared"
+    ),
+}
+
+_RESNET_INPUT = Preprocessing((123.68, 116.779, 103.939), (1.0,))
+_IMAGENET_INPUT = Preprocessing((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
+_DEPTHWISE = ("feature_extractor.use_depthwise",)
+_PLAIN_LAYERS_ONLY = (*_DEPTHWISE, "feature_extractor.use_explicit_padding")
+_RESNET_DEPTHS = (50, 101, 152)
 
 
-@dataclass(frozen=True)
-class Entry:
-    """An entry says where a backbone is built, and what checks must know without TensorFlow."""
-
-    builder: str
-    """This is module.function in architectures/backbones."""
-    options: Mapping[str, object] = field(default_factory=dict)
-    """These are the builder's keyword arguments."""
-    strides: tuple[int, ...] = (16,)
-    """A faster_rcnn may have these values of first_stage_features_stride."""
-    refuses: tuple[str, ...] = ()
-    """This type cannot obey these fields of the feature extractor."""
-    quantizes: bool = False
-    """This says whether it has quantization-aware training."""
+def _backbone(module: str, function: str = "features", **options: object) -> Part:
+    return Part(f".backbones.{module}:{function}", options)
 
 
-_RESNET_FPN_REFUSES = ("use_depthwise", "use_explicit_padding")
+def _extra_layers(stem: str, **options: object) -> Neck:
+    return Neck(".necks:extra_layers", {"stem": stem, **options}, most_layers=6)
 
-BACKBONES = {
-    "ssd_mobilenet_v1": Entry("mobilenet_v1.ssd", quantizes=True),
-    "ssd_mobilenet_v1_fpn": Entry("mobilenet_v1.fpn", quantizes=True),
-    "ssd_mobilenet_v1_ppn": Entry("mobilenet_v1.ppn", refuses=("use_depthwise",), quantizes=True),
-    "ssd_mobilenet_v2": Entry("mobilenet_v2.ssd", quantizes=True),
-    "ssd_mobilenet_v2_fpn": Entry("mobilenet_v2.fpn", quantizes=True),
-    "ssd_mobilenet_v3_small": Entry("mobilenet_v3.ssd", {"size": "small"}),
-    "ssd_mobilenet_v3_large": Entry("mobilenet_v3.ssd", {"size": "large"}),
+
+def _fpn(stem: str, offset: int, **options: object) -> Neck:
+    options |= {"stem": stem, "offset": offset}
+    return Neck(".necks:fpn", options, maps="fpn", equal_depths=True)
+
+
+def _tf1(backbone: Part, neck: Neck, scope: str, **facts: Any) -> Extractor:
+    return Extractor(backbone, neck, scope, dialect=TF1, **facts)
+
+
+def _as_tf2(row: Extractor, **changes: Any) -> Extractor:
+    return replace(row, dialect=TF2, quantizes=False, **changes)
+
+
+def _two_stage(backbone: Part, dialect: Dialect = TF1, **facts: Any) -> Extractor:
+    return Extractor(backbone, family="faster_rcnn", dialect=dialect, **facts)
+
+
+EXTRACTORS = {
+    "ssd_mobilenet_v1": _tf1(
+        _backbone("mobilenet_v1"),
+        _extra_layers("Conv2d_13_pointwise"),
+        "MobilenetV1",
+        stages=5,
+        quantizes=True,
+    ),
+    "ssd_mobilenet_v1_fpn": _tf1(
+        _backbone("mobilenet_v1", narrow_if_depthwise=True),
+        _fpn("Conv2d_", 8),
+        "MobilenetV1",
+        stages=5,
+        quantizes=True,
+    ),
+    "ssd_mobilenet_v1_ppn": _tf1(
+        _backbone("mobilenet_v1"),
+        Neck(".necks:pooling_pyramid", equal_depths=True),
+        "MobilenetV1",
+        stages=5,
+        refuses=_DEPTHWISE,
+        quantizes=True,
+    ),
+    "ssd_mobilenet_v2": _tf1(
+        _backbone("mobilenet_v2", expanded=True),
+        _extra_layers("layer_19"),
+        "MobilenetV2",
+        stages=5,
+        quantizes=True,
+    ),
+    "ssd_mobilenet_v2_fpn": _tf1(
+        _backbone("mobilenet_v2", narrow_if_depthwise=True),
+        _fpn("Conv2d_", 14),
+        "MobilenetV2",
+        stages=5,
+        quantizes=True,
+    ),
     **{
-        f"ssd_mobiledet_{device}": Entry(
-            "mobiledet.ssd", {"device": device}, quantizes=device != "cpu"
+        f"ssd_mobilenet_v3_{size}": _tf1(
+            _backbone("mobilenet_v3", size=size), _extra_layers(stem), "MobilenetV3", stages=5
         )
-        for device in ("cpu", "dsp", "edgetpu", "gpu")
+        for size, stem in (("small", "layer_13"), ("large", "layer_17"))
     },
-    "ssd_inception_v2": Entry("inception_v2.ssd"),
-    "ssd_inception_v3": Entry("inception_v3.ssd"),
-    "ssd_resnet50_v1_fpn": Entry("resnet.fpn", {"depth": 50}, refuses=_RESNET_FPN_REFUSES),
-    "ssd_resnet101_v1_fpn": Entry("resnet.fpn", {"depth": 101}, refuses=_RESNET_FPN_REFUSES),
-    "ssd_resnet152_v1_fpn": Entry("resnet.fpn", {"depth": 152}, refuses=_RESNET_FPN_REFUSES),
-    "faster_rcnn_inception_v2": Entry("inception_v2.two_stage"),
-    "faster_rcnn_resnet50": Entry("resnet.two_stage", {"depth": 50}, (8, 16)),
-    "faster_rcnn_resnet101": Entry("resnet.two_stage", {"depth": 101}, (8, 16)),
-    "faster_rcnn_resnet152": Entry("resnet.two_stage", {"depth": 152}, (8, 16)),
-    "faster_rcnn_inception_resnet_v2": Entry("inception_resnet_v2.two_stage", strides=(8, 16)),
-    "ssd_mobilenet_v1_keras": Entry("mobilenet_v1.ssd"),
-    "ssd_mobilenet_v1_fpn_keras": Entry("mobilenet_v1.fpn"),
-    "ssd_mobilenet_v2_keras": Entry("mobilenet_v2.ssd"),
-    "ssd_mobilenet_v2_fpn_keras": Entry("mobilenet_v2.fpn"),
     **{
-        f"ssd_resnet{n}_v1_fpn_keras": Entry(
-            "resnet.fpn", {"depth": n}, refuses=_RESNET_FPN_REFUSES
+        f"ssd_mobiledet_{device.lower()}": _tf1(
+            _backbone("mobiledet", device=device),
+            _extra_layers("C5"),
+            f"MobileDet{device}",
+            quantizes=device != "CPU",
         )
-        for n in (50, 101, 152)
+        for device in ("CPU", "DSP", "EdgeTPU", "GPU")
+    },
+    "ssd_inception_v2": _tf1(_backbone("inception_v2"), _extra_layers("InceptionV2/Mixed_5c"), ""),
+    "ssd_inception_v3": _tf1(
+        _backbone("inception_v3"),
+        _extra_layers("InceptionV3/Mixed_7c", first_stride=8, depths=(512, 256, 128)),
+        "",
+    ),
+    **{
+        f"ssd_resnet{n}_v1_fpn": _tf1(
+            _backbone("resnet", depth=n),
+            _fpn("block", -1),
+            f"resnet_v1_{n}",
+            stages=5,
+            preprocessing=_RESNET_INPUT,
+            refuses=_PLAIN_LAYERS_ONLY,
+        )
+        for n in _RESNET_DEPTHS
+    },
+    "faster_rcnn_inception_v2": _two_stage(_backbone("inception_v2", "two_stage")),
+    **{
+        f"faster_rcnn_resnet{n}": _two_stage(
+            _backbone("resnet", "two_stage", depth=n), preprocessing=_RESNET_INPUT, strides=(8, 16)
+        )
+        for n in _RESNET_DEPTHS
+    },
+    "faster_rcnn_inception_resnet_v2": _two_stage(
+        _backbone("inception_resnet_v2", "two_stage"), strides=(8, 16)
+    ),
+}
+EXTRACTORS |= {
+    "ssd_mobilenet_v1_keras": _as_tf2(EXTRACTORS["ssd_mobilenet_v1"]),
+    "ssd_mobilenet_v1_fpn_keras": _as_tf2(EXTRACTORS["ssd_mobilenet_v1_fpn"]),
+    "ssd_mobilenet_v2_keras": _as_tf2(EXTRACTORS["ssd_mobilenet_v2"]),
+    "ssd_mobilenet_v2_fpn_keras": _as_tf2(
+        EXTRACTORS["ssd_mobilenet_v2_fpn"], backbone=_backbone("mobilenet_v2")
+    ),
+    **{
+        f"ssd_resnet{n}_v1_fpn_keras": _as_tf2(
+            EXTRACTORS[f"ssd_resnet{n}_v1_fpn"],
+            backbone=_backbone("resnet", "keras_features", depth=n),
+            neck=_fpn("block", -1, depth=256),
+        )
+        for n in _RESNET_DEPTHS
     },
     **{
-        f"ssd_efficientnet-b{n}_bifpn_keras": Entry(
-            "efficientnet.bifpn", {"size": n}, refuses=_RESNET_FPN_REFUSES
+        f"ssd_efficientnet-b{n}_bifpn_keras": Extractor(
+            _backbone("efficientnet", size=n),
+            Neck(
+                ".necks:bifpn",
+                requires=("feature_extractor.bifpn",),
+                maps="bifpn",
+                equal_depths=True,
+            ),
+            dialect=TF2,
+            preprocessing=_IMAGENET_INPUT,
+            refuses=_PLAIN_LAYERS_ONLY,
         )
         for n in range(8)
     },
     **{
-        f"faster_rcnn_resnet{n}_keras": Entry("resnet.two_stage", {"depth": n})
-        for n in (50, 101, 152)
+        f"faster_rcnn_resnet{n}_keras": _two_stage(
+            _backbone("resnet", "keras_two_stage", depth=n), TF2, preprocessing=_RESNET_INPUT
+        )
+        for n in _RESNET_DEPTHS
     },
+}
+BACKBONES = EXTRACTORS
+
+
+class OneStageParts(NamedTuple):
+    """The rows that an `ssd` block chooses."""
+
+    anchors: Part
+    head: Head
+    assigner: Part
+    losses: Losses
+
+
+def chosen(block: Any, default: str = "") -> str:
+    """Returns the name of the choice that a block makes."""
+    return next(filter(None, (block.WhichOneof(o.name) for o in block.DESCRIPTOR.oneofs)), default)
+
+
+def extractor(detector: Ssd | FasterRcnn) -> Extractor:
+    return EXTRACTORS[detector.feature_extractor.type]
+
+
+def head_name(ssd: Ssd) -> str:
+    return chosen(ssd.box_predictor, extractor(ssd).head)
+
+
+def one_stage_parts(ssd: Ssd) -> OneStageParts:
+    head = HEADS[head_name(ssd)]
+    return OneStageParts(
+        ANCHORS[chosen(ssd.anchor_generator, head.anchors[0])],
+        head,
+        ASSIGNERS[chosen(ssd.matcher, head.assigners[0])],
+        LOSSES[chosen(ssd.loss, head.losses[0])],
+    )
+
+
+def _head(ssd: Ssd) -> Head:
+    """Returns SSD's head for a config whose own mistakes have yet to be reported."""
+    is_known = ssd.feature_extractor.type in EXTRACTORS
+    return HEADS.get(head_name(ssd) if is_known else "", _SSD_HEAD)
+
+
+def _two_stage_title(model: FasterRcnn) -> str:
+    if model.number_of_stages == 1:
+        return "A region proposal network"
+    if model.second_stage_box_predictor.HasField("rfcn_box_predictor"):
+        return "R-FCN"
+    return "Mask R-CNN" if model.number_of_stages == 3 else "Faster R-CNN"
+
+
+_CHECKS = "object_detection.config.model_checks"
+FAMILIES = {
+    "ssd": Family(
+        Part(".one_stage:OneStageModel"),
+        Part(f"{_CHECKS}:one_stage_errors"),
+        Part(f"{_CHECKS}:one_stage_warnings"),
+        title=lambda ssd: _head(ssd).title,
+        loss_tags=lambda ssd: LOSSES[chosen(ssd.loss, _head(ssd).losses[0])].tags,
+        anchor_field="anchor_generator",
+        one_stage=True,
+    ),
+    "faster_rcnn": Family(
+        Part(".faster_rcnn:FasterRcnn"),
+        Part(f"{_CHECKS}:two_stage_errors"),
+        Part(f"{_CHECKS}:two_stage_warnings"),
+        title=_two_stage_title,
+        loss_tags=lambda model: (*PROPOSAL_LOSSES, *BOX_LOSSES, MASK_LOSS)[
+            : 2 * model.number_of_stages
+        ],
+        anchor_field="first_stage_anchor_generator",
+        one_stage=False,
+    ),
 }
 
 
-def is_tf2(extractor_type: str) -> bool:
-    """Says whether a type is one of TF2's, which has its variable names and its small habits."""
-    return extractor_type.endswith("_keras")
-
-
-def pyramid_of(extractor_type: str) -> str:
-    """Returns the block that sets a type's feature pyramid, which is fpn, bifpn or none."""
-    return next((name for name in ("fpn", "bifpn") if f"_{name}" in extractor_type), "")
+def family(model: DetectionModel) -> Family:
+    return FAMILIES[chosen(model, "faster_rcnn")]

@@ -10,6 +10,7 @@ from google.protobuf import text_format
 from google.protobuf.message import Message as ProtobufMessage
 
 from object_detection.config import catalog, document
+from object_detection.config.dialects import Dialect
 from object_detection.console import counted
 from object_detection.protos import faster_rcnn_pb2, model_pb2, optimizer_pb2, pipeline_pb2, ssd_pb2
 
@@ -52,7 +53,8 @@ class Pipeline:
     @property
     def summary(self) -> str:
         kind, classes = self.detector.feature_extractor.type, self.detector.num_classes
-        return f"{family(self.message.model)} ({kind}) for {counted(classes, 'class')}"
+        title = catalog.family(self.message.model).title(self.detector)
+        return f"{title} ({kind}) for {counted(classes, 'class')}"
 
 
 def oneof(message: Any) -> tuple[str, Any]:
@@ -62,26 +64,21 @@ def oneof(message: Any) -> tuple[str, Any]:
 
 
 def detector(model: model_pb2.DetectionModel) -> DetectorConfig:
-    """Both kinds have num_classes, an image_resizer and a feature_extractor."""
-    return model.ssd if model.HasField("ssd") else model.faster_rcnn
+    """Returns the family's block, with num_classes, an image_resizer and a feature_extractor."""
+    block: DetectorConfig = getattr(model, catalog.chosen(model, "faster_rcnn"))
+    return block
+
+
+def dialect(model: model_pb2.DetectionModel) -> Dialect:
+    return catalog.extractor(detector(model)).dialect
 
 
 def is_tf2_model(model: model_pb2.DetectionModel) -> bool:
-    return catalog.is_tf2(detector(model).feature_extractor.type)
+    return dialect(model).callable_export
 
 
 def predicts_masks(model: model_pb2.DetectionModel) -> bool:
     return model.faster_rcnn.number_of_stages == 3
-
-
-def family(model: model_pb2.DetectionModel) -> str:
-    if model.HasField("ssd"):
-        return "SSD"
-    if model.faster_rcnn.number_of_stages == 1:
-        return "A region proposal network"
-    if model.faster_rcnn.second_stage_box_predictor.HasField("rfcn_box_predictor"):
-        return "R-FCN"
-    return "Mask R-CNN" if predicts_masks(model) else "Faster R-CNN"
 
 
 def to_text(message: Any) -> str:

@@ -53,7 +53,7 @@ _ALGORITHMS = {
     ),
 }
 # Keras keeps the velocity in place of the gradients' sum, and starts the mean square at 0.
-_TF2_ALGORITHMS = _ALGORITHMS | {
+_KERAS_ALGORITHMS = _ALGORITHMS | {
     "momentum_optimizer": replace(
         _ALGORITHMS["momentum_optimizer"], operation=tf.raw_ops.ResourceApplyKerasMomentum
     ),
@@ -67,11 +67,11 @@ class Optimizer:
     """It owns the slot variables of the weights that are trained, and builds their update."""
 
     def __init__(
-        self, config: optimizer_pb2.Optimizer, trained: Sequence[Variable], is_tf2: bool = False
+        self, config: optimizer_pb2.Optimizer, trained: Sequence[Variable], as_keras: bool = False
     ) -> None:
         name, options = oneof(config)
-        self._config, self._trained, self._is_tf2 = config, trained, is_tf2
-        self._algorithm = (_TF2_ALGORITHMS if is_tf2 else _ALGORITHMS)[name]
+        self._config, self._trained, self._as_keras = config, trained, as_keras
+        self._algorithm = (_KERAS_ALGORITHMS if as_keras else _ALGORITHMS)[name]
         self._constants = self._algorithm.constants(options)
         self.slots: dict[str, Variable] = {}
         self._initial: dict[str, float] = {}
@@ -95,7 +95,7 @@ class Optimizer:
     def _pull(self, step: Variable) -> tf.Tensor:
         """Returns one less the moving average's decay, which in TF2 is lower in the first steps."""
         pull = tf.constant(1 - self._config.moving_average_decay)
-        if self._is_tf2 and self._config.use_moving_average:
+        if self._as_keras and self._config.use_moving_average:
             return tf.maximum(pull, 9 / (tf.cast(step.read(), tf.float32) + 11))
         return pull
 

@@ -15,7 +15,7 @@ from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Loader, Variable, Weights
 from object_detection.arrays import Array
 from object_detection.config.metric_names import REGULARIZATION, TOTAL_LOSS
-from object_detection.config.pipeline import is_tf2_model, predicts_masks
+from object_detection.config.pipeline import dialect, predicts_masks
 from object_detection.config.scripts import Script
 from object_detection.console import log
 from object_detection.engine import cpu_gradients
@@ -80,7 +80,7 @@ class StepGraph:
             self.gradients = self._gradients(len(layout.clones) > 1)
             trained = [self.weights.by_name[name].variable for name in self.gradients]
             self.optimizer = Optimizer(
-                self.config.optimizer, trained, is_tf2_model(self._model_config)
+                self.config.optimizer, trained, dialect(self._model_config).keras_optimizers
             )
             weights = (weight.variable for weight in self.weights.by_name.values())
             self.variables = [*weights, *self.optimizer.slots.values(), self.step]
@@ -99,9 +99,8 @@ class StepGraph:
                 inputs = model.Inputs(config, size, predicts_masks(config), layout.stages)
                 quantizer = quantization.quantizer(self._rewriter, self.weights, training=True)
                 builder = LayerBuilder(self.weights, True, inputs.seeds, quantizer=quantizer)
-                clones.append(
-                    model.build(config, builder, inputs.images, inputs.groundtruth).losses()
-                )
+                network = model.create(config, builder)
+                clones.append(network.losses(inputs.predict(network), inputs.groundtruth))
             self._inputs.append(inputs)
             builders.append(builder)
         losses = model.combine(clones)

@@ -53,9 +53,10 @@ class GraphPredictor:
                 doubles_image=on_cpu and onednn.is_slow_on_one_image(),
                 quantizer=quantization.quantizer(self._rewriter, self._weights),
             )
-            detector = model.build(self._config, builder, inputs.images, inputs.groundtruth)
-            self._losses = model.combine([detector.losses()])
-            found = detector.detections()
+            network = model.create(self._config, builder)
+            predictions = inputs.predict(network)
+            self._losses = model.combine([network.losses(predictions, inputs.groundtruth)])
+            found = network.postprocess(predictions, inputs.images.sizes)
             self._outputs = [found.is_valid, found.boxes, found.scores, found.classes + 1]
             self._outputs += [] if found.masks is None else [found.masks]
             self._penalty = self._weights.regularization()

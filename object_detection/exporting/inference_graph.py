@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from object_detection import runtime
 from object_detection.architectures import first_release, model, quantization
 from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import LayerBuilder
+from object_detection.architectures.one_stage import OneStageModel
 from object_detection.architectures.weights import Weights
 from object_detection.config import pipeline
 from object_detection.inputs import resizers
@@ -92,7 +94,8 @@ def _outputs(
     is_old = bool((builder.weights.constants or {}).get(first_release.FLAG))
     pixels, size = resizers.resize(images, pipeline.detector(config).image_resizer, is_old)
     sizes = tf.tile(size[None], [tf.shape(pixels)[0], 1])
-    found = model.build(config, builder, Images(pixels, sizes)).detections()
+    network = model.create(config, builder)
+    found = network.postprocess(network.predict(network.preprocess(Images(pixels, sizes))), sizes)
     outputs = {
         "detection_boxes": found.boxes,
         "detection_scores": found.scores,
@@ -104,7 +107,7 @@ def _outputs(
         outputs["raw_detection_boxes"] = found.raw_boxes
         outputs["raw_detection_scores"] = found.raw_scores
         outputs["detection_multiclass_scores"] = found.multiclass_scores
-    if raw and pipeline.is_tf2_model(config):
+    if raw and pipeline.dialect(config).callable_export:
         outputs["detection_anchor_indices"] = tf.cast(found.candidates, tf.float32)
     return [tf.identity(value, name) for name, value in outputs.items() if value is not None]
 
@@ -113,6 +116,15 @@ def layer_builder(weights: Weights, rewriter: GraphRewriter | None = None) -> La
     """With the rewriter of a model that is trained for quantization, it rounds as in training."""
     quantizer = quantization.quantizer(rewriter or GraphRewriter(), weights)
     return LayerBuilder(weights, quantizer=quantizer)
+
+
+def one_stage_model(
+    config: model_pb2.DetectionModel, values: Values, rewriter: GraphRewriter | None = None
+) -> OneStageModel:
+    """Returns a model with constant weights, for formats that take every cell's predictions."""
+    return cast(
+        OneStageModel, model.create(config, layer_builder(Weights(constants=values), rewriter))
+    )
 
 
 def weight_shapes(

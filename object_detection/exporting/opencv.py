@@ -12,11 +12,7 @@ from google.protobuf.message import DecodeError
 from PIL import Image
 
 from object_detection.architectures.interface import Images
-from object_detection.architectures.layers import LayerBuilder
-from object_detection.architectures.ssd import Ssd
-from object_detection.architectures.weights import Weights
 from object_detection.arrays import Array
-from object_detection.boxes import geometry
 from object_detection.errors import InputError
 from object_detection.evaluation.structures import Detections
 from object_detection.exporting import formats, inference_graph, onnx_conversion, running
@@ -37,10 +33,9 @@ def _graph(job: ExportJob) -> inference_graph.InferenceGraph:
             pixels = tf.nn.conv2d(
                 entry, tf.image.rgb_to_grayscale(tf.eye(3))[None, None], 1, "VALID"
             )
-        builder = LayerBuilder(Weights(constants=job.values))
-        ssd = Ssd(config, builder, Images(pixels, tf.constant([size])), None).build()
-        boxes = geometry.decode(ssd.box_encodings, ssd.anchors[None], ssd.box_coder_scales)
-        scores = ssd.scores()[:, :, int(config.add_background_class) :]
+        model = inference_graph.one_stage_model(job.message.model, job.values)
+        predictions = model.predict(model.preprocess(Images(pixels, tf.constant([size]))))
+        boxes, scores = predictions.boxes, model.scores(predictions)[:, :, model.background :]
         outputs = [tf.identity(boxes, "boxes"), tf.identity(scores, "scores")]
     return inference_graph.InferenceGraph(inference_graph.pruned(graph, outputs), entry, outputs)
 

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 
 from object_detection import files, runtime
+from object_detection.config import pipeline
 from object_detection.errors import InputError
 from object_detection.exporting import formats, frozen_graph, inference_graph
 from object_detection.exporting.job import ExportJob
@@ -57,8 +58,8 @@ def _callable(job: ExportJob) -> dict[str, bytes]:
 
 
 def contents(job: ExportJob) -> dict[str, bytes]:
-    is_tf2 = job.options.tf2_layout or job.is_tf2_model
-    return _callable(job) if is_tf2 else _with_signature(job)
+    is_callable = job.options.tf2_layout or pipeline.dialect(job.message.model).callable_export
+    return _callable(job) if is_callable else _with_signature(job)
 
 
 class Runner(frozen_graph.Runner):

@@ -14,7 +14,8 @@ from PIL import Image
 
 from object_detection import console, files, runtime
 from object_detection.arrays import Array
-from object_detection.config import loader
+from object_detection.config import catalog, loader
+from object_detection.config.parts import Preprocessing
 from object_detection.config.pipeline import Source
 from object_detection.errors import Findings, InputError
 from object_detection.evaluation.structures import Detections
@@ -27,7 +28,7 @@ from object_detection.exporting import (
 )
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import PostProcessing
-from object_detection.exporting.tflite_graph import INPUT, OUTPUT, Normalization
+from object_detection.exporting.tflite_graph import INPUT, OUTPUT
 from object_detection.inputs import batches
 from object_detection.protos.image_resizer_pb2 import ResizeType
 from object_detection.runs import layout
@@ -37,7 +38,7 @@ from object_detection.runtime import tflite_schema as schema
 CALIBRATION_IMAGES = 200
 
 
-def _calibration(job: ExportJob, normalization: Normalization) -> Iterator[list[Array]]:
+def _calibration(job: ExportJob, normalization: Preprocessing) -> Iterator[list[Array]]:
     dataset, resizer = job.dataset, job.message.model.ssd.image_resizer
     assert dataset is not None
     numbers = range(0, len(dataset), -(-len(dataset) // CALIBRATION_IMAGES))
@@ -52,7 +53,7 @@ def _calibration(job: ExportJob, normalization: Normalization) -> Iterator[list[
             show(done)
 
 
-def convert(job: ExportJob, graph: tf.GraphDef, normalization: Normalization) -> bytes:
+def convert(job: ExportJob, graph: tf.GraphDef, normalization: Preprocessing) -> bytes:
     """Converts a graph that ends in the detection op, to the type that the job asks for."""
     config, kind = job.message.model.ssd, job.options.tflite
     outputs = [OUTPUT, *(f"{OUTPUT}:{number}" for number in (1, 2, 3))]
@@ -105,15 +106,15 @@ def _detection_outputs(content: bytes) -> list[int]:
     raise ValueError(f"it has no {OUTPUT} op")
 
 
-def _normalization_beside(path: str) -> Normalization:
+def _normalization_beside(path: str) -> Preprocessing:
     """A file without metadata, as from release 1, is normalized as its export's config says."""
     config = files.join(files.parent(path), layout.CONFIG)
     if not files.exists(config):
-        return Normalization()
+        return Preprocessing()
     findings = Findings()
     model = loader.examine(Source(config), findings, loader.Use.MODEL).message.model
-    if findings.errors or not model.HasField("ssd"):
-        return Normalization()
+    if findings.errors or not catalog.family(model).one_stage:
+        return Preprocessing()
     return tflite_graph.input_normalization(model.ssd)
 
 

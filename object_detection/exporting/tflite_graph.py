@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from object_detection import runtime
-from object_detection.architectures import interface
-from object_detection.architectures.ssd import Ssd
-from object_detection.architectures.weights import Weights
+from object_detection.architectures import interface, one_stage
 from object_detection.boxes import geometry
+from object_detection.config import catalog
+from object_detection.config.parts import Preprocessing
 from object_detection.exporting import inference_graph
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import PostProcessing
@@ -23,61 +21,38 @@ OUTPUT = "TFLite_Detection_PostProcess"
 RAW_OUTPUTS = ("raw_outputs/box_encodings", "raw_outputs/class_predictions", "anchors")
 
 
-@dataclass(frozen=True)
-class Normalization:
-    """A model takes (pixel - mean) / std. Each has one value, or one for each channel."""
-
-    mean: tuple[float, ...] = (127.5,)
-    std: tuple[float, ...] = (127.5,)
-
-
 def input_shape(config: ssd_pb2.Ssd) -> list[int | None]:
     return [1, *resizers.static_shape(config.image_resizer)]
 
 
-def backbone_normalization(config: ssd_pb2.Ssd) -> Normalization:
-    """Reads it off what the backbone makes of black and white."""
-    normalize = interface.backbone(config.feature_extractor).normalize
-    with runtime.eager():
-        black, white = np.asarray(normalize(tf.constant([[0.0] * 3, [255.0] * 3])), float)
-    std = 255 / (white - black)
-    mean, std = (-black * std).round(3), std.round(3)
-    count = 1 if len({*zip(mean, std, strict=True)}) == 1 else 3
-    return Normalization(tuple(mean[:count].tolist()), tuple(std[:count].tolist()))
+def input_normalization(config: ssd_pb2.Ssd, is_uint8: bool = False) -> Preprocessing:
+    """Returns the model's own, unless the input cannot have a mean for each colour."""
+    own = catalog.extractor(config).preprocessing
+    mean, std = np.broadcast_arrays(own.mean, own.std)
+    return Preprocessing() if is_uint8 else Preprocessing(tuple(mean.tolist()), tuple(std.tolist()))
 
 
-def input_normalization(config: ssd_pb2.Ssd, is_uint8: bool = False) -> Normalization:
-    """It is the backbone's, unless the input cannot have a mean for each colour."""
-    is_grey = input_shape(config)[3] == 1
-    return Normalization() if is_uint8 or is_grey else backbone_normalization(config)
-
-
-def network(job: ExportJob, normalization: Normalization, rounds: bool = True) -> tf.GraphDef:
+def network(job: ExportJob, normalization: Preprocessing, rounds: bool = True) -> tf.GraphDef:
     """Returns the graph from INPUT to RAW_OUTPUTS. `rounds` keeps any learnt 8-bit ranges in it."""
     config, rewriter = job.message.model.ssd, job.message.graph_rewriter if rounds else None
-    shape, wanted = input_shape(config), backbone_normalization(config)
+    shape, own = input_shape(config), catalog.extractor(config).preprocessing
+    rest = Preprocessing(
+        tuple(np.subtract(own.mean, normalization.mean) / normalization.std),
+        tuple(np.divide(own.std, normalization.std)),
+    )
     with inference_graph.portable_graph() as graph:
-        entry = tf.placeholder(tf.float32, shape, INPUT)
-        if normalization != wanted:
-            entry *= np.float32(np.divide(normalization.std, wanted.std))
-            entry += np.float32(np.subtract(normalization.mean, wanted.mean) / wanted.std)
-        images = interface.Images(tf.placeholder(tf.float32, shape), tf.constant([shape[1:3]]))
-        builder = inference_graph.layer_builder(Weights(constants=job.values), rewriter)
-        ssd = Ssd(config, builder, images, None).build()
-        low, high = geometry.corners(ssd.anchors)
+        entry = interface.normalized(tf.placeholder(tf.float32, shape, INPUT), rest)
+        model = inference_graph.one_stage_model(job.message.model, job.values, rewriter)
+        predictions = model.predict(interface.Images(entry, tf.constant([shape[1:3]])))
+        low, high = geometry.corners(predictions.anchors)
         with tf.Session(config=runtime.session_config(use_gpu=False)) as session:
             anchors = session.run(tf.concat([(low + high) / 2, high - low], axis=1))
         outputs = [
-            tf.identity(ssd.box_encodings, RAW_OUTPUTS[0]),
-            tf.identity(ssd.scores(), RAW_OUTPUTS[1]),
+            tf.identity(predictions.box_encodings, RAW_OUTPUTS[0]),
+            tf.identity(model.scores(predictions), RAW_OUTPUTS[1]),
             tf.constant(anchors, name=RAW_OUTPUTS[2]),
         ]
-    definition = inference_graph.pruned(graph, [*outputs, entry])
-    for node in definition.node:
-        node.input[:] = [
-            entry.op.name if name == ssd.normalized.op.name else name for name in node.input
-        ]
-    return tf.graph_util.extract_sub_graph(definition, list(RAW_OUTPUTS))
+    return inference_graph.pruned(graph, outputs)
 
 
 def with_detection_op(
@@ -87,7 +62,6 @@ def with_detection_op(
     result = tf.GraphDef()
     result.CopyFrom(definition)
     rule = config.post_processing.batch_non_max_suppression
-    coder = config.box_coder.faster_rcnn_box_coder
     attributes = result.node.add(name=OUTPUT, op=OUTPUT, input=RAW_OUTPUTS).attr
     attributes["max_detections"].i = settings.max_detections
     attributes["max_classes_per_detection"].i = settings.max_classes_per_detection
@@ -96,8 +70,8 @@ def with_detection_op(
     attributes["nms_score_threshold"].f = rule.score_threshold
     attributes["nms_iou_threshold"].f = rule.iou_threshold
     attributes["num_classes"].i = config.num_classes
-    attributes["y_scale"].f, attributes["x_scale"].f = coder.y_scale, coder.x_scale
-    attributes["h_scale"].f, attributes["w_scale"].f = coder.height_scale, coder.width_scale
+    for axis, scale in zip("yxhw", one_stage.box_coder_scales(config), strict=True):
+        attributes[f"{axis}_scale"].f = scale
     # These tell a converter that the op takes 8-bit inputs too, and always gives floats.
     attributes["_output_quantized"].b = True
     attributes["_support_output_type_float_in_quantized_op"].b = True

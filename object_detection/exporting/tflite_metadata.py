@@ -16,8 +16,8 @@ import flatbuffers
 import numpy as np
 from flatbuffers.table import Table
 
+from object_detection.config.parts import Preprocessing
 from object_detection.exporting.export_folder import LABELS
-from object_detection.exporting.tflite_graph import Normalization
 from object_detection.runtime import tflite_schema as schema
 from object_detection.version import __version__
 
@@ -34,7 +34,7 @@ _OUTPUT_NAMES = ("location", "category", "score", "number of detections")
 class Metadata:
     """This is what a .tflite says of itself. The defaults are for one that says nothing."""
 
-    normalization: Normalization | None = None
+    normalization: Preprocessing | None = None
     labels: str = ""
     """It has a line for each class, from the model's class 0."""
     resize_method: str = "BILINEAR"
@@ -78,7 +78,7 @@ class _Writer:
         return _Offset(self.builder.EndObject())
 
 
-def _input(out: _Writer, normalization: Normalization, is_grey: bool, is_uint8: bool) -> _Offset:
+def _input(out: _Writer, normalization: Preprocessing, is_grey: bool, is_uint8: bool) -> _Offset:
     mean, std = np.array(normalization.mean), np.array(normalization.std)
     low, high = ([0], [255]) if is_uint8 else (list(-mean / std), list((255 - mean) / std))
     image = out.table({0: np.uint8(_GRAYSCALE if is_grey else _RGB)})
@@ -112,7 +112,7 @@ def _outputs(out: _Writer) -> _Offset:
     )
 
 
-def _standard(normalization: Normalization, is_grey: bool, is_uint8: bool) -> bytes:
+def _standard(normalization: Preprocessing, is_grey: bool, is_uint8: bool) -> bytes:
     out = _Writer()
     members = out.vector(*map(out.text, _OUTPUT_NAMES[:3]))
     subgraph = {
@@ -166,7 +166,7 @@ def _tables(table: Table, number: int) -> list[Table]:
     return [Table(table.Bytes, table.Indirect(place)) for place in places]
 
 
-def _normalization(standard: bytes) -> Normalization | None:
+def _normalization(standard: bytes) -> Preprocessing | None:
     root = Table(standard, int.from_bytes(standard[:4], "little"))
     inputs = [tensor for subgraph in _tables(root, 3) for tensor in _tables(subgraph, 2)]
     for unit in (unit for tensor in inputs for unit in _tables(tensor, 4)):
@@ -176,7 +176,7 @@ def _normalization(standard: bytes) -> Normalization | None:
                 options.GetVectorAsNumpy(flatbuffers.number_types.Float32Flags, _slot(options, n))
                 for n in (0, 1)
             )
-            return Normalization(tuple(mean.tolist()), tuple(std.tolist()))
+            return Preprocessing(tuple(mean.tolist()), tuple(std.tolist()))
     return None
 
 

@@ -9,6 +9,7 @@ import object_detection as od
 from object_detection.architectures.backbones import mobiledet, mobilenet_v3
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Weights
+from object_detection.config import dialects
 from object_detection.protos.model_pb2 import DetectionModel as Model
 from object_detection.runtime import tf
 from tests import support
@@ -72,10 +73,10 @@ def test_mobilenet_v3_takes_the_configs_batch_norm_only_if_it_overrides(override
     config = text_format.Parse(support.SSD.replace("params: true", f"params: {override}"), Model())
     extractor = config.ssd.feature_extractor
     with tf.Graph().as_default() as graph:
-        builder = LayerBuilder(Weights(("/cpu:0",)), True, None).configured(
+        builder = LayerBuilder(Weights(("/cpu:0",)), True, dialect=dialects.TF1).configured(
             extractor.conv_hyperparams
         )
-        mobilenet_v3.ssd(extractor, "small").feature_maps(builder, tf.zeros([2, 64, 64, 3]))
+        mobilenet_v3.features(builder, extractor, tf.zeros([2, 64, 64, 3]), "small")
     first = next(op for op in graph.get_operations() if op.type == "FusedBatchNormV3")
     assert first.get_attr("exponential_avg_factor") == pytest.approx(1 - decay)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from google.protobuf import text_format
 
+from object_detection.config import catalog
 from object_detection.boxes import anchors
 from object_detection.protos.anchor_generator_pb2 import AnchorGenerator
 from object_detection.runtime import tf
@@ -14,9 +15,9 @@ def maps(*sizes):
 
 
 def for_ssd(text, sizes, image):
-    found = anchors.for_ssd(
-        text_format.Parse(text, AnchorGenerator()), maps(*sizes), tf.constant(image)
-    )
+    config, by_stride = text_format.Parse(text, AnchorGenerator()), dict(enumerate(maps(*sizes)))
+    generate = catalog.ANCHORS[catalog.chosen(config)].load()
+    found = generate(config, by_stride, tf.constant(image), False)
     return np.asarray(found.boxes), found.per_cell
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from google.protobuf import text_format
 
-from object_detection.config import document, loader, pipeline, ranges
-from object_detection.config.catalog import BACKBONES
+from object_detection.config import dialects, document, loader, pipeline, ranges
+from object_detection.config.catalog import EXTRACTORS
 from object_detection.config.pipeline import Message, Source
 from object_detection.errors import Findings
 
@@ -283,7 +283,9 @@ class Drawer:
 
     def _model(self) -> tuple[str, str]:
         """Returns a type and a model's text. The deepest networks differ only in their depth."""
-        names = [name for name in BACKBONES if not name.endswith("_keras") and "152" not in name]
+        names = [
+            n for n, row in EXTRACTORS.items() if row.dialect == dialects.TF1 and "152" not in n
+        ]
         weights = [0.15 if "resnet" in name and "50" not in name else 1 for name in names]
         if self._random.random() < 0.35:
             weights = [
@@ -319,7 +321,7 @@ class Drawer:
         detector.num_classes, detector.feature_extractor.type = 3, name
         for block in (message.model, message.train_config):
             self._vary(block)
-        if BACKBONES[name].quantizes and self._random.random() < 0.3:
+        if EXTRACTORS[name].quantizes and self._random.random() < 0.3:
             self._vary(message.graph_rewriter.quantization)
         if message.model.HasField("ssd"):
             self._fit_anchors(message.model.ssd)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from object_detection.architectures import hyperparams, necks
+from object_detection.architectures import hyperparams
 from object_detection.architectures.backbones.inverted_residual import multiple_of_8
-from object_detection.architectures.interface import SsdBackbone
+from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
@@ -36,10 +36,6 @@ _LEVELS = {2: (1, 1), 3: (2, 1), 4: (4, 2), 5: (6, 0)}
 _MOST_DROPPED = 0.2
 
 
-def _normalize(pixels: tf.Tensor) -> tf.Tensor:
-    return (pixels - [123.675, 116.28, 103.53]) / [58.395, 57.12, 57.375]
-
-
 def _block(
     builder: LayerBuilder, x: tf.Tensor, expansion: int, depth: int, kernel: int, stride: int
 ) -> tf.Tensor:
@@ -60,31 +56,28 @@ def _drop_whole(builder: LayerBuilder, x: tf.Tensor, rate: float) -> tf.Tensor:
     return x * (tf.cast(builder.noise("drop", [1, 1, 1]) >= rate, tf.float32) / (1 - rate))
 
 
-def bifpn(config: SsdFeatureExtractor, size: int) -> SsdBackbone:
+def features(
+    builder: LayerBuilder, config: SsdFeatureExtractor, x: tf.Tensor, size: int
+) -> FeatureMaps:
     width, length = _SIZES[size]
     repeats = [math.ceil(stage[-1] * length) for stage in _STAGES]
-    levels = range(config.bifpn.min_level, min(config.bifpn.max_level, 5) + 1)
-
-    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
-        base = builder.with_hyperparams(_HYPERPARAMS)
-        used = base.scoped("EfficientNet")
-        # TF2's checkpoints hold the whole classifier, though the rest of it never runs.
-        unused = base.scoped("Classifier").replace(training=False)
-        x, ends = used.conv(x, "stem", multiple_of_8(32 * width), 3, stride=2), {}
-        for stage, (expansion, depth, kernel, stride, _) in enumerate(_STAGES):
-            for index in range(repeats[stage]):
-                owner = used if (stage, index) <= _LEVELS[levels[-1]] else unused
-                block, out = (
-                    owner.scoped(f"stack_{stage}/block_{index}"),
-                    multiple_of_8(depth * width),
-                )
-                y = _block(block, x, expansion, out, kernel, 1 if index else stride)
-                rate = _MOST_DROPPED * (sum(repeats[:stage]) + index) / sum(repeats)
-                x = x + _drop_whole(block, y, rate) if index else y
-                ends[stage, index] = x
-        top = unused.conv(x, "top", multiple_of_8(1280 * width))
-        unused.linear().dense(tf.reduce_mean(top, axis=[1, 2]), "logits", 1000)
-        stages = [ends[_LEVELS[level]] for level in levels]
-        return necks.bifpn(builder, config.bifpn, stages)
-
-    return SsdBackbone(maps, _normalize)
+    last = min(config.bifpn.max_level, 5)  # The keys of the layers after it differ.
+    base = builder.with_hyperparams(_HYPERPARAMS)
+    used = base.scoped("EfficientNet")
+    # TF2's checkpoints hold the whole classifier, though the rest of it never runs.
+    unused = base.scoped("Classifier").replace(training=False)
+    x, ends = used.conv(x, "stem", multiple_of_8(32 * width), 3, stride=2), {}
+    for stage, (expansion, depth, kernel, stride, _) in enumerate(_STAGES):
+        for index in range(repeats[stage]):
+            owner = used if (stage, index) <= _LEVELS[last] else unused
+            block, out = (
+                owner.scoped(f"stack_{stage}/block_{index}"),
+                multiple_of_8(depth * width),
+            )
+            y = _block(block, x, expansion, out, kernel, 1 if index else stride)
+            rate = _MOST_DROPPED * (sum(repeats[:stage]) + index) / sum(repeats)
+            x = x + _drop_whole(block, y, rate) if index else y
+            ends[stage, index] = x
+    top = unused.conv(x, "top", multiple_of_8(1280 * width))
+    unused.linear().dense(tf.reduce_mean(top, axis=[1, 2]), "logits", 1000)
+    return {2**level: ends[end] for level, end in _LEVELS.items() if level <= last}

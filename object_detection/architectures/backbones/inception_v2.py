@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from tf_slim.nets.inception_v2 import inception_v2_base
 
-from object_detection.architectures import hyperparams, necks, slim_nets
+from object_detection.architectures import hyperparams, slim_nets
 from object_detection.architectures.backbones.branches import Chain, Conv, Pool, mixed
-from object_detection.architectures.interface import SsdBackbone, TwoStageBackbone
+from object_detection.architectures.interface import FeatureMaps, TwoStageBackbone
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.faster_rcnn_pb2 import FasterRcnnFeatureExtractor
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
@@ -40,17 +40,12 @@ _SECOND_STAGE: dict[str, list[Chain]] = {
 }
 
 
-def ssd(config: SsdFeatureExtractor) -> SsdBackbone:
-    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
-        with slim_nets.scope(builder):
-            _, ends = inception_v2_base(
-                x, "Mixed_5c", config.min_depth, config.depth_multiplier, scope="InceptionV2"
-            )
-        return necks.extra_layers(
-            builder.scoped("InceptionV2"), config, [ends["Mixed_4c"], ends["Mixed_5c"]], "Mixed_5c"
+def features(builder: LayerBuilder, config: SsdFeatureExtractor, x: tf.Tensor) -> FeatureMaps:
+    with slim_nets.scope(builder):
+        _, ends = inception_v2_base(
+            x, "Mixed_5c", config.min_depth, config.depth_multiplier, scope="InceptionV2"
         )
-
-    return SsdBackbone(maps)
+    return {16: ends["Mixed_4c"], 32: ends["Mixed_5c"]}
 
 
 def two_stage(config: FasterRcnnFeatureExtractor) -> TwoStageBackbone:

@@ -6,8 +6,9 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from object_detection.architectures import hyperparams, necks
-from object_detection.architectures.backbones import mobilenet_v1
+from object_detection.architectures import hyperparams
+from object_detection.architectures.backbones import mobilenet_v1, settings
+from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
@@ -39,10 +40,9 @@ def multiple_of_8(depth: float, least: int = 8) -> int:
 
 
 def backbone_builder(builder: LayerBuilder, config: SsdFeatureExtractor) -> LayerBuilder:
-    """In TF1 they keep a full batch norm whatever the config says."""
-    if builder.is_tf2:
-        return necks.backbone_builder(builder, config, mobilenet_v1.HYPERPARAMS)
-    builder = necks.backbone_builder(builder, config, _HYPERPARAMS)
+    if not builder.dialect.slim_inverted_residuals:
+        return settings.styled(builder, config, mobilenet_v1.HYPERPARAMS)
+    builder = settings.styled(builder, config, _HYPERPARAMS)
     norm = dataclasses.replace(
         builder.params.batch_norm or hyperparams.BatchNorm(0.999), center=True, scale=True
     )
@@ -57,7 +57,11 @@ def _block(
         x,
     )
     wide = int(channels(x) * block.expansion)
-    wide = wide if builder.is_tf2 else multiple_of_8(channels(x) * block.expansion)
+    wide = (
+        wide
+        if builder.dialect.truncates_mobilenet_v2
+        else multiple_of_8(channels(x) * block.expansion)
+    )
     if block.expansion > 1 and wide > channels(x):
         expanded = builder.conv(x, "expand", wide)
     y = builder.depthwise(expanded, "depthwise", block.kernel, block.stride)
@@ -78,28 +82,29 @@ def network(
     first: int,
     blocks: Sequence[Block],
     last: int,
-) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
-    """Returns each block's output and then the last layer's, and each block's expanded input."""
-
-    def scaled(depth: int) -> int:
-        if builder.is_tf2:
-            return max(nominal(depth), config.min_depth)
-        return multiple_of_8(depth * config.depth_multiplier, config.min_depth)
+    expanded: bool = True,
+) -> FeatureMaps:
+    """Returns the last map of each stride: with `expanded`, the next block's expansion of it."""
+    truncates, factor = builder.dialect.truncates_mobilenet_v2, config.depth_multiplier
 
     def nominal(depth: int) -> int:
-        """TF2 decides on a shortcut by the depth from before min_depth."""
-        return (
-            multiple_of_8(int(depth * config.depth_multiplier)) if builder.is_tf2 else scaled(depth)
-        )
+        """Returns the depth that decides on a shortcut, which in TF2 is from before min_depth."""
+        return multiple_of_8(int(depth * factor)) if truncates else scaled(depth)
 
-    x = builder.conv(x, "Conv", scaled(first), 3, stride=2)
-    outputs, expansions = [], []
+    def scaled(depth: int) -> int:
+        if truncates:
+            return max(nominal(depth), config.min_depth)
+        return multiple_of_8(depth * factor, config.min_depth)
+
+    x, maps, level = builder.stage(1).conv(x, "Conv", scaled(first), 3, stride=2), {}, 1
     for index, block in enumerate(blocks):
-        inner = builder.scoped(f"expanded_conv_{index}" if index else "expanded_conv")
-        y, expanded = _block(inner, x, block, scaled(block.depth))
-        if block.stride == 1 and nominal(block.depth) == channels(x):
+        name = f"expanded_conv_{index}" if index else "expanded_conv"
+        inner = builder.stage(level + block.stride - 1).scoped(name)
+        y, expansion = _block(inner, x, block, scaled(block.depth))
+        if block.stride == 2:
+            maps[2**level], level = expansion if expanded else x, level + 1
+        elif nominal(block.depth) == channels(x):
             y = inner.quantized(y + x, "post_activation_bypass_quant")
-        outputs.append(x := y)
-        expansions.append(expanded)
-    depth = min(scaled(last), last) if builder.is_tf2 else scaled(last)
-    return [*outputs, builder.conv(x, "Conv_1", depth)], expansions
+        x = y
+    depth = min(scaled(last), last) if truncates else scaled(last)
+    return maps | {2**level: builder.stage(level).conv(x, "Conv_1", depth)}

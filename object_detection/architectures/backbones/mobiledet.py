@@ -6,9 +6,9 @@ import collections
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from object_detection.architectures import hyperparams, necks
+from object_detection.architectures import hyperparams
 from object_detection.architectures.backbones.inverted_residual import hard_swish
-from object_detection.architectures.interface import SsdBackbone
+from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
@@ -65,21 +65,20 @@ class _Fused:
 
 @dataclass(frozen=True)
 class _Tucker:
-    """A Tucker block filters between shares of its input's and its output's channels."""
+    """A Tucker block filters between fractions of its input's and its output's channels."""
 
     depth: int
-    input_share: float
-    output_share: float
+    input_ratio: float
+    output_ratio: float
     scope: ClassVar[str] = "TuckerConv"
 
     def __call__(self, builder: LayerBuilder, x: tf.Tensor, depth: int) -> tf.Tensor:
-        x = builder.conv(x, "Conv", _scaled(channels(x), self.input_share))
-        x = builder.conv(x, "Conv_1", _scaled(depth, self.output_share), 3)
+        x = builder.conv(x, "Conv", _scaled(channels(x), self.input_ratio))
+        x = builder.conv(x, "Conv_1", _scaled(depth, self.output_ratio), 3)
         return _project(builder, x, "Conv_2", depth)
 
 
 class _Network(NamedTuple):
-    scope: str
     first_depth: int
     activation: hyperparams.Activation
     stages: list[list[_Inverted | _Fused | _Tucker]]
@@ -91,7 +90,6 @@ def _squeezed(depth: int, expansion: int, kernel: int = 3, stride: int = 1) -> _
 
 
 _CPU = _Network(
-    "MobileDetCPU",
     16,
     hard_swish,
     [
@@ -105,7 +103,6 @@ _CPU = _Network(
     ],
 )
 _DSP = _Network(
-    "MobileDetDSP",
     32,
     tf.nn.relu6,
     [
@@ -119,7 +116,6 @@ _DSP = _Network(
     ],
 )
 _EDGE_TPU = _Network(
-    "MobileDetEdgeTPU",
     32,
     tf.nn.relu6,
     [
@@ -133,7 +129,6 @@ _EDGE_TPU = _Network(
     ],
 )
 _GPU = _Network(
-    "MobileDetGPU",
     32,
     tf.nn.relu6,
     [
@@ -146,31 +141,28 @@ _GPU = _Network(
         [_Inverted(384, 8)],
     ],
 )
-_NETWORKS = {"cpu": _CPU, "dsp": _DSP, "edgetpu": _EDGE_TPU, "gpu": _GPU}
+_NETWORKS = {"CPU": _CPU, "DSP": _DSP, "EdgeTPU": _EDGE_TPU, "GPU": _GPU}
 
 
-def ssd(config: SsdFeatureExtractor, device: str) -> SsdBackbone:
+def features(
+    builder: LayerBuilder, config: SsdFeatureExtractor, x: tf.Tensor, device: str
+) -> FeatureMaps:
     network = _NETWORKS[device]
-
-    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
-        builder = builder.scoped(network.scope)
-        own = hyperparams.ConvHyperparams(
-            initializer=hyperparams.variance_scaling(),
-            regularizer=hyperparams.Regularizer(l2=0.00004),
-            batch_norm=hyperparams.BatchNorm(decay=0.99, epsilon=0.01),
-            activation=network.activation,
-        )
-        base = builder.with_hyperparams(own).replace(explicit_padding=False)
-        x = base.conv(x, "Conv", _scaled(network.first_depth, config.depth_multiplier), 3, stride=2)
-        ends, counts = [], collections.Counter[str]()
-        for stage in network.stages:
-            for index, block in enumerate(stage):
-                number = counts[block.scope]
-                counts[block.scope] += 1
-                inner = base.scoped(f"{block.scope}_{number}" if number else block.scope)
-                y = block(inner, x, _scaled(block.depth, config.depth_multiplier))
-                x = inner.quantized(x + y, "post_activation_bypass_quant") if index else y
-            ends.append(x)
-        return necks.extra_layers(builder, config, [ends[4], ends[-1]], "C5")
-
-    return SsdBackbone(maps)
+    own = hyperparams.ConvHyperparams(
+        initializer=hyperparams.variance_scaling(),
+        regularizer=hyperparams.Regularizer(l2=0.00004),
+        batch_norm=hyperparams.BatchNorm(decay=0.99, epsilon=0.01),
+        activation=network.activation,
+    )
+    base = builder.with_hyperparams(own).replace(explicit_padding=False)
+    x = base.conv(x, "Conv", _scaled(network.first_depth, config.depth_multiplier), 3, stride=2)
+    ends, counts = [], collections.Counter[str]()
+    for stage in network.stages:
+        for index, block in enumerate(stage):
+            number = counts[block.scope]
+            counts[block.scope] += 1
+            inner = base.scoped(f"{block.scope}_{number}" if number else block.scope)
+            y = block(inner, x, _scaled(block.depth, config.depth_multiplier))
+            x = inner.quantized(x + y, "post_activation_bypass_quant") if index else y
+        ends.append(x)
+    return {16: ends[4], 32: ends[-1]}

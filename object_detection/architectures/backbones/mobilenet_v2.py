@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from object_detection.architectures import necks
 from object_detection.architectures.backbones import inverted_residual
 from object_detection.architectures.backbones.inverted_residual import Block
-from object_detection.architectures.interface import SsdBackbone
+from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
@@ -27,31 +26,15 @@ _BLOCKS = [
 ]
 
 
-def _layers(
-    builder: LayerBuilder, config: SsdFeatureExtractor, x: tf.Tensor, last: int = 1280
-) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+def features(
+    builder: LayerBuilder,
+    config: SsdFeatureExtractor,
+    x: tf.Tensor,
+    expanded: bool = False,
+    narrow_if_depthwise: bool = False,
+) -> FeatureMaps:
     builder = inverted_residual.backbone_builder(builder, config)
-    if not builder.is_tf2:
+    if builder.dialect.slim_inverted_residuals:
         builder = builder.with_hyperparams(activation=tf.nn.relu6)
-    return inverted_residual.network(builder, config, x, 32, _BLOCKS, last)
-
-
-def ssd(config: SsdFeatureExtractor) -> SsdBackbone:
-    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
-        builder = builder.scoped("MobilenetV2")
-        outputs, expansions = _layers(builder, config, x)
-        return necks.extra_layers(builder, config, [expansions[13], outputs[-1]], "layer_19")
-
-    return SsdBackbone(maps)
-
-
-def fpn(config: SsdFeatureExtractor) -> SsdBackbone:
-    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
-        builder = builder.scoped("MobilenetV2")
-        outputs, _ = _layers(
-            builder, config, x, 256 if config.use_depthwise and not builder.is_tf2 else 1280
-        )
-        stages = [outputs[index] for index in (2, 5, 12, -1)]
-        return necks.fpn(builder, config, stages, lambda level: f"Conv2d_{level + 14}")
-
-    return SsdBackbone(maps)
+    last = 256 if narrow_if_depthwise and config.use_depthwise else 1280
+    return inverted_residual.network(builder, config, x, 32, _BLOCKS, last, expanded)

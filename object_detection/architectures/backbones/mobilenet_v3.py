@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from object_detection.architectures import necks
 from object_detection.architectures.backbones import inverted_residual
 from object_detection.architectures.backbones.inverted_residual import Block, hard_swish
-from object_detection.architectures.interface import SsdBackbone
+from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
@@ -36,16 +35,10 @@ _LARGE = [
 ]
 
 
-def ssd(config: SsdFeatureExtractor, size: str) -> SsdBackbone:
+def features(
+    builder: LayerBuilder, config: SsdFeatureExtractor, x: tf.Tensor, size: str
+) -> FeatureMaps:
     blocks, last = {"small": (_SMALL, 288), "large": (_LARGE, 480)}[size]
-
-    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
-        builder = builder.scoped("MobilenetV3")
-        base = inverted_residual.backbone_builder(builder, config).with_hyperparams(
-            activation=hard_swish
-        )
-        outputs, expansions = inverted_residual.network(base, config, x, 16, blocks, last)
-        stem = f"layer_{len(blocks) + 2}"
-        return necks.extra_layers(builder, config, [expansions[-3], outputs[-1]], stem)
-
-    return SsdBackbone(maps)
+    builder = inverted_residual.backbone_builder(builder, config)
+    builder = builder.with_hyperparams(activation=hard_swish)
+    return inverted_residual.network(builder, config, x, 16, blocks, last)

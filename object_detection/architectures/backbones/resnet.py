@@ -7,11 +7,10 @@ from collections.abc import Callable, Sequence
 
 from tf_slim.nets.resnet_v1 import bottleneck
 
-from object_detection.architectures import hyperparams, necks, slim_nets
-from object_detection.architectures.interface import SsdBackbone, TwoStageBackbone
+from object_detection.architectures import hyperparams, slim_nets
+from object_detection.architectures.backbones import settings
+from object_detection.architectures.interface import FeatureMaps, TwoStageBackbone
 from object_detection.architectures.layers import LayerBuilder, channels
-from object_detection.config.catalog import is_tf2
-from object_detection.config.pipeline import copy_of
 from object_detection.protos.faster_rcnn_pb2 import FasterRcnnFeatureExtractor
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
 from object_detection.runtime import tf
@@ -29,10 +28,6 @@ _TF2_HYPERPARAMS = dataclasses.replace(
     initializer=hyperparams.variance_scaling(1),
     regularizer=hyperparams.Regularizer(l2=0.0002),
 )
-
-
-def _subtract_means(pixels: tf.Tensor) -> tf.Tensor:
-    return pixels - [123.68, 116.779, 103.939]
 
 
 def _stem(builder: LayerBuilder, x: tf.Tensor, depth: int = 64) -> tf.Tensor:
@@ -80,49 +75,46 @@ def _tf2_block(
 
 def _tf2_stages(
     builder: LayerBuilder, x: tf.Tensor, units: Sequence[int], scaled: Callable[[int], int] = int
-) -> list[tf.Tensor]:
-    stages = [_stem(builder, x, scaled(64))]
+) -> FeatureMaps:
+    x, maps = _stem(builder.stage(1), x, scaled(64)), {}
     for number, count in enumerate(units, 1):
-        stages.append(_tf2_block(builder, stages[-1], number, count, scaled))
-    return stages[1:]
+        maps[2 << number] = x = _tf2_block(builder.stage(number + 1), x, number, count, scaled)
+    return maps
 
 
-def fpn(config: SsdFeatureExtractor, depth: int) -> SsdBackbone:
-    def stages_of(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
-        if builder.is_tf2:
-            base = necks.backbone_builder(builder, config, _TF2_HYPERPARAMS)
-            return _tf2_stages(base, x, _UNITS[depth], lambda width: necks.scaled(width, config))
-        base = necks.backbone_builder(builder, config, _HYPERPARAMS).replace(in_place=False)
-        if config.override_base_feature_extractor_hyperparams and (norm := base.params.batch_norm):
-            # As in TF1, the config says only whether there is a batch norm, and whether it trains.
-            own = dataclasses.replace(hyperparams.RESNET_BATCH_NORM, train=norm.train)
-            base = base.with_hyperparams(batch_norm=own)
-        x, stages = _stem(base, x), []
-        for number, (units, width) in enumerate(zip(_UNITS[depth], _WIDTHS, strict=True), 1):
-            # The pyramid wants each block's output before its stride.
-            stages.append(_block(base, x, number, units, necks.scaled(width, config)))
-            x = tf.nn.max_pool2d(stages[-1], 1, 2, "SAME")
-        return stages
+def features(
+    builder: LayerBuilder, config: SsdFeatureExtractor, x: tf.Tensor, depth: int
+) -> FeatureMaps:
+    builder = settings.styled(builder, config, _HYPERPARAMS).replace(in_place=False)
+    if config.override_base_feature_extractor_hyperparams and (norm := builder.params.batch_norm):
+        # As in TF1, the config says only whether there is a batch norm, and whether it trains.
+        own = dataclasses.replace(hyperparams.RESNET_BATCH_NORM, train=norm.train)
+        builder = builder.with_hyperparams(batch_norm=own)
+    x, maps = _stem(builder.stage(1), x), {}
+    for number, (units, width) in enumerate(zip(_UNITS[depth], _WIDTHS, strict=True), 1):
+        x = _block(builder.stage(number + 1), x, number, units, settings.scaled(width, config))
+        maps[2 << number], x = x, tf.nn.max_pool2d(x, 1, 2, "SAME")
+    return maps
 
-    def maps(builder: LayerBuilder, x: tf.Tensor) -> list[tf.Tensor]:
-        builder = builder.scoped(f"resnet_v1_{depth}")
-        neck = copy_of(config)
-        if builder.is_tf2:  # TF2 ignores it, and its checkpoints have the default's shapes.
-            neck.fpn.ClearField("additional_layer_depth")
-        return necks.fpn(builder, neck, stages_of(builder, x), lambda level: f"block{level - 1}")
 
-    return SsdBackbone(maps, _subtract_means)
+def keras_features(
+    builder: LayerBuilder, config: SsdFeatureExtractor, x: tf.Tensor, depth: int
+) -> FeatureMaps:
+    builder = settings.styled(builder, config, _TF2_HYPERPARAMS)
+    return _tf2_stages(builder, x, _UNITS[depth], lambda width: settings.scaled(width, config))
+
+
+def keras_two_stage(config: FasterRcnnFeatureExtractor, depth: int) -> TwoStageBackbone:
+    style = dataclasses.replace(_TF2_HYPERPARAMS, regularizer=hyperparams.Regularizer())
+    *first, last = _UNITS[depth]
+    return TwoStageBackbone(
+        lambda builder, x: _tf2_stages(builder.with_hyperparams(style), x, first)[16],
+        lambda builder, x: _tf2_block(builder.with_hyperparams(style), x, 4, last),
+    )
 
 
 def two_stage(config: FasterRcnnFeatureExtractor, depth: int) -> TwoStageBackbone:
     units, atrous = _UNITS[depth], config.first_stage_features_stride == 8
-    if is_tf2(config.type):
-        style = dataclasses.replace(_TF2_HYPERPARAMS, regularizer=hyperparams.Regularizer())
-        return TwoStageBackbone(
-            lambda builder, x: _tf2_stages(builder.with_hyperparams(style), x, units[:3])[-1],
-            lambda builder, x: _tf2_block(builder.with_hyperparams(style), x, 4, units[3]),
-            _subtract_means,
-        )
 
     def second_stage(builder: LayerBuilder, x: tf.Tensor) -> tf.Tensor:
         return _block(
@@ -142,4 +134,4 @@ def two_stage(config: FasterRcnnFeatureExtractor, depth: int) -> TwoStageBackbon
         second_stage(builder.replace(frozen_statistics=True), x)
         return x
 
-    return TwoStageBackbone(first_stage, second_stage, _subtract_means)
+    return TwoStageBackbone(first_stage, second_stage)
