@@ -52,7 +52,9 @@ def assign(config, predictions, truth):
     fits += 0.1 * geometry.iou(truth.boxes[:, :, None], predictions.boxes[:, None])
     is_best = (fits >= tf.reduce_max(fits, axis=2, keepdims=True)) & truth.is_valid[:, :, None]
     positive = tf.reduce_any(is_best, axis=1)
-    return Match(tf.argmax(tf.cast(is_best, tf.float32), 1, output_type=tf.int32), positive, ~positive)
+    return Match(
+        tf.argmax(tf.cast(is_best, tf.float32), 1, output_type=tf.int32), positive, ~positive
+    )
 
 
 def loss(config, predictions, truth, match):

@@ -12,13 +12,11 @@ from google.protobuf.message import Message as ProtobufMessage
 from object_detection.config import catalog, document
 from object_detection.config.dialects import Dialect
 from object_detection.console import counted
-from object_detection.protos import faster_rcnn_pb2, model_pb2, optimizer_pb2, pipeline_pb2, ssd_pb2
+from object_detection.protos import faster_rcnn_pb2, model_pb2, pipeline_pb2, ssd_pb2
 
 Message = pipeline_pb2.TrainEvalPipelineConfig
 AnyMessage = TypeVar("AnyMessage", bound=ProtobufMessage)
 DetectorConfig = ssd_pb2.Ssd | faster_rcnn_pb2.FasterRcnn
-_FIRST_NEW_FIELD = 101
-"""Fields that TF1 does not have are numbered from here."""
 
 
 @dataclass(frozen=True)
@@ -109,20 +107,3 @@ def blocks(message: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
                 yield from blocks(child, f"{prefix}{field.name}[{index}].")
         elif field.message_type:
             yield from blocks(value, f"{prefix}{field.name}.")
-
-
-def without_new_fields(message: Message) -> Message:
-    """Returns a copy that TF1's tools can read."""
-    copy = copy_of(message)
-    for _, block in blocks(copy):
-        if isinstance(block, optimizer_pb2.CosineDecayLearningRate) and block.scale_to_num_steps:
-            factor = (copy.train_config.num_steps or block.total_steps) / max(block.total_steps, 1)
-            block.total_steps = round(block.total_steps * factor)
-            block.warmup_steps = round(block.warmup_steps * factor)
-            block.hold_base_rate_steps = round(block.hold_base_rate_steps * factor)
-        for field, _ in block.ListFields():
-            if field.number >= _FIRST_NEW_FIELD:
-                block.ClearField(field.name)
-    if copy.model.ssd.feature_extractor.HasField("batch_norm_trainable"):
-        copy.model.ssd.feature_extractor.ClearField("batch_norm_trainable")
-    return copy

@@ -30,8 +30,11 @@ def test_it_trains_evaluates_and_scores_the_same_from_every_export(project):
     support.cli("export", *flags, "--tflite", "--onnx", "--opencv")
     paths = formats.in_folder(str(export))
     assert len(paths) == 5
-    for path in paths:
-        assert od.evaluate(project.config, export=path)[MAP] == pytest.approx(scores[MAP], abs=0.005)
+    for number, path in enumerate(paths):
+        folder = project.folder / f"eval-{number}"
+        support.cli("eval", project.flags()[0], f"--export={path}", f"--eval_dir={folder}")
+        (event,) = support.events(folder, "eval")
+        assert event["metrics"][MAP] == pytest.approx(scores[MAP], abs=0.005)
 
 
 @pytest.mark.parametrize(
