@@ -25,6 +25,8 @@ class Source:
 
     path: str = ""
     blocks: Mapping[str, str] | None = None
+    working_folder: str = ""
+    """Stand-in for the process's working folder, which a calling program may change."""
 
     @property
     def watched(self) -> str:

@@ -33,6 +33,8 @@ class TrainStep:
     def __init__(self, graph: StepGraph, layout: DeviceLayout, batches: TrainingBatches) -> None:
         self.graph, self.layout, self.batches = graph, layout, batches
         self.step = 0
+        self.rate_factor = 1.0
+        """Factor on the schedule's learning rate, from reduce_on_plateau."""
         self.seconds_waited = 0.0
         """Steps have waited this long for their batches."""
         self._train_op: Any = None
@@ -76,7 +78,7 @@ class TrainStep:
 
     def _learning_rate(self, last_step: int) -> float:
         config = oneof(self.graph.config.optimizer)[1].learning_rate
-        return schedules.learning_rate(config, self.step, last_step)
+        return self.rate_factor * schedules.learning_rate(config, self.step, last_step)
 
     def _compute(self, last_step: int, feed: dict[tf.Tensor, Any] | None = None) -> StepResult:
         """Runs the training op on the next batch."""

@@ -32,6 +32,7 @@ CONNECTION_ERRORS = (
 )
 """A call raises one of these when a parameter server is down, or has restarted empty."""
 POLL_SECONDS = 0.02
+_FIXED_POINT = 10**15
 
 
 class Phase(enum.IntEnum):
@@ -48,6 +49,8 @@ class ClusterStatus(NamedTuple):
     phase: int = Phase.PAUSED
     last_step: int = 0
     seed: int = 0
+    rate_factor: int = _FIXED_POINT
+    """Factor on the learning rate, in fixed point."""
 
 
 class SharedState:
@@ -114,6 +117,7 @@ class AsynchronousStep(TrainStep):
         """Returns the chief's status, and catches up with the shared step."""
         status = ClusterStatus(*self._session.run(self._shared.status).tolist())
         if status.phase == Phase.RUNNING:
+            self.rate_factor = status.rate_factor / _FIXED_POINT
             self._catch_up()
         return status
 
@@ -133,7 +137,8 @@ class AsynchronousStep(TrainStep):
 
     def run(self, last_step: int) -> StepResult:
         """Takes the chief's step."""
-        status = self._status._replace(phase=Phase.RUNNING, last_step=last_step)
+        factor = round(self.rate_factor * _FIXED_POINT)
+        status = ClusterStatus(Phase.RUNNING, last_step, self._status.seed, factor)
         if status != self._status:
             self._publish(status)
         self._catch_up()
