@@ -1,5 +1,7 @@
 """A detector that is only new functions and rows gets every command."""
 
+import re
+
 import pytest
 
 import object_detection as od
@@ -30,11 +32,9 @@ def test_it_trains_evaluates_and_scores_the_same_from_every_export(project):
     support.cli("export", *flags, "--tflite", "--onnx", "--opencv")
     paths = formats.in_folder(str(export))
     assert len(paths) == 5
-    for number, path in enumerate(paths):
-        folder = project.folder / f"eval-{number}"
-        support.cli("eval", project.flags()[0], f"--export={path}", f"--eval_dir={folder}")
-        (event,) = support.events(folder, "eval")
-        assert event["metrics"][MAP] == pytest.approx(scores[MAP], abs=0.005)
+    for path in paths:
+        log = support.cli("eval", project.flags()[0], f"--export={path}").text
+        assert float(re.search(f"{MAP}: (.*)", log)[1]) == pytest.approx(scores[MAP], abs=0.005)
 
 
 @pytest.mark.parametrize(

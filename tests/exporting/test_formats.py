@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 import object_detection as od
+from object_detection.boxes import geometry
 from object_detection.exporting import self_check, tflite_metadata
 from object_detection.exporting.exported_model import ExportedModel
 from object_detection.runtime import tf
@@ -111,7 +112,7 @@ def test_raw_outputs_hold_each_detection(exported):
 def test_the_self_check_tells_a_wrong_file(trained, monkeypatch):
     from object_detection.exporting import opencv
 
-    decode = opencv.geometry.decode
+    decode = geometry.decode
     shifted = type("Shifted", (), {"decode": staticmethod(lambda *a: decode(*a) + 0.1)})
     monkeypatch.setattr(opencv, "geometry", shifted)
     log = export(trained.run, trained.folder / "export", "--opencv")
