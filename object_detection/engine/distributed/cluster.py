@@ -2,29 +2,35 @@
 
 from __future__ import annotations
 
+import ipaddress
 import json
+import os
 import re
+import socket
 from dataclasses import dataclass, field
+
+import psutil
 
 from object_detection.errors import InputError
 
+TRUSTED = "OBJECT_DETECTION_TRUSTED_NETWORK"
 _CHIEFS = ("master", "chief")
 _JOBS = (*_CHIEFS, "worker", "ps")
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """This describes a cluster, and this process's job in it."""
+    """A cluster, and this process's job in it."""
 
     job: str
     index: int
     rank: int
-    """This is its number among the workers, where 0 is the chief."""
+    """The process's number among the workers, where 0 is the chief."""
     workers: int
-    """The chief counts as one of them."""
+    """The number of workers, with the chief."""
     parameter_servers: int
     addresses: dict[str, list[str]] = field(default_factory=dict)
-    """They are for the server that this process starts, so there are none with --master."""
+    """Each job's addresses, for the server that this process starts. None with --master."""
     master: str = ""
 
     @property
@@ -43,7 +49,7 @@ class Cluster:
 
 @dataclass(frozen=True)
 class Flags:
-    """These are the flags with which legacy/train.py describes a cluster."""
+    """The flags with which legacy/train.py describes a cluster."""
 
     master: str = ""
     task: int = 0
@@ -86,6 +92,22 @@ def _from_environment(text: str) -> Cluster | None:
     return Cluster(job, index, rank, workers, servers, addresses) if servers else None
 
 
+def _refuse_public_machine() -> None:
+    """TensorFlow's server listens on every interface, whatever address it is given."""
+    if os.environ.get(TRUSTED) == "1":
+        return
+    for name, addresses in psutil.net_if_addrs().items():
+        for one in addresses:
+            is_ip = one.family in (socket.AF_INET, socket.AF_INET6)
+            if is_ip and ipaddress.ip_address(one.address).is_global:
+                raise InputError(
+                    f"TF_CONFIG: this machine has the public address {one.address} ({name}). A "
+                    "cluster's port listens on every address and has no authentication, so anyone "
+                    "who reaches it can run code as you. Let a firewall admit only the cluster's "
+                    f"machines to the port, and then set the environment variable {TRUSTED}=1."
+                )
+
+
 def find(tf_config: str, flags: Flags) -> Cluster | None:
     """Returns the cluster that this process is in, or None on one machine."""
     if cluster := _from_environment(tf_config.strip() or "{}"):
@@ -93,6 +115,7 @@ def find(tf_config: str, flags: Flags) -> Cluster | None:
         for name, value in vars(flags).items():
             if value not in (vars(Flags())[name], vars(actual)[name]):
                 raise InputError(f"--{name}={value} contradicts TF_CONFIG. Remove the flag.")
+        _refuse_public_machine()
         return cluster
     if flags == Flags(ps_tasks=flags.ps_tasks):  # Tutorials give --ps_tasks=1 with their clones.
         return None

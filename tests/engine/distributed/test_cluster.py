@@ -4,9 +4,12 @@ import contextlib
 import json
 import re
 import socket
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
+import object_detection as od
 from object_detection.engine.distributed import cluster
 from object_detection.errors import InputError
 from tests import support
@@ -26,7 +29,9 @@ def addresses(**counts):
 def member(project, launch):
     def start(hosts, job, index=0):
         config = json.dumps({"cluster": hosts, "task": {"type": job, "index": index}})
-        return launch("legacy/train.py", *project.flags(), TF_CONFIG=config)
+        return launch(
+            "legacy/train.py", *project.flags(), TF_CONFIG=config, **{cluster.TRUSTED: "1"}
+        )
 
     return start
 
@@ -163,3 +168,41 @@ def test_a_lone_chief_is_no_cluster():
         )
         is None
     )
+
+
+@pytest.mark.parametrize(
+    ("address", "is_public"),
+    [
+        *((one, False) for one in ("127.0.0.1", "10.1.2.3", "192.168.0.9", "100.64.0.1")),
+        *((one, False) for one in ("::1", "fe80::1%eth0", "fd00::1")),
+        *((one, True) for one in ("11.22.33.44", "2a00::1")),
+    ],
+)
+def test_a_public_machine_opens_no_port_until_the_network_is_trusted(
+    monkeypatch, address, is_public
+):
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    card = [(psutil.AF_LINK, "02:00:00:00:00:01"), (family, address)]
+    made_up = {"eth0": [SimpleNamespace(family=kind, address=text) for kind, text in card]}
+    monkeypatch.setattr(psutil, "net_if_addrs", lambda: made_up)
+    monkeypatch.delenv(cluster.TRUSTED, raising=False)
+    config = json.dumps({"cluster": {"master": ["127.0.0.1:1"], "ps": ["127.0.0.1:2"]}})
+    with pytest.raises(InputError, match=address) if is_public else contextlib.nullcontext():
+        assert cluster.find(config, cluster.Flags())
+    assert cluster.find("", cluster.Flags()) is None
+    monkeypatch.setenv(cluster.TRUSTED, "1")
+    assert cluster.find(config, cluster.Flags())
+
+
+def test_one_machine_opens_no_port(project, shallow_backbone, monkeypatch):
+    def listening():
+        return {one.laddr for one in psutil.Process().net_connections() if one.status == "LISTEN"}
+
+    class Watch(od.Hook):
+        def after_step(self, step, losses):
+            seen.append(listening())
+
+    monkeypatch.setenv("TF_CONFIG", '{"cluster": {"master": ["127.0.0.1:1"]}}')
+    before, seen = listening(), []
+    od.train(project.config, project.run, hooks=[Watch()])
+    assert seen == [before] * 2
