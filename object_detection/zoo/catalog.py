@@ -2,6 +2,7 @@
 
 archives.csv has each archive's COCO mAP as the zoo's pages give it. The sizes and SHA-256 sums are
 those that OpenVINO's Open Model Zoo publishes, and a `git:` checksum is that of public copies.
+YOLOX's are as several other projects state them.
 """
 
 from __future__ import annotations
@@ -16,27 +17,36 @@ from object_detection.errors import InputError, suggestion
 
 SCHEME = "zoo:"
 HOST = "https://storage.googleapis.com/download.tensorflow.org/models/object_detection"
+YOLOX_HOST = "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0"
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
 @dataclass(frozen=True)
 class Archive:
-    """An archive holds one pretrained checkpoint and its pipeline.config."""
+    """One download: a checkpoint with its pipeline.config as .tar.gz, or YOLOX's .onnx file."""
 
     name: str
     trainer: str
-    """This is "TF1" or "TF2"."""
+    """The zoo's name: "TF1", "TF2" or "YOLOX"."""
     coco_map: str
     bytes: int | None
     checksum: str
 
     @property
+    def is_packed(self) -> bool:
+        return self.trainer != "YOLOX"
+
+    @property
     def file_name(self) -> str:
-        return f"{self.name}.tar.gz"
+        return self.name + (".tar.gz" if self.is_packed else ".onnx")
 
     @property
     def path_on_host(self) -> str:
         return f"tf2/20200711/{self.file_name}" if self.trainer == "TF2" else self.file_name
+
+    @property
+    def url(self) -> str:
+        return f"{HOST if self.is_packed else YOLOX_HOST}/{self.path_on_host}"
 
 
 @functools.cache
@@ -53,7 +63,7 @@ def find(path: str, place: str) -> Archive | None:
     """Returns the archive that a path such as zoo:NAME means, or None for any other path."""
     if not path.startswith(SCHEME):
         return None
-    name = path.removeprefix(SCHEME).strip().removesuffix(".tar.gz")
+    name = path.removeprefix(SCHEME).strip().removesuffix(".tar.gz").removesuffix(".onnx")
     if name not in archives():
         raise InputError(
             f'{place}: the zoo has no "{name}".{suggestion(name, archives())} '

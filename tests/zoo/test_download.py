@@ -1,19 +1,25 @@
 """Pretrained weights by name, from a mirror on loopback."""
 
 import dataclasses
+import gzip
 import hashlib
 import http.server
 import io
+import os
 import tarfile
 import threading
+from pathlib import Path
 
 import pytest
 
+from object_detection.errors import RunError
+from object_detection.runs import zoo_weights
 from object_detection.zoo import catalog, download
 from tests import support
 from tests.support import cli
 
 NAME = "ssd_inception_v2_coco_2018_01_28"
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
 
 
 def packed(contents):
@@ -32,6 +38,8 @@ class Mirror(http.server.BaseHTTPRequestHandler):
         server.requests.append(self.path)
         self.send_response(200 if server.body else 404)
         self.send_header("Content-Length", str(len(server.body)))
+        if server.encoding:
+            self.send_header("Content-Encoding", server.encoding)
         self.end_headers()
         self.wfile.write(server.body[: server.cut])
         if server.stalls:
@@ -50,6 +58,7 @@ def mirror(trained, monkeypatch):
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Mirror)
     server.body = packed(contents | {f"{NAME}/pipeline.config": trained.config.read_bytes()})
     server.requests, server.cut, server.stalls, server.released = [], None, False, threading.Event()
+    server.encoding = ""
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     monkeypatch.setenv(download.MIRROR, f"http://127.0.0.1:{server.server_port}/zoo/")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -63,9 +72,10 @@ def mirror(trained, monkeypatch):
     server.server_close()
 
 
-def with_checksum(monkeypatch, checksum):
-    archive = dataclasses.replace(catalog.archives()[NAME], checksum=checksum)
-    monkeypatch.setitem(catalog.archives(), NAME, archive)
+def with_checksum(monkeypatch, checksum, name=NAME):
+    archive = dataclasses.replace(catalog.archives()[name], checksum=checksum)
+    monkeypatch.setitem(catalog.archives(), name, archive)
+    return archive
 
 
 def test_it_downloads_once_and_check_does_not(trained, mirror, monkeypatch):
@@ -109,8 +119,45 @@ def test_a_bad_reply_keeps_nothing_and_says_where_to_put_the_file(
     )
     (cache / f"{NAME}.tar.gz").write_bytes(whole)
     assert (
-        download.fetch(catalog.archives()[NAME]) == str(cache / NAME) and len(mirror.requests) == 1
+        zoo_weights.fetch(catalog.archives()[NAME]) == str(cache / NAME)
+        and len(mirror.requests) == 1
     )
+
+
+@pytest.mark.parametrize("is_compressed_again", [False, True])
+def test_a_mirror_may_say_that_it_sends_gzip(mirror, monkeypatch, is_compressed_again):
+    archive = with_checksum(monkeypatch, "sha256:" + hashlib.sha256(mirror.body).hexdigest())
+    mirror.encoding = "gzip"
+    if is_compressed_again:
+        mirror.body = gzip.compress(mirror.body)
+    assert (Path(zoo_weights.fetch(archive)) / "model.ckpt.index").exists()
+
+
+@pytest.mark.parametrize("part", ["index", "data-00000-of-00001"])
+def test_a_broken_checkpoint_does_not_stay_in_the_cache(mirror, monkeypatch, part):
+    archive = with_checksum(monkeypatch, "")
+    path = Path(zoo_weights.fetch(archive)) / f"model.ckpt.{part}"
+    whole, good_archive = path.read_bytes(), mirror.body
+    path.write_bytes(whole[:100])
+    mirror.body = packed({one.name: one.read_bytes() for one in path.parent.iterdir()})
+    with pytest.raises(RunError, match=r"cut off.*Nothing was kept"):
+        zoo_weights.fetch(archive)
+    assert not path.parent.exists()
+    mirror.body = good_archive
+    zoo_weights.fetch(archive)
+    assert path.read_bytes() == whole and len(mirror.requests) == 3
+
+
+def test_an_onnx_file_is_kept_as_it_is_and_named_when_another_download_fails(mirror, monkeypatch):
+    checksum = "sha256:" + hashlib.sha256(b"weights").hexdigest()
+    archive = with_checksum(monkeypatch, checksum, "yolox_nano")
+    mirror.body, mirror.encoding = gzip.compress(b"weights"), "gzip"
+    assert [Path(zoo_weights.fetch(archive)).read_bytes() for _ in range(2)] == [b"weights"] * 2
+    assert mirror.requests == ["/zoo/yolox_nano.onnx"]
+    mirror.body = b""
+    monkeypatch.setenv(download.MIRROR, os.environ[download.MIRROR] + "x" * 200)
+    with pytest.raises(RunError, match=r"404.*x{200}/yolox_s\.onnx\).*download: zoo:yolox_nano"):
+        zoo_weights.fetch(catalog.archives()["yolox_s"])
 
 
 def test_an_unknown_name_is_refused_with_the_nearest(project):

@@ -1,0 +1,20 @@
+"""The zoo's weights, downloaded if need be, and verified."""
+
+from __future__ import annotations
+
+from object_detection.errors import InputError
+from object_detection.runs import bundle
+from object_detection.zoo import download
+from object_detection.zoo.catalog import Archive
+
+
+def _verify(prefix: str) -> None:
+    try:
+        bundle.read(prefix)
+    except bundle.Damaged as damage:
+        raise InputError(f"{prefix}: the checkpoint is damaged: {damage}.") from None
+
+
+def fetch(archive: Archive) -> str:
+    """Returns the folder with the archive's checkpoint, or its .onnx file."""
+    return download.fetch(archive, _verify)
