@@ -102,7 +102,12 @@ def set_aside_edited(folder: str, checksums: Checksums) -> None:
 
 @contextlib.contextmanager
 def writing(
-    folder: str, record: str, names: Sequence[str], fix: str, movable: Iterable[str] = ()
+    folder: str,
+    record: str,
+    names: Sequence[str],
+    fix: str,
+    movable: Iterable[str] = (),
+    **facts: object,
 ) -> Iterator[None]:
     """Makes room for files, and records them once the body has written them.
 
@@ -115,6 +120,7 @@ def writing(
         names: The files that the body may write, as relative paths with forward slashes.
         fix: The sentence that ends a refusal, such as "Give --output_dir a new folder."
         movable: Names that are set aside instead of refused, such as an earlier release's output.
+        facts: More entries for the record.
 
     Raises:
         InputError: A file that is not ours is in the way. Nothing has been changed.
@@ -122,14 +128,16 @@ def writing(
     last = read_record(folder, record)
     checksums = last.get("checksums", {})
     recorded = dict.fromkeys(movable) | checksums
-    refuse_foreign(folder, names if last else [*names, record], recorded, fix)
+    needed = names if last else [*names, record]
+    refuse_foreign(folder, needed, recorded, fix)
     files.make_output_folder(folder)
-    set_aside_edited(folder, {name: recorded.get(name) for name in names})
-    write_record(folder, record, checksums | dict.fromkeys(names))
+    set_aside_edited(folder, {name: recorded.get(name) for name in needed})
+    write_record(folder, record, checksums | dict.fromkeys(names), **facts)
     try:
         yield
     finally:
         paths = {name: files.join(folder, name) for name in checksums | dict.fromkeys(names)}
         present = {name: path for name, path in paths.items() if files.exists(path)}
         written = {name: checksum(present[name]) for name in names if name in present}
-        write_record(folder, record, {name: checksums.get(name) for name in present} | written)
+        kept = {name: checksums.get(name) for name in present}
+        write_record(folder, record, kept | written, **facts)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from object_detection import console, files, photos
+from object_detection import console, files, outputs, photos
 from object_detection.config import sources
 from object_detection.console import counted, log
 from object_detection.errors import Findings, InputError
@@ -21,7 +21,10 @@ from object_detection.exporting.detector import DetectionResult, Detector
 
 RESULTS = "detections.json"
 VERSION = 1
+_RECORD = ".detect.json"
 _SUFFIX = "_detections"
+_MOST_STEM_BYTES = 230
+"""The room that the suffix and the extension leave in a file name of 255 bytes."""
 _VIDEO_EXTENSIONS = tuple(".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .wmv .flv .mts .3gp".split())
 
 
@@ -31,6 +34,10 @@ def _is_camera(source: str) -> bool:
 
 def _is_video(source: str) -> bool:
     return _is_camera(source) or source.lower().endswith(_VIDEO_EXTENSIONS)
+
+
+def _is_drawn(path: str) -> bool:
+    return path.endswith((f"{_SUFFIX}.jpg", f"{_SUFFIX}.mp4"))
 
 
 def _paths(patterns: Sequence[str]) -> list[str]:
@@ -43,14 +50,12 @@ def _paths(patterns: Sequence[str]) -> list[str]:
             names = [
                 n for n in sorted(files.names(pattern)) if n.lower().endswith(photos.EXTENSIONS)
             ]
-            names = [
-                n for n in names if not files.is_hidden(n) and not n.endswith(f"{_SUFFIX}.jpg")
-            ]
+            names = [n for n in names if not files.is_hidden(n) and not _is_drawn(n)]
             if not names:
                 raise InputError(f"{pattern}: no pictures in this folder. Name videos one by one.")
             paths += [files.join(pattern, name) for name in names]
         elif found := files.glob(pattern):
-            paths += found
+            paths += [one for one in found if found == [pattern] or not _is_drawn(one)] or found
         else:
             raise InputError(sources.not_found(pattern))
     return list(dict.fromkeys(paths))
@@ -72,12 +77,48 @@ def _entries(found: DetectionResult) -> list[dict[str, Any]]:
     return entries
 
 
-def _free_stem(path: str, taken: set[str]) -> str:
-    stem = os.path.splitext(files.base_name(path))[0]
-    stems = itertools.chain([stem], (f"{stem}-{count}" for count in itertools.count(2)))
-    stem = next(one for one in stems if one.lower() not in taken)
-    taken.add(stem.lower())
-    return stem
+def _stems(paths: Sequence[str], folder: str, videos: dict[str, str]) -> dict[str, str]:
+    """Returns the name of each input's results, without the extension.
+
+    `videos` has the checksum of the video that each earlier name is for, and gets the new ones.
+    """
+    stems, taken = {}, set[str]()
+    for path in paths:
+        base = os.fsencode(os.path.splitext(files.base_name(path))[0])
+        base_text = base[:_MOST_STEM_BYTES].decode(errors="ignore")
+        choices = itertools.chain([base_text], (f"{base_text}-{n}" for n in itertools.count(2)))
+        source = ""
+        if _is_camera(path):  # A recording cannot be made again, so it never takes a used name.
+            choices = itertools.chain(f"camera{path}-{n}" for n in itertools.count(1))
+        elif _is_video(path):
+            with suppress(OSError):  # Reading it will say why.
+                source = outputs.checksum(path)
+        for stem in (choice + _SUFFIX for choice in choices):
+            is_another = not source or videos.get(stem.lower(), source) != source
+            is_used = (
+                _is_video(path)
+                and is_another
+                and any(files.exists(files.join(folder, name)) for name in _results_of(path, stem))
+            )
+            if stem.lower() not in taken and not is_used:
+                break
+        stems[path] = stem
+        taken.add(stem.lower())
+        if _is_video(path):
+            videos[stem.lower()] = source
+    return stems
+
+
+def _results_of(path: str, stem: str) -> list[str]:
+    return [f"{stem}.mp4", f"{stem}.jsonl"] if _is_video(path) else [f"{stem}.jpg"]
+
+
+def _has_our_format(path: str) -> bool:
+    """Says whether a detections.json is from a release that kept no record of its files."""
+    try:
+        return all("drawn" in image for image in json.loads(files.read(path))["images"] or [{}])
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return False
 
 
 def _detect_picture(detector: Detector, path: str, output: str, min_score: float) -> dict[str, Any]:
@@ -124,33 +165,36 @@ def _detect_video(detector: Detector, source: str, stem: str, min_score: float) 
         log.warning(f"{source} ends after {done} of its {opened.length} frames: it may be cut off.")
 
 
-def _recording_stem(camera: str, folder: str) -> str:
-    """A recording cannot be made again, so it never takes the name of an earlier one."""
-    stems = (files.join(folder, f"camera{camera}-{n}{_SUFFIX}") for n in itertools.count(1))
-    return next(stem for stem in stems if not files.exists(f"{stem}.mp4"))
-
-
 def detect(
-    export: str, patterns: Sequence[str], folder: str, min_score: float | str, label_map: str | None
+    export: str,
+    patterns: Sequence[str],
+    folder: str,
+    min_score: float | str | None,
+    label_map: str | None,
 ) -> None:
     """A picture that cannot be read is reported after all the others are done."""
-    paths, findings = _paths(patterns), Findings()
+    paths, findings, results = _paths(patterns), Findings(), []
     extras.require(["cv2"] if any(map(_is_video, paths)) else [], "A video or a camera")
-    detector, results, taken = Detector(export, label_map), [], set[str]()
-    if min_score == "best":
-        log.info(f"The best threshold is {detector.threshold(min_score):.2f}.")
-    min_score = detector.threshold(min_score)
-    files.make_output_folder(folder)
-    for path in paths:
-        with findings.collecting():
-            stem = files.join(folder, _free_stem(path, taken) + _SUFFIX)
-            if _is_video(path):
-                stem = _recording_stem(path, folder) if _is_camera(path) else stem
-                _detect_video(detector, path, stem, min_score)
-            else:
-                results.append(_detect_picture(detector, path, f"{stem}.jpg", min_score))
-    if results:
-        content = json.dumps({"version": VERSION, "images": results}, indent=1)
-        files.write_atomically(files.join(folder, RESULTS), content.encode())
-        log.info(f"Wrote {files.join(folder, RESULTS)}.")
+    detector = Detector(export, label_map)
+    threshold = detector.threshold(min_score)
+    videos = outputs.read_record(folder, _RECORD).get("videos", {})
+    stems, listing = _stems(paths, folder, videos), files.join(folder, RESULTS)
+    drawn = [name for path in paths for name in _results_of(path, stems[path])]
+    names = drawn if all(map(_is_video, paths)) else [*drawn, RESULTS]
+    movable = names if _has_our_format(listing) else drawn
+    fix = "Give --output_dir another folder."
+    with outputs.writing(folder, _RECORD, names, fix, movable, videos=videos):
+        try:
+            for path in paths:
+                stem = files.join(folder, stems[path])
+                with findings.collecting():
+                    if _is_video(path):
+                        _detect_video(detector, path, stem, threshold)
+                    else:
+                        results.append(_detect_picture(detector, path, f"{stem}.jpg", threshold))
+        finally:
+            if results:
+                content = json.dumps({"version": VERSION, "images": results}, indent=1)
+                files.write_atomically(listing, content.encode())
+                log.info(f"Wrote {listing}.")
     findings.report()

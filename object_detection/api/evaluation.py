@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from object_detection import console, files
-from object_detection.api import checkpoints
+from object_detection.api import checkpoints, provenance
 from object_detection.config import label_map, loader, scripts, sources
 from object_detection.config.pipeline import Pipeline, Source, to_text
 from object_detection.console import listed, log
@@ -119,6 +119,7 @@ def score_export(job: EvaluationJob) -> dict[str, Metrics]:
 
 def _checked(job: EvaluationJob) -> tuple[Pipeline, list[sources.DataSource]]:
     pipeline, findings = loader.load(job.source, loader.Use.EVALUATION), Findings()
+    provenance.with_project_paths(pipeline)
     if job.on_training_data and not job.source.blocks:
         source = sources.training_set(pipeline, findings)
         found = [dataclasses.replace(source, name="on_train")] if source else []

@@ -3,87 +3,110 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Mapping, Sequence
 
 from object_detection import console, files
-from object_detection.api import checkpoints
-from object_detection.config import label_map as label_maps
+from object_detection.api import checkpoints, provenance
 from object_detection.config import loader, sources
 from object_detection.config.pipeline import Pipeline, Source
-from object_detection.console import listed, log
-from object_detection.errors import Findings, InputError
+from object_detection.errors import Findings, InputError, suggestion
 from object_detection.exporting import export_folder, extras, formats
 from object_detection.exporting.options import ExportOptions, PostProcessing
 from object_detection.runs import checkpoint_paths, layout
 
 INPUT_TYPES = ("image_tensor", "encoded_image_string_tensor", "tf_example", "float_image_tensor")
-TFLITE_TYPES = ("float", "int8", "uint8")
 MOST_DETECTIONS = 100_000
 _TF2_FLAG = "--trained_checkpoint_dir"
 
 
 @console.logged
 def export(
-    checkpoint: files.Path,
-    output_directory: files.Path,
+    checkpoint: files.Path = "run",
+    output_directory: files.Path = "export",
     *,
     config: files.Path | None = None,
     input_type: str = "image_tensor",
-    input_shape: str = "-1,-1,-1,3",
+    input_shape: str | Sequence[int | None] = "-1,-1,-1,3",
     config_override: str = "",
     label_map: files.Path | None = None,
-    tflite: str | None = None,
     scores: str | None = None,
-    onnx: bool = False,
-    opencv: bool = False,
     max_detections: int | None = None,
     self_check: bool = True,
+    **more_formats: str | bool | None,
 ) -> str:
-    """Exports a checkpoint, or a run's best, and returns the output directory.
+    """Exports a checkpoint, or a run's best.
 
-    The options are the flags of `object-detection export`.
+    Args:
+        checkpoint: A run's folder, a checkpoint, or an earlier export.
+        output_directory: The folder to write to.
+        more_formats: The formats besides the frozen graph and the SavedModel, as in `onnx=True` or
+            `tflite="int8"`. These and the other keywords are the flags of the `export` command.
+
+    Returns:
+        The output directory.
+
+    Raises:
+        InputError: An option, the checkpoint or the config is wrong, or a file is in the way.
     """
-    folder, shape = files.as_text(output_directory), _shape(input_shape)
+    folder, shape = files.resolved(output_directory), _shape(input_shape)
+    given_labels = files.resolved(label_map) if label_map else None
     _check_choice("input_type", input_type, INPUT_TYPES)
-    _check_choice("tflite", tflite or "float", TFLITE_TYPES)
+    variants = _variants(more_formats)
     if max_detections is not None:
         _check_count("max_detections", max_detections)
-        if not tflite:
+        if formats.TFLITE.name not in variants:
             raise InputError(
                 "--max_detections is for model.tflite, so add --tflite. For the other files, set "
                 "max_total_detections in the config or with --config_override."
             )
-    asked = {formats.TFLITE: bool(tflite), formats.ONNX: onnx, formats.OPENCV: opencv}
-    chosen = [one for one in formats.FORMATS if asked.get(one, not one.flag)]
     prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override, scores)
+    chosen = [formats.FORMATS[name] for name in variants]
     for one in chosen:
         if one.fixed_size_ssd_only:
-            _check_fixed_size_ssd(pipeline, one.flag)
+            _check_fixed_size_ssd(pipeline, f"--{one.name}")
     extras.require(
         [module for one in chosen for module in (*one.to_write, *one.to_run)], "This export"
     )
     learnt = pipeline.message.graph_rewriter.HasField("quantization")
+    calibrates = not learnt and any(variants[one.name] in one.eight_bit for one in chosen)
     options = ExportOptions(
         prefix,
         folder,
-        chosen,
+        variants,
         input_type,
         shape,
-        images=_images(pipeline, needed=tflite in ("int8", "uint8") and not learnt),
-        labels=_labels(pipeline, files.as_text(label_map) if label_map else None, prefix),
-        tflite=tflite or "float",
+        images=_images(pipeline, needed=calibrates),
+        labels=provenance.labels(prefix, pipeline, given_labels),
         max_detections=max_detections,
-        best_threshold=checkpoints.best_threshold(prefix, scores),
+        facts=provenance.facts(prefix, scores),
+        project=provenance.project(prefix, pipeline),
+        same_run=provenance.fingerprints(prefix),
         self_check=self_check,
     )
     _write(pipeline, options)
     return folder
 
 
+def _variants(asked: Mapping[str, str | bool | None]) -> dict[str, str]:
+    """Returns the variant of each format to write, by the format's name."""
+    known = [one.name for one in formats.optional()]
+    for name in asked.keys() - known:
+        raise InputError(f'export has no option "{name}".{suggestion(name, known)}')
+    variants = {}
+    for name, one in formats.FORMATS.items():
+        if value := asked.get(name, not one.help):
+            variants[name] = next(iter(one.variants), "")
+            if one.variants and value is not True:
+                _check_choice(name, value, one.variants)
+                variants[name] = value
+    return variants
+
+
 def _write(pipeline: Pipeline, options: ExportOptions) -> None:
     state = f"{layout.STATE}/{layout.STATE}" if options.tf2_layout else layout.STATE
     with export_folder.claimed(options.folder):
-        names = (*(one.file for one in options.formats), layout.CONFIG, state)
-        export_folder.check(options.folder, names)
+        names = (formats.FORMATS[name].file for name in options.formats)
+        export_folder.check(options.folder, (*names, layout.CONFIG, state))
         from object_detection.exporting import exporter
 
         exporter.export(pipeline.message, options)
@@ -97,11 +120,13 @@ def export_as_tf2(
     options = ExportOptions(
         prefix,
         folder,
-        [formats.SAVED_MODEL],
+        {formats.SAVED_MODEL.name: ""},
         input_type,
         images=_images(pipeline, needed=False),
-        labels=_labels(pipeline, None, prefix),
-        best_threshold=checkpoints.best_threshold(prefix, None),
+        labels=provenance.labels(prefix, pipeline),
+        facts=provenance.facts(prefix),
+        project=provenance.project(prefix, pipeline),
+        same_run=provenance.fingerprints(prefix),
         tf2_layout=True,
     )
     _write(pipeline, options)
@@ -157,7 +182,8 @@ def _checkpoint_and_config(
 ) -> tuple[str, Pipeline]:
     prefix = checkpoints.choose(files.as_text(checkpoint), flag, "Exporting", scores)
     path = files.as_text(config or files.join(checkpoint_paths.home(prefix), layout.CONFIG))
-    return prefix, loader.load(Source(path), uses=loader.Use.MODEL, override=override)
+    pipeline = loader.load(Source(path), uses=loader.Use.MODEL, override=override)
+    return prefix, provenance.with_project_paths(pipeline)
 
 
 def _check_count(name: str, value: int, most: int = MOST_DETECTIONS) -> None:
@@ -170,7 +196,12 @@ def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
         raise InputError(f'{name} cannot be "{value}". Write one of {", ".join(choices)}.')
 
 
-def _shape(text: str) -> list[int | None]:
+def _shape(shape: object) -> list[int | None]:
+    text = (
+        str(shape)
+        if isinstance(shape, str) or not isinstance(shape, Iterable)
+        else ",".join(map(str, shape))
+    )
     parts = re.sub(r"[\s\[\]()]", "", text).split(",")
     if parts[3:] != ["3"] or not all(re.fullmatch(r"-1|None|[1-9]\d{0,4}", p) for p in parts):
         raise InputError(
@@ -178,30 +209,6 @@ def _shape(text: str) -> list[int | None]:
             "1,-1,-1,3."
         )
     return [int(part) if part.isdecimal() else None for part in parts]
-
-
-def _labels(pipeline: Pipeline, given: str | None, prefix: str) -> label_maps.LabelMap | None:
-    """Returns the label map that was asked for, else the run's own, else the nearest."""
-    trained = checkpoints.trained_labels(prefix)
-    if given:
-        labels = label_maps.load(given)
-        if trained and (moved := label_maps.moved_classes(trained, labels)):
-            log.warning(f"{given} moves {listed(moved)}, so the export will misname those classes.")
-        return labels
-    if trained:
-        return trained
-    readers = (*pipeline.message.eval_input_reader, pipeline.message.train_input_reader)
-    beside = files.join(checkpoint_paths.home(prefix), export_folder.LABEL_MAP)
-    paths = [reader.label_map_path for reader in readers]
-    is_export = bool(export_folder.read_manifest(checkpoint_paths.home(prefix)))
-    for path in [beside, *paths] if is_export else [*paths, beside]:
-        if path and not sources.placeholder(path) and files.exists(path):
-            return label_maps.load(path)
-    log.warning(
-        "The config's label map was not found, so the export has no class names. Name it with "
-        "--label_map."
-    )
-    return None
 
 
 def _check_fixed_size_ssd(pipeline: Pipeline, what: str) -> None:

@@ -25,10 +25,9 @@ def main(words: Sequence[str]) -> None:
     parser.flag("output_dir", "default: detections", "FOLDER", default="detections")
     parser.flag(
         "min_score",
-        "leave out weaker detections (default 0.5); `best` has the best F1",
+        "leave out weaker detections (default: the export's best threshold)",
         "SCORE",
         type=_min_score,
-        default=0.5,
     )
     parser.flag("label_map", "default: the export's", "FILE")
     flags = parser.read(words)

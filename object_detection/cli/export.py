@@ -7,12 +7,16 @@ from collections.abc import Sequence
 from object_detection import console
 from object_detection.api import exporting
 from object_detection.cli.flags import Parser
+from object_detection.exporting import formats
 
 
 def main(words: Sequence[str]) -> None:
     parser = Parser("object-detection export", __doc__, lenient=True)
+    # Tutorials' commands have stray words, which must not be taken for the run.
+    if not any("trained_checkpoint_prefix" in word.replace("-", "_") for word in words):
+        parser.add_argument("run", metavar="RUN", nargs="?", default="run", help="default: run")
     parser.flag("trained_checkpoint_prefix", "a checkpoint, or a run's folder for its best", "PATH")
-    parser.flag("output_directory", "where the export goes", "FOLDER")
+    parser.flag("output_directory", "default: export", "FOLDER", default="export")
     parser.flag("pipeline_config_path", "default: the one beside the checkpoint", "FILE")
     parser.flag(
         "input_type", "what the model takes", choices=exporting.INPUT_TYPES, default="image_tensor"
@@ -20,35 +24,31 @@ def main(words: Sequence[str]) -> None:
     parser.flag("input_shape", "as in 1,300,300,3; -1 is any", "B,H,W,3", default="-1,-1,-1,3")
     parser.flag("config_override", "config text to merge in", "TEXT", default="")
     parser.flag("label_map", "default: the run's", "FILE")
-    parser.flag(
-        "tflite",
-        "also write model.tflite (SSD only)",
-        nargs="?",
-        choices=exporting.TFLITE_TYPES,
-        const="float",
-    )
+    for one in formats.optional():
+        if one.variants:
+            parser.flag(one.name, one.help, nargs="?", choices=one.variants, const=one.variants[0])
+        else:
+            parser.switch(one.name, one.help)
     parser.number(
         "max_detections", "in model.tflite; many apps assume 10 (default: the config's)", 1
     )
-    parser.switch("onnx", "also write model.onnx")
-    parser.switch("opencv", "also write opencv.onnx, for cv2.dnn (SSD only)")
     parser.switch("self_check", "run each file and compare it with the checkpoint (default)", True)
     parser.scores_flag()
     flags = parser.read(words)
-    parser.require(flags, "trained_checkpoint_prefix", "output_directory")
-    folder = exporting.export(
-        flags.trained_checkpoint_prefix,
+    run = vars(flags).get("run")
+    parser.require(flags, "run" if run else "trained_checkpoint_prefix", "output_directory")
+    exporting.export(
+        run or flags.trained_checkpoint_prefix,
         flags.output_directory,
         config=flags.pipeline_config_path,
         input_type=flags.input_type,
         input_shape=flags.input_shape,
         config_override=flags.config_override,
         label_map=flags.label_map,
-        tflite=flags.tflite,
         scores=flags.scores,
-        onnx=flags.onnx,
-        opencv=flags.opencv,
         max_detections=flags.max_detections,
         self_check=flags.self_check,
+        **{one.name: vars(flags)[one.name] for one in formats.optional()},
     )
-    console.log.info(f"To try it: {console.command('detect', folder, 'PICTURE.jpg')}")
+    command = console.command("detect", flags.output_directory, "PICTURE.jpg")
+    console.log.info(f"To try it: {command}")

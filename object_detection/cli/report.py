@@ -11,7 +11,7 @@ from object_detection.cli.process import say
 
 def main(words: Sequence[str]) -> None:
     parser = Parser("object-detection report", __doc__)
-    parser.add_argument("run", metavar="RUN", help="the run's folder")
+    parser.add_argument("run", metavar="RUN", nargs="?", default="run", help="default: run")
     parser.flag("output", "default: RUN/report.html", "FILE")
     parser.switch(
         "analyze", "run the best checkpoint to find its errors (default: yes)", default=True

@@ -29,7 +29,7 @@ def _shared(first: Array, second: Array) -> Array:
 def iou(first: Array, second: Array) -> Array:
     """Returns the IoU of each of the first boxes with each of the second."""
     shared = _shared(first, second)
-    return np.asarray(shared / (_areas(first)[:, None] + _areas(second) - shared))
+    return np.asarray(shared / (_areas(first)[:, None] + _areas(second) - shared).clip(1e-30))
 
 
 def _share_inside(first: Array, second: Array) -> Array:

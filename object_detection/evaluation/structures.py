@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from object_detection.arrays import Array
 from object_detection.inputs.example import Instances
@@ -12,46 +13,57 @@ from object_detection.policy.scores import Score
 
 @dataclass(frozen=True)
 class Detections:
-    """These are the D detections in one image, best first."""
+    """The D detections in one image, best first."""
 
     boxes: Array
-    """It is [D, 4]: ymin, xmin, ymax and xmax, as shares of the image."""
+    """[D, 4] normalized (ymin, xmin, ymax, xmax)."""
     scores: Array
     classes: Array
-    """These are ids of the label map, from 1."""
+    """[D] ids of the label map, from 1."""
     masks: Array | None = None
-    """It is [D, height, width], with probabilities within each box."""
+    """[D, height, width] probabilities within each box."""
+
+    def select(self, rows: Array) -> Detections:
+        masks = None if self.masks is None else self.masks[rows]
+        return Detections(self.boxes[rows], self.scores[rows], self.classes[rows], masks)
+
+
+class Predictor(Protocol):
+    """A trained model that finds objects, from a checkpoint or an export."""
+
+    def predict(self, images: Sequence[Array]) -> list[Detections]:
+        """Takes RGB uint8 images of any sizes. Several threads may call it at once."""
 
 
 @dataclass(frozen=True)
 class EvaluatedImage:
-    """It holds an image's ground truth and detections but no pixels, so that a large set fits."""
+    """An image's ground truth and detections without its pixels, so that a large set fits."""
 
     size: tuple[int, int]
     source_id: str
     groundtruth: Instances
     detections: Detections
     groundtruth_masks: list[Any] = field(default_factory=list)
-    """They are run-length encoded, and only there if a metric needs them."""
+    """Run-length encoded masks, which are only there if a metric needs them."""
     detection_masks: list[Any] = field(default_factory=list)
     name: str = ""
     image_classes: tuple[int, ...] = ()
-    """These are the record's image-level labels."""
+    """The record's image-level labels."""
 
 
 @dataclass(frozen=True)
 class EvaluationResult:
-    """This is what one evaluation of one set gives."""
+    """The result of one evaluation of one set."""
 
     score: Score
     seconds: float
     pictures: list[bytes]
-    """These are records for an event file."""
+    """Records for an event file."""
     images: list[EvaluatedImage]
 
     @property
     def event_fields(self) -> dict[str, object]:
-        """These are the fields of the history's eval event."""
+        """The fields of the history's eval event."""
         fields = {name: value for name, value in vars(self.score).items() if name != "step"}
         if not self.score.checkpoint:
             del fields["checkpoint"]

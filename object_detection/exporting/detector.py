@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numbers
+import os
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,28 +11,30 @@ from PIL import Image
 
 from object_detection import console, files, photos
 from object_detection.arrays import Array
-from object_detection.config import label_map as label_maps
 from object_detection.errors import InputError
 from object_detection.evaluation import drawing
+from object_detection.exporting import class_names
 from object_detection.exporting.exported_model import ExportedModel
 
-Picture = files.Path | Image.Image | Array
+Picture = files.Path | bytes | Image.Image | Array
+FALLBACK_THRESHOLD = 0.5
+"""The threshold of an export that does not know its best."""
 
 
 @dataclass(frozen=True, eq=False)
 class DetectionResult:
-    """These are the N objects that were found in one picture, best first."""
+    """The N objects that were found in one picture, best first."""
 
     boxes: Array
-    """It is [N, 4]: xmin, ymin, xmax and ymax in pixels."""
+    """[N, 4] (xmin, ymin, xmax, ymax) in pixels."""
     scores: Array
     class_ids: Array
     names: list[str]
     masks: Array | None
-    """It is [N, height, width] and boolean, or None for a model without masks."""
+    """[N, height, width] booleans, or None for a model without masks."""
     image: Image.Image = field(repr=False)
     best_score: float = field(default=0, repr=False)
-    """This is the best score of all, also if it was below the threshold."""
+    """The best score of all, also if it was below the threshold."""
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -38,10 +42,10 @@ class DetectionResult:
     def draw(self) -> Image.Image:
         """Returns a copy of the picture with the boxes, names, scores and masks on it."""
         picture = self.image.copy()
-        shares = (self.boxes / np.tile(picture.size, 2))[:, [1, 0, 3, 2]]
+        normalized = (self.boxes / np.tile(picture.size, 2))[:, [1, 0, 3, 2]]
         marks = [
             drawing.Mark(
-                shares[row],
+                normalized[row],
                 drawing.colour_of(int(self.class_ids[row])),
                 drawing.caption(self.names[row], self.scores[row]),
                 None if self.masks is None else self.masks[row],
@@ -68,6 +72,13 @@ def as_image(picture: Picture) -> Image.Image:
                 "uint8 of shape [height, width, 3]."
             )
         return Image.fromarray(picture)
+    if isinstance(picture, bytes | bytearray | memoryview):
+        return photos.upright(photos.open_image(bytes(picture), "the picture"), "the picture")
+    if not isinstance(picture, str | os.PathLike):
+        raise InputError(
+            f"A {type(picture).__name__} is no picture. Give one path, an image file's bytes, a "
+            "PIL image or a NumPy array."
+        )
     path = files.as_text(picture)
     try:
         return photos.upright(photos.open_image(files.read(path), path), path)
@@ -78,37 +89,64 @@ def as_image(picture: Picture) -> Image.Image:
 
 
 class Detector:
-    """It loads an exported model once, and finds objects in each picture that it is called with."""
+    """An exported model, loaded once, that finds the objects in each picture it is called with.
+
+    Args:
+        export: A folder that `export` wrote, or one model's file in it.
+        label_map: Other names for the classes. The default is the export's.
+
+    Raises:
+        InputError: The export cannot be loaded, or the label map moves one of its classes.
+    """
 
     @console.logged
     def __init__(self, export: files.Path, label_map: files.Path | None = None) -> None:
-        """`export` is a folder that `export` wrote, or any one model's file in it."""
-        names = label_maps.load(files.as_text(label_map)).names if label_map else None
-        model = ExportedModel.open(files.as_text(export))
-        self._runner, self._names = model.runner, names or model.names
-        self._best_threshold = model.manifest.get("best_threshold")
-        if not self._names:
+        self._predictor = model = ExportedModel.open(files.as_text(export))
+        self.names = dict(model.names)
+        """The class names by id."""
+        if label_map:
+            trained = class_names.as_label_map(model.names)
+            self.names |= class_names.renamed(trained, files.as_text(label_map)).names
+        if not self.names:
             console.log.warning(
                 "This export has no label map, so classes are shown by id. Name one with"
                 " --label_map."
             )
+        self._best_threshold = model.manifest.get("best_threshold")
+        self._has_said_threshold = False
 
-    def threshold(self, min_score: float | str) -> float:
-        """Returns `min_score` as a number. "best" is the threshold with the best F1."""
-        if not isinstance(min_score, str):
-            return min_score
-        if min_score != "best":
-            raise InputError(f'min_score cannot be "{min_score}". Give a number, or "best".')
-        if self._best_threshold is None:
+    def threshold(self, min_score: float | str | None = None) -> float:
+        """Returns `min_score` as a number. The first time that it chooses one, it says which."""
+        if isinstance(min_score, numbers.Real) and not np.isnan(min_score):
+            return float(min_score)
+        if min_score is not None and str(min_score) != "best":
+            raise InputError(f'min_score cannot be {min_score!r}. Give a number, or "best".')
+        best, origin = self._best_threshold, "which had the best F1 in evaluation"
+        if best is None and min_score is not None:
             raise InputError(
                 "This export does not know its best threshold. Score its checkpoint with "
                 "`object-detection eval --analyze` and export it again, or give a number."
             )
-        return float(self._best_threshold)
+        if best is None:
+            best, origin = FALLBACK_THRESHOLD, "because this export does not know its best"
+        if not self._has_said_threshold:
+            self._has_said_threshold = True
+            with console.logged:
+                console.log.info(f"Using the score threshold {best:.2f}, {origin}.")
+        return float(best)
 
-    def __call__(self, image: Picture, min_score: float | str = 0.5) -> DetectionResult:
+    def __call__(self, image: Picture, min_score: float | str | None = None) -> DetectionResult:
+        """Finds the objects in one picture.
+
+        Args:
+            image: A path, an image file's bytes, a PIL image, or uint8 RGB of [height, width, 3].
+            min_score: The lowest score to keep. The default is the export's best threshold.
+
+        Raises:
+            InputError: The picture cannot be read.
+        """
         picture, min_score = as_image(image), self.threshold(min_score)
-        found = self._runner.run(picture)
+        (found,) = self._predictor.predict([np.asarray(picture)])
         rows, size = np.flatnonzero(found.scores >= min_score), (picture.height, picture.width)
         masks = None
         if found.masks is not None:
@@ -119,7 +157,7 @@ class Detector:
             boxes=found.boxes[rows][:, [1, 0, 3, 2]] * np.tile(picture.size, 2),
             scores=found.scores[rows],
             class_ids=found.classes[rows],
-            names=[self._names.get(n, str(n)) for n in found.classes[rows].tolist()],
+            names=[self.names.get(n, str(n)) for n in found.classes[rows].tolist()],
             masks=masks,
             image=picture,
             best_score=float(found.scores.max(initial=0)),

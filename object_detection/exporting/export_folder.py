@@ -3,67 +3,33 @@
 from __future__ import annotations
 
 import contextlib
-import json
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
-import google_crc32c
-
-from object_detection import files
-from object_detection.console import listed, log
+from object_detection import files, outputs
+from object_detection.console import log
 from object_detection.errors import InputError
 
 MANIFEST = "export.json"
-VERSION = 2
 FROZEN = "frozen_inference_graph.pb"
 SAVED_MODEL = "saved_model/saved_model.pb"
 LABEL_MAP = "label_map.pbtxt"
 LABELS = "labels.txt"
+TFLITE_SAVED_MODEL_RECORD = "tflite_saved_model.json"
 _NEW, _OLD, _LOCK = ".new-export", ".previous-export", ".export.lock"
-_TEXT_FILES = (LABEL_MAP, "pipeline.config", "checkpoint")
+_DESTINATION = ".set-aside-as"
+"""A file among the previous export's that says where they go once the swap is done."""
+_FIX = "Give --output_directory a new folder."
 
 
-def _is_inside(name: str) -> bool:
-    return not {"", ".", ".."} & set(name.split("/")) and not {"\\", ":"} & set(name)
-
-
-def read_manifest(folder: str, name: str = MANIFEST) -> dict[str, Any]:
-    """Returns an empty dict if the folder holds no export of ours."""
-    path = files.join(folder, name)
-    if not files.exists(path) or files.is_folder(path):
-        return {}
-    try:
-        manifest = json.loads(files.read(path))
-        is_newer = manifest["version"] > VERSION
-        names = list(filter(_is_inside, manifest["files"]))
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return {}
-    if is_newer:
-        raise InputError(f"{path}: written by a newer release. Upgrade to use this export.")
-    return dict(manifest, files=names)
-
-
-def _checksum(path: str) -> str:
-    checksum = google_crc32c.Checksum()
-    with files.opened(path) as file:
-        while chunk := file.read(2**22):
-            checksum.update(chunk)
-    return f"{files.size(path)}-{checksum.hexdigest().decode()}"
+def read_manifest(folder: str) -> dict[str, Any]:
+    """Returns export.json, or an empty dict if the folder holds no export of ours."""
+    return outputs.read_record(folder, MANIFEST)
 
 
 def edited_files(folder: str, manifest: dict[str, Any]) -> list[str]:
-    """Returns the files that have changed since the export. Version 1 has only their times."""
-
-    def is_edited(name: str) -> bool:
-        path = files.join(folder, name)
-        if files.is_link(path) or not files.exists(path):
-            return files.is_link(path)
-        if "checksums" in manifest:
-            return bool(_checksum(path) != manifest["checksums"].get(name))
-        written = files.modified(files.join(folder, MANIFEST))
-        return files.modified(path) > written + 2  # FAT keeps times in steps of two seconds.
-
-    return list(filter(is_edited, manifest["files"]))
+    return outputs.edited(folder, manifest["checksums"])
 
 
 def _names(folder: str) -> list[str]:
@@ -75,8 +41,12 @@ def _names(folder: str) -> list[str]:
 def _move(names: Iterable[str], source: str, target: str) -> None:
     for name in names:
         if files.exists(files.join(source, name)):
-            files.make_folder(files.parent(files.join(target, name)))
-            files.rename(files.join(source, name), files.join(target, name))
+            path = files.join(target, name)
+            # TF1's layout has a file named `checkpoint` where TF2's has a folder.
+            if files.is_folder(path) and not any(files.walk(path)):
+                files.remove_tree(path)
+            files.make_folder(files.parent(path))
+            files.rename(files.join(source, name), path)
 
 
 def locate(folder: str, name: str) -> str:
@@ -87,29 +57,34 @@ def locate(folder: str, name: str) -> str:
 
 
 def recover(folder: str) -> None:
-    """Settles a swap that was cut short, so that the previous export comes back whole."""
+    """Ends a swap. If it was cut short, the previous export comes back whole."""
     new, old = files.join(folder, _NEW), files.join(folder, _OLD)
+    destination = files.join(old, _DESTINATION)
     if incoming := _names(new):
         # The swap moves nothing in until all the old files are out.
         _move([name for name in incoming if not files.exists(files.join(new, name))], folder, new)
+        files.remove(destination)
         _move(reversed(_names(old)), old, folder)
         files.remove(files.join(new, MANIFEST))
+    elif files.exists(destination):
+        target = files.join(folder, files.SET_ASIDE, str(int(files.read(destination))))
+        _move(reversed(_names(old)), old, target)
+        log.warning(f"The export that was there may be its model's only copy. It is now {target}.")
     files.remove_tree(new)
     files.remove_tree(old)
 
 
+def _movable(folder: str) -> dict[str, None]:
+    """Returns the files beside an export that a new one sets aside instead of refusing."""
+    names = outputs.read_record(folder, TFLITE_SAVED_MODEL_RECORD).get("files", [])
+    # Release 1 wrote no labels.txt, so users put their own beside its model.tflite.
+    return dict.fromkeys([*names, LABELS] if _names(folder) else names)
+
+
 def check(folder: str, names: Iterable[str]) -> None:
     """Refuses a folder in which any of these names is taken by a file that is not ours."""
-    ours = _names(folder)
-    for name in (*names, MANIFEST):
-        # TF1's layout has a file named `checkpoint`, and TF2's a folder.
-        top = name.partition("/")[0]
-        name = name if files.is_folder(files.join(folder, top)) else top
-        if name not in ours and files.exists(files.join(folder, name)):
-            raise InputError(
-                f"{files.join(folder, name)} is there already, and no export of ours wrote it. "
-                "Give --output_directory a new folder."
-            )
+    ours = dict.fromkeys(_names(folder)) | _movable(folder)
+    outputs.refuse_foreign(folder, (*names, MANIFEST), ours, _FIX)
 
 
 @contextlib.contextmanager
@@ -135,45 +110,40 @@ def claimed(folder: str) -> Iterator[None]:
                 files.remove(path)
 
 
-def _make_room_for_labels(folder: str, names: list[str]) -> None:
-    """Release 1 wrote no labels.txt, so users put their own beside its model.tflite."""
-    ours = _names(folder)
-    if ours and LABELS in names and LABELS not in ours and files.exists(files.join(folder, LABELS)):
-        target = files.set_aside(folder, [LABELS])
-        log.warning(f"The export writes its own {LABELS}. The one that was there is in {target}.")
-
-
-def _keep_edits(folder: str, new: str) -> None:
-    manifest = read_manifest(folder)
-    edited = edited_files(folder, manifest) if manifest else []
-    for name in _TEXT_FILES if manifest and "checksums" not in manifest else ():
-        before, after = files.join(folder, name), files.join(new, name)
-        is_unchecked = name in manifest["files"] and name not in edited and files.exists(before)
-        if is_unchecked and (not files.exists(after) or files.read(before) != files.read(after)):
-            edited.append(name)
-    if edited:
-        target = files.set_aside(folder, edited)
-        log.warning(
-            f"{listed(edited)} may have been edited since the last export: now in {target}."
-        )
+def _spare_previous(folder: str, names: list[str], same_run: Container[str]) -> None:
+    """Sees to it that the swap discards only unedited files of an export of the same run."""
+    previous = read_manifest(folder)
+    ours = previous.get("checksums", {})
+    in_the_way = {name: None for name in _movable(folder) if name in names and name not in ours}
+    is_replaceable = not previous or previous.get("checkpoint") in same_run
+    outputs.set_aside_edited(folder, in_the_way | ours if is_replaceable else in_the_way)
+    if not is_replaceable:
+        taken = files.names(files.join(folder, files.SET_ASIDE))
+        number = next(str(n) for n in itertools.count(1) if str(n) not in taken)
+        files.make_folder(files.join(folder, _OLD))
+        files.write_atomically(files.join(folder, _OLD, _DESTINATION), number.encode())
 
 
 @contextlib.contextmanager
-def staging(folder: str, **facts: object) -> Iterator[str]:
-    """Yields the folder to write the export to, and swaps it in if no error is raised."""
+def staging(folder: str, same_run: Container[str], **facts: object) -> Iterator[str]:
+    """Yields the folder to write the export to, and swaps it in if no error is raised.
+
+    Args:
+        folder: The output directory.
+        same_run: The fingerprints of the run's checkpoints. An export of any other is set aside.
+        facts: More entries for the manifest.
+    """
     new, old = files.join(folder, _NEW), files.join(folder, _OLD)
     try:
         files.make_folder(files.join(new, "saved_model"))
         yield new
         names = sorted(files.walk(new))
-        _make_room_for_labels(folder, names)
         check(folder, names)
         for name in names:
             files.sync(files.join(new, name))
-        checksums = {name: _checksum(files.join(new, name)) for name in names}
-        manifest = {"version": VERSION, "files": names, "checksums": checksums, **facts}
-        _keep_edits(folder, new)
-        files.write_atomically(files.join(new, MANIFEST), json.dumps(manifest, indent=1).encode())
+        checksums = {name: outputs.checksum(files.join(new, name)) for name in names}
+        outputs.write_record(new, MANIFEST, checksums, **facts)
+        _spare_previous(folder, names, same_run)
         _move(_names(folder), folder, old)
         _move([*names, MANIFEST], new, folder)
         files.make_folder(files.join(folder, "saved_model", "variables"))
@@ -183,19 +153,11 @@ def staging(folder: str, **facts: object) -> Iterator[str]:
 
 
 def write_beside(folder: str, contents: dict[str, bytes], record: str) -> None:
-    """Writes files that are no part of the folder's export, and lists them in `record`.
+    """Writes files that are no part of the folder's export, and sets aside any in their way.
 
-    A file in the way is replaced if the last such record lists it as it is. Any other is set aside.
+    The old scripts' own output may be there, so nothing is refused.
     """
-    last = read_manifest(folder, record)
-    ours = {record, *last["files"]} - set(edited_files(folder, last)) if last else set()
-    in_the_way = [name for name in (*contents, record) if files.exists(files.join(folder, name))]
-    if foreign := [name for name in in_the_way if name not in ours]:
-        target = files.set_aside(folder, foreign)
-        log.warning(f"Moved {listed(foreign)}, which no export of ours wrote so, to {target}.")
-    for name, content in contents.items():
-        files.make_folder(files.parent(files.join(folder, name)))
-        files.write_atomically(files.join(folder, name), content)
-    checksums = {name: _checksum(files.join(folder, name)) for name in contents}
-    manifest = {"version": VERSION, "files": list(contents), "checksums": checksums}
-    files.write_atomically(files.join(folder, record), json.dumps(manifest, indent=1).encode())
+    with outputs.writing(folder, record, list(contents), _FIX, [*contents, record]):
+        for name, content in contents.items():
+            files.make_folder(files.parent(files.join(folder, name)))
+            files.write_atomically(files.join(folder, name), content)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
 from object_detection import console, files
+from object_detection.arrays import Array
 from object_detection.config import label_map, sources
 from object_detection.errors import InputError
 from object_detection.exporting import export_folder, formats
@@ -25,9 +26,7 @@ def model_files(export: str) -> list[str]:
         raise InputError(sources.not_found(export))
     paths = formats.in_folder(export) if files.is_folder(export) else [export]
     if not paths:
-        command = console.command(
-            "export", f"--trained_checkpoint_prefix={export}", "--output_directory=export"
-        )
+        command = console.command("export", export)
         raise InputError(
             f"{export}: there is no {export_folder.FROZEN} here. Name a model's file. If this is a "
             f"run's folder, export it first: {command}"
@@ -53,12 +52,12 @@ def _names(folder: str, runner: formats.Runner) -> Mapping[int, str]:
 
 @dataclass(frozen=True)
 class ExportedModel:
-    """It is one loaded file. As a predictor, it can be evaluated like a checkpoint."""
+    """One exported file as a predictor, with its class names."""
 
     runner: formats.Runner
     names: Mapping[int, str]
     manifest: dict[str, Any]
-    """This is export.json, or empty if the file is not part of an export of ours."""
+    """The content of export.json, or empty if the file is not part of an export of ours."""
 
     @classmethod
     def open(cls, export: str) -> ExportedModel:
@@ -71,6 +70,9 @@ class ExportedModel:
 
         # An export into the same folder moves the files for a moment.
         return files.retrying(attempt, files.RENAME_PAUSES, FileNotFoundError)
+
+    def predict(self, images: Sequence[Array]) -> list[Detections]:
+        return [self.runner.run(Image.fromarray(image)) for image in images]
 
     def load(self, values: Values, source: str, with_masks: bool) -> None:
         """Does nothing, because the weights are in the file."""

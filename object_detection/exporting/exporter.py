@@ -22,11 +22,13 @@ from object_detection.runs import bundle, layout, state_file
 
 def _contents(job: ExportJob) -> dict[str, bytes]:
     contents: dict[str, bytes] = {}
-    for one in job.options.formats:
-        if one.flag:
+    for one in map(formats.FORMATS.__getitem__, job.options.formats):
+        if one.help:
             log.info(f"Converting to {one.file}.")
         contents |= one.module.contents(job)
-    contents[layout.CONFIG] = to_text(exported_config.without_controls(job.message)).encode()
+    message, project = exported_config.without_controls(job.message), job.options.project
+    exported_config.change_paths(message, lambda path: exported_config.private_path(path, project))
+    contents[layout.CONFIG] = to_text(message).encode()
     if job.options.labels:
         contents[export_folder.LABEL_MAP] = job.options.labels.text.encode()
     return contents
@@ -34,13 +36,14 @@ def _contents(job: ExportJob) -> dict[str, bytes]:
 
 def _checked(job: ExportJob, contents: dict[str, bytes]) -> self_check.SelfCheck:
     options, check = job.options, self_check.SelfCheck(job)
-    for one in options.formats:
-        content, tolerance, most = contents[one.file], self_check.FLOAT, self_check.STRONGEST
-        if job.has_learnt_ranges:  # The checkpoint itself rounds to 8 bits.
-            tolerance = self_check.EIGHT_BITS
-        if one is formats.TFLITE:
-            tolerance = tolerance if options.tflite == "float" else self_check.EIGHT_BITS
-            most = min(most, options.max_detections or most)
+    most = min(self_check.STRONGEST, options.max_detections or self_check.STRONGEST)
+    for name, variant in options.formats.items():
+        one = formats.FORMATS[name]
+        is_rounded = job.has_learnt_ranges or variant in one.eight_bit
+        content, tolerance = (
+            contents[one.file],
+            self_check.EIGHT_BITS if is_rounded else self_check.FLOAT,
+        )
         check.add(one.file, len(content), one.module.Runner(one.file, content), tolerance, most)
     return check
 
@@ -61,17 +64,12 @@ def _write_checkpoint(job: ExportJob, folder: str) -> str:
 
 
 def export(message: Message, options: ExportOptions) -> None:
-    fingerprint = layout.fingerprint(options.prefix)
     job = ExportJob.read(message, options)
     contents = _contents(job)
     check = _checked(job, contents) if options.self_check else None
-    facts = {
-        "step": job.step,
-        "checkpoint": fingerprint,
-        "input_type": options.input_type,
-        "best_threshold": options.best_threshold,
-    }
-    with export_folder.staging(options.folder, **facts) as folder:
+    facts = {"step": job.step, "input_type": options.input_type, **options.facts}
+    facts["project"] = exported_config.route(options.folder, options.project)
+    with export_folder.staging(options.folder, options.same_run, **facts) as folder:
         for name, content in contents.items():
             files.make_folder(files.parent(files.join(folder, name)))
             files.write(files.join(folder, name), content)

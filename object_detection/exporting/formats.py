@@ -18,18 +18,18 @@ if TYPE_CHECKING:
 
 
 class Runner(Protocol):
-    """It runs one exported file in that format's own runtime."""
+    """One exported file, loaded in its format's own runtime."""
 
     @property
     def names(self) -> Mapping[int, str]:
-        """These are the class names that the file carries, by id. There may be none."""
+        """The class names that the file carries, by id. There may be none."""
 
     def run(self, image: Image.Image) -> Detections:
         """Takes an RGB picture of any size. Several threads may call it at once."""
 
 
 class FormatModule(Protocol):
-    """This is what the module of a format defines."""
+    """What the module of a format defines."""
 
     def contents(self, job: ExportJob) -> dict[str, bytes]:
         """Returns the model's file, and any that belong beside it, by name."""
@@ -40,18 +40,26 @@ class FormatModule(Protocol):
 
 @dataclass(frozen=True)
 class Format:
-    """A format says how its file is named and recognized, and what it needs."""
+    """An export format, from which its flag, its keyword in Python and its self-check follow."""
 
+    name: str
+    """The flag's name, and the key in `ExportOptions.formats`."""
     file: str
     module_name: str
     suffix: str
-    """A file is in this format if its name ends so, and it holds `mark`."""
+    """The end of the name of a file in this format."""
     mark: bytes = b""
-    flag: str = ""
-    """This asks for the format. One without a flag is in every export."""
+    """Bytes that tell such a file from others with the same suffix."""
+    help: str = ""
+    """The flag's help. A format without it has no flag, and is in every export."""
+    variants: tuple[str, ...] = ()
+    """The values that the flag takes, with the default first. Without any, it is a switch."""
+    eight_bit: tuple[str, ...] = ()
+    """The variants that are calibrated on images, and checked with a wider tolerance."""
     to_write: tuple[str, ...] = ()
-    """These modules, and those in `to_run`, come from extras."""
+    """The modules from extras that writing needs."""
     to_run: tuple[str, ...] = ()
+    """The modules from extras that running needs."""
     fixed_size_ssd_only: bool = False
 
     @property
@@ -59,39 +67,55 @@ class Format:
         return cast(FormatModule, importlib.import_module(f"{__package__}.{self.module_name}"))
 
 
-FROZEN_GRAPH = Format(export_folder.FROZEN, "frozen_graph", "")
-SAVED_MODEL = Format(export_folder.SAVED_MODEL, "saved_model", "saved_model.pb")
-TFLITE = Format("model.tflite", "tflite", "lite", flag="--tflite", fixed_size_ssd_only=True)
+FROZEN_GRAPH = Format("frozen_graph", export_folder.FROZEN, "frozen_graph", "")
+SAVED_MODEL = Format("saved_model", export_folder.SAVED_MODEL, "saved_model", "saved_model.pb")
+TFLITE = Format(
+    "tflite",
+    "model.tflite",
+    "tflite",
+    "lite",
+    help="also write model.tflite (one-stage models only)",
+    variants=("float", "int8", "uint8"),
+    eight_bit=("int8", "uint8"),
+    fixed_size_ssd_only=True,
+)
 ONNX = Format(
+    "onnx",
     "model.onnx",
     "onnx_model",
     ".onnx",
-    flag="--onnx",
+    help="also write model.onnx",
     to_write=("onnx", "tf2onnx"),
     to_run=("onnxruntime",),
 )
 OPENCV = Format(
+    "opencv",
     "opencv.onnx",
     "opencv",
     ".onnx",
     mark=b"object_detection.opencv",
-    flag="--opencv",
+    help="also write opencv.onnx, for cv2.dnn (one-stage models only)",
     to_write=("tf2onnx",),
     to_run=("onnx", "cv2"),
     fixed_size_ssd_only=True,
 )
-FORMATS = (FROZEN_GRAPH, SAVED_MODEL, TFLITE, ONNX, OPENCV)
+FORMATS = {one.name: one for one in (FROZEN_GRAPH, SAVED_MODEL, TFLITE, ONNX, OPENCV)}
 """Of the rows that fit a file, the last one counts."""
+
+
+def optional() -> list[Format]:
+    """Returns the formats that a flag asks for."""
+    return [one for one in FORMATS.values() if one.help]
 
 
 def in_folder(folder: str) -> list[str]:
     """Returns the paths of the models in a folder, in the table's order."""
-    paths = [export_folder.locate(folder, one.file) for one in FORMATS]
+    paths = [export_folder.locate(folder, one.file) for one in FORMATS.values()]
     return list(filter(files.exists, [*paths, files.join(folder, SAVED_MODEL.suffix)]))
 
 
 def load(path: str) -> Runner:
-    content = files.read(path)
-    fitting = [one for one in FORMATS if path.lower().endswith(one.suffix) and one.mark in content]
+    content, name = files.read(path), path.lower()
+    fitting = [one for one in FORMATS.values() if name.endswith(one.suffix) and one.mark in content]
     extras.require(fitting[-1].to_run, f"Running {path}")
     return fitting[-1].module.Runner(path, content)

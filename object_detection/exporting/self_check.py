@@ -12,9 +12,9 @@ import numpy as np
 from PIL import Image
 
 from object_detection import console
-from object_detection.arrays import Array
 from object_detection.console import counted, log
 from object_detection.errors import InputError
+from object_detection.evaluation import pascal
 from object_detection.evaluation.eval_graph import GraphPredictor
 from object_detection.evaluation.structures import Detections
 from object_detection.exporting.formats import Runner
@@ -48,13 +48,6 @@ class Result:
     """It says for each detection that was compared whether the other side has it too."""
 
 
-def _ious(box: Array, boxes: Array) -> Array:
-    sides = np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])
-    shared = sides.clip(0).prod(axis=1)
-    areas = (box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-    return np.asarray(shared / np.maximum(areas - shared, 1e-12))
-
-
 def matches(first: Detections, second: Detections, tolerance: Tolerance, most: int) -> list[bool]:
     """Says for each strong detection of `first` whether `second` has it too.
 
@@ -66,7 +59,7 @@ def matches(first: Detections, second: Detections, tolerance: Tolerance, most: i
             break
         same = (
             (second.classes == first.classes[row])
-            & (_ious(first.boxes[row], second.boxes) >= tolerance.iou)
+            & (pascal.iou(first.boxes[row, None], second.boxes)[0] >= tolerance.iou)
             & (np.abs(second.scores - score) <= tolerance.score * max(abs(score), 1))
         )
         if first.masks is not None and second.masks is not None:

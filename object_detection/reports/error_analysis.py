@@ -86,8 +86,8 @@ class ErrorReport:
             f"On {counted(len(found.image_names), 'image')} of {self.source}, step {self.step} does"
             f" best with a score threshold of {found.threshold:.2f} (F1"
             f" {found.overall.f1.max():.2f}). Then {precision:.0%} of its detections are right"
-            f" (precision), and it finds {recall:.0%} of the objects (recall). `detect --min_score"
-            " best` uses this threshold."
+            f" (precision), and it finds {recall:.0%} of the objects (recall)."
+            " An export of this step uses this threshold."
         )
 
     def class_table(self) -> Table:

@@ -146,13 +146,14 @@ def test_files_that_are_not_ours_are_never_replaced(trained):
     )
 
 
-def stage(folder, names, content):
-    with export_folder.staging(str(folder)) as staged:
+def stage(folder, names, content, same_run=()):
+    with export_folder.staging(str(folder), same_run, checkpoint="first") as staged:
         for name in names:
             files.write(files.join(staged, name), content)
 
 
-def test_a_cut_at_any_point_leaves_one_whole_export(tmp_path, monkeypatch):
+@pytest.mark.parametrize("same_run", [["first"], []], ids=["same run", "another run"])
+def test_a_cut_at_any_point_leaves_one_whole_export(tmp_path, monkeypatch, same_run):
     old, new = ["a", "b", export_folder.SAVED_MODEL], ["b", "c", export_folder.SAVED_MODEL]
     folder, copies, replace = tmp_path / "export", itertools.count(), files.replace
     stage(folder, old, b"old")
@@ -164,7 +165,7 @@ def test_a_cut_at_any_point_leaves_one_whole_export(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(files, "replace", replace_and_copy)
-        stage(folder, new, b"new")
+        stage(folder, new, b"new", same_run)
     seen = []
     for cut in [*tmp_path.glob("cut-*"), folder]:
         export_folder.recover(str(cut))
@@ -172,7 +173,11 @@ def test_a_cut_at_any_point_leaves_one_whole_export(tmp_path, monkeypatch):
             path.relative_to(cut).as_posix(): data for path, data in support.contents(cut).items()
         }
         assert found.pop("notes.txt") and found.pop(export_folder.MANIFEST)
-        seen.append([dict.fromkeys(old, b"old"), dict.fromkeys(new, b"new")].index(found))
+        after = dict.fromkeys(new, b"new")
+        if not same_run:
+            after |= {f"set_aside/1/{name}": b"old" for name in old}
+            assert bool(found.pop("set_aside/1/export.json", None)) == ("c" in found)
+        seen.append([dict.fromkeys(old, b"old"), after].index(found))
     assert seen.count(0) > 5 and seen[-1] == 1
 
 

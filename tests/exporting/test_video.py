@@ -63,3 +63,11 @@ def test_ctrl_c_ends_a_recording_whole_and_the_next_one_spares_it(folder, monkey
         patch.setattr(cv2, "VideoCapture", Camera)
         assert all("Camera 0: 6 frames" in detect(folder, "0") for _ in range(2))
     assert all(frames_in(folder / f"found/camera0-{n}_detections.mp4") >= 6 for n in (1, 2))
+
+
+def test_videos_of_one_stem_keep_their_own_results(folder):
+    (folder / "other").mkdir()
+    (folder / "other/clip.avi").write_bytes((folder / "clip.avi").read_bytes() + bytes(2))
+    for path in ("clip.avi", "other/clip.avi", "clip.avi", "other/clip.avi"):
+        assert f"clip{'-2' * ('/' in path)}_detections.mp4" in detect(folder, folder / path)
+    assert len(list((folder / "found").rglob("clip*"))) == 4

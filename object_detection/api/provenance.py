@@ -1,0 +1,99 @@
+"""What the run or the export that holds a checkpoint has recorded about it."""
+
+from __future__ import annotations
+
+import os
+import pathlib
+from typing import Any
+
+from object_detection import files
+from object_detection.api import checkpoints
+from object_detection.config import label_map, sources
+from object_detection.config.label_map import LabelMap
+from object_detection.config.pipeline import Pipeline
+from object_detection.console import log
+from object_detection.exporting import class_names, export_folder, exported_config
+from object_detection.runs import checkpoint_paths, history, layout
+
+_INHERITED_FACTS = ("checkpoint", "best_threshold")
+
+
+def _manifest(prefix: str) -> dict[str, Any]:
+    """Returns the manifest of the export that a checkpoint is part of, or an empty dict."""
+    manifest = export_folder.read_manifest(checkpoint_paths.home(prefix))
+    index = files.base_name(prefix) + ".index"
+    return manifest if index in map(files.base_name, manifest.get("files", ())) else {}
+
+
+def facts(prefix: str, scores: str | None = None) -> dict[str, Any]:
+    """Returns what an export's manifest says of a checkpoint."""
+    own = {
+        "checkpoint": layout.fingerprint(prefix),
+        "best_threshold": checkpoints.best_threshold(prefix, scores),
+    }
+    return own | {key: value for key, value in _manifest(prefix).items() if key in _INHERITED_FACTS}
+
+
+def fingerprints(prefix: str) -> set[str]:
+    """Returns the fingerprints of a checkpoint and of the others that its run has saved."""
+    folder, found = files.parent(prefix), {facts(prefix)["checkpoint"]}
+    if layout.step_at(prefix) is not None:
+        saves = (e for e in history.standing(history.read(folder)) if e["event"] == "save")
+        found |= {event.get("checkpoint", "") for event in saves}
+        found |= set(map(layout.fingerprint, layout.prefixes(folder).values()))
+    return found - {""}
+
+
+def with_project_paths(pipeline: Pipeline) -> Pipeline:
+    """Points the paths in an export's config at its project, if that is still where it was."""
+    folder = files.parent(pipeline.source.watched)
+    steps = export_folder.read_manifest(folder).get("project")
+    if isinstance(steps, list) and (found := exported_config.follow(folder, steps)):
+
+        def located(path: str) -> str:
+            whole = os.path.join(found, path)
+            return whole if not sources.placeholder(path) and files.glob(whole) else path
+
+        exported_config.change_paths(pipeline.message, located)
+    return pipeline
+
+
+def project(prefix: str, pipeline: Pipeline) -> str | None:
+    """Returns the folder that holds a checkpoint and its data, unless that is above the user's."""
+    readers = (pipeline.message.train_input_reader, *pipeline.message.eval_input_reader)
+    paths = [path for reader in readers for path in reader.tf_record_input_reader.input_path]
+    if not paths or any(map(files.is_remote, [prefix, *paths])):
+        return None
+    if not all(map(os.path.isabs, paths)):
+        return os.getcwd()
+    try:
+        folder = pathlib.Path(os.path.commonpath(map(os.path.realpath, [prefix, *paths])))
+    except ValueError:  # They are on different drives.
+        return None
+    return None if folder in (folder.parent, *pathlib.Path.home().parents) else str(folder)
+
+
+def labels(prefix: str, pipeline: Pipeline, given: str | None = None) -> LabelMap | None:
+    """Returns the label map at `given`, else the one that was trained with, else the config's.
+
+    Raises:
+        InputError: The given label map moves a trained class to another id.
+    """
+    beside = files.join(checkpoint_paths.home(prefix), export_folder.LABEL_MAP)
+    trained = checkpoints.trained_labels(prefix)
+    if not trained and _manifest(prefix) and files.exists(beside):
+        trained = label_map.load(beside)
+    if given:
+        return class_names.renamed(trained, given)
+    if trained:
+        return trained
+    readers = (*pipeline.message.eval_input_reader, pipeline.message.train_input_reader)
+    for path in (*(reader.label_map_path for reader in readers), beside):
+        if path and not sources.placeholder(path) and files.exists(path):
+            log.info(f"The checkpoint has no record of its classes, so {path} names them.")
+            return label_map.load(path)
+    log.warning(
+        "The config's label map was not found, so classes are known by id alone. "
+        "`export --label_map` names them."
+    )
+    return None

@@ -1,0 +1,33 @@
+"""The rule for giving a trained model's classes other names."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from object_detection.config import label_map
+from object_detection.config.label_map import LabelMap
+from object_detection.console import listed, log
+from object_detection.errors import InputError
+from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
+
+
+def as_label_map(names: Mapping[int, str]) -> LabelMap:
+    items = [{"id": number, "name": name} for number, name in names.items()]
+    return LabelMap.of(StringIntLabelMap(item=items))
+
+
+def renamed(trained: LabelMap | None, path: str) -> LabelMap:
+    """Returns the label map at `path`, and says which trained classes it renames.
+
+    Raises:
+        InputError: It gives a trained class's name to another id.
+    """
+    labels = label_map.load(path)
+    if trained and (moved := label_map.moved_classes(trained, labels)):
+        raise InputError(
+            f"{path}: it moves {listed(moved)}, but the model has learnt the old ids, so its "
+            "detections would get the wrong names. Restore those ids, or leave --label_map out."
+        )
+    if trained and (changes := label_map.renamed_classes(trained, labels)):
+        log.warning(f"{path} renames {listed(changes)}. The model still finds what it has learnt.")
+    return labels
