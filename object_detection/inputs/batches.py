@@ -10,7 +10,7 @@ import numpy as np
 
 from object_detection.arrays import Array
 from object_detection.config.pipeline import DetectorConfig
-from object_detection.inputs import resizers
+from object_detection.inputs import resizers, tiles
 from object_detection.inputs.augmentation import augment, needs_pixels
 from object_detection.inputs.context import Context
 from object_detection.inputs.dataset import RecordDataset
@@ -22,6 +22,8 @@ from object_detection.runtime import eager, tf2
 _ORDER, _IMAGE = 1, 2  # Keep the random streams apart.
 _PREFETCH_BYTES = 2**30
 _CACHE_BYTES = 2**28
+_TILED_BYTES = 2**29
+"""Enough for a pool of 12-megapixel photos."""
 _USUAL_SIDE = 1024
 
 
@@ -117,12 +119,19 @@ class TrainingBatches:
         """Gives a cluster's step, which does not keep pace with one worker's batches."""
         self._order = functools.lru_cache(maxsize=2)(self._shuffled)
         self._scaled = ImageCache(_CACHE_BYTES)
+        self._recent = tiles.RecentPhotos(dataset.example, _TILED_BYTES)
 
     def _generator(self, seed: int, *key: int) -> np.random.Generator:
         return np.random.default_rng((seed % 2**64, self._stream, *key))
 
     def _shuffled(self, seed: int, epoch: int) -> Array:
         return self._generator(seed, _ORDER, epoch).permutation(len(self.dataset))
+
+    def _number(self, seed: int, place: int) -> int:
+        """Returns the record at a place in the run's order."""
+        epoch, number = divmod(place, len(self.dataset))
+        shuffles = self.dataset.source.reader.shuffle
+        return int(self._order(seed, epoch)[number]) if shuffles else number
 
     def _photo(self, number: int) -> Example:
         example = self.dataset.record(number).as_view(self.dataset.source.masks)
@@ -147,19 +156,23 @@ class TrainingBatches:
 
     def augmented(self, seed: int, position: int) -> tuple[Example, Array]:
         """Returns the run's image number `position`, and a seed for what the model draws for it."""
-        epoch, number = divmod(position, len(self.dataset))
-        if self.dataset.source.reader.shuffle:
-            number = int(self._order(seed, epoch)[number])
         rng = self._generator(seed, _IMAGE, position)
         model_seed = rng.integers(2**31, size=2)
-        context = Context(
-            rng,
-            self.shared_step() if self.shared_step else position // self._size,
-            lambda: self._photo(int(rng.integers(len(self.dataset)))),
-            self._at_input_size,
-        )
-        steps = self._config.data_augmentation_options
-        return augment(self._photo(number), steps, context), model_seed
+        side = self._detector.image_resizer.tiling.size
+
+        def tile(slot: int) -> Example:
+            photo = self._recent.get(self._number(seed, tiles.visit(position, slot)))
+            return tiles.draw(photo, side, rng)
+
+        def draw_example() -> Example:
+            if side:
+                return tile(int(rng.integers(tiles.POOL)))
+            return self._photo(int(rng.integers(len(self.dataset))))
+
+        example = tile(position % tiles.POOL) if side else self._photo(self._number(seed, position))
+        step = self.shared_step() if self.shared_step else position // self._size
+        context = Context(rng, step, draw_example, self._at_input_size)
+        return augment(example, self._config.data_augmentation_options, context), model_seed
 
     def threads(self, cores: int) -> int:
         """Returns how many batches to make at once: one a core, as far as the memory allows."""
@@ -171,7 +184,8 @@ class TrainingBatches:
     def after(self, seed: int, steps_done: int) -> Batch:
         positions = range(steps_done * self._size, (steps_done + 1) * self._size)
         drawn: Iterable[tuple[Example, Array]] = (self.augmented(seed, n) for n in positions)
-        if not (self.dataset.source.masks or needs_pixels(self._config.data_augmentation_options)):
+        holds_pixels = self.dataset.source.masks or self._detector.image_resizer.tiling.size
+        if not (holds_pixels or needs_pixels(self._config.data_augmentation_options)):
             # Python is quicker on all the labels at once, with no pixels to empty the CPU's cache.
             drawn = list(drawn)
         resizer = self._detector.image_resizer

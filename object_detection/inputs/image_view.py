@@ -42,7 +42,10 @@ class ImageView:
     def render(self) -> tf.Tensor | Array:
         """Returns the pixels. Call it with eager execution on."""
         image = self.load()
-        if self.corner:  # An op takes far longer to start on a list than on an array.
+        if self.corner and isinstance(image, np.ndarray):  # An op would first copy all of it.
+            (top, left), (height, width) = self.corner, self.size
+            image = image[top : top + height, left : left + width]
+        elif self.corner:  # An op takes far longer to start on a list than on an array.
             begin, size = np.array([(*self.corner, 0), (*self.size, -1)])
             image = tf.raw_ops.Slice(input=image, begin=begin, size=size)
         for axis in sorted(self.mirrored_axes):  # TensorFlow is quick only on one axis at a time.

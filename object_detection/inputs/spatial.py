@@ -108,7 +108,7 @@ def _reframed(example: Example, corner: Array, size: Array) -> Array:
     return np.asarray((corners - corner) / size).reshape(-1, 4)
 
 
-def _cropped(example: Example, corner: Array, size: Array, config: Any) -> Example:
+def cropped(example: Example, corner: Array, size: Array, config: Any) -> Example:
     boxes = _reframed(example, corner, size)
     inside = boxes.clip(0, 1)
     whole, kept = ((one[:, 2:] - one[:, :2]).prod(axis=1) for one in (boxes, inside))
@@ -135,7 +135,7 @@ def _sampled_crop(example: Example, config: Any, rng: Generator, aspect: float =
         max_attempts=100,
         use_image_if_no_bounding_boxes=True,
     )
-    return _cropped(example, np.asarray(corner)[:2], np.maximum(np.asarray(size)[:2], 1), config)
+    return cropped(example, np.asarray(corner)[:2], np.maximum(np.asarray(size)[:2], 1), config)
 
 
 def random_crop_image(example: Example, config: pb.RandomCropImage, context: Context) -> Example:
@@ -148,7 +148,7 @@ def random_crop_to_aspect_ratio(
     height, width = example.size
     size = np.round([width / config.aspect_ratio, height * config.aspect_ratio])
     size = np.clip(size, 1, example.size).astype(int)
-    return _cropped(example, context.rng.integers(example.size - size, endpoint=True), size, config)
+    return cropped(example, context.rng.integers(example.size - size, endpoint=True), size, config)
 
 
 def _padded(example: Example, corner: Array, size: Array, colour: Sequence[float]) -> Example:
@@ -271,7 +271,7 @@ def random_downscale_to_target_pixels(
 def _square(example: Example, corner: Array, side: int) -> Example:
     """Returns a square of the image, which is black where it reaches beyond the edges."""
     start, end = np.maximum(corner, 0), np.minimum(corner + side, example.size)
-    inside = _cropped(example, start, end - start, _ANY_OVERLAP)
+    inside = cropped(example, start, end - start, _ANY_OVERLAP)
     return _padded(inside, start - corner, np.array([side, side]), _BLACK)
 
 

@@ -18,18 +18,28 @@ BICUBIC: ResizeType
 AREA: ResizeType
 
 class ImageResizer(_message.Message):
-    __slots__ = ["keep_aspect_ratio_resizer", "fixed_shape_resizer", "identity_resizer", "conditional_shape_resizer", "pad_to_multiple_resizer"]
+    __slots__ = ["keep_aspect_ratio_resizer", "fixed_shape_resizer", "identity_resizer", "conditional_shape_resizer", "pad_to_multiple_resizer", "tiling"]
     KEEP_ASPECT_RATIO_RESIZER_FIELD_NUMBER: _ClassVar[int]
     FIXED_SHAPE_RESIZER_FIELD_NUMBER: _ClassVar[int]
     IDENTITY_RESIZER_FIELD_NUMBER: _ClassVar[int]
     CONDITIONAL_SHAPE_RESIZER_FIELD_NUMBER: _ClassVar[int]
     PAD_TO_MULTIPLE_RESIZER_FIELD_NUMBER: _ClassVar[int]
+    TILING_FIELD_NUMBER: _ClassVar[int]
     keep_aspect_ratio_resizer: KeepAspectRatioResizer
     fixed_shape_resizer: FixedShapeResizer
     identity_resizer: IdentityResizer
     conditional_shape_resizer: ConditionalShapeResizer
     pad_to_multiple_resizer: PadToMultipleResizer
-    def __init__(self, keep_aspect_ratio_resizer: _Optional[_Union[KeepAspectRatioResizer, _Mapping]] = ..., fixed_shape_resizer: _Optional[_Union[FixedShapeResizer, _Mapping]] = ..., identity_resizer: _Optional[_Union[IdentityResizer, _Mapping]] = ..., conditional_shape_resizer: _Optional[_Union[ConditionalShapeResizer, _Mapping]] = ..., pad_to_multiple_resizer: _Optional[_Union[PadToMultipleResizer, _Mapping]] = ...) -> None: ...
+    tiling: Tiling
+    def __init__(self, keep_aspect_ratio_resizer: _Optional[_Union[KeepAspectRatioResizer, _Mapping]] = ..., fixed_shape_resizer: _Optional[_Union[FixedShapeResizer, _Mapping]] = ..., identity_resizer: _Optional[_Union[IdentityResizer, _Mapping]] = ..., conditional_shape_resizer: _Optional[_Union[ConditionalShapeResizer, _Mapping]] = ..., pad_to_multiple_resizer: _Optional[_Union[PadToMultipleResizer, _Mapping]] = ..., tiling: _Optional[_Union[Tiling, _Mapping]] = ...) -> None: ...
+
+class Tiling(_message.Message):
+    __slots__ = ["size", "overlap"]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_FIELD_NUMBER: _ClassVar[int]
+    size: int
+    overlap: int
+    def __init__(self, size: _Optional[int] = ..., overlap: _Optional[int] = ...) -> None: ...
 
 class KeepAspectRatioResizer(_message.Message):
     __slots__ = ["min_dimension", "max_dimension", "resize_method", "pad_to_max_dimension", "convert_to_grayscale", "per_channel_pad_value"]
