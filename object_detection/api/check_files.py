@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from object_detection import console, files, photos
-from object_detection.architectures import restore
+from object_detection.architectures import fine_tuning
 from object_detection.config import anchor_fit, metric_names, sources
 from object_detection.config.pipeline import Pipeline
 from object_detection.engine import devices
@@ -67,7 +67,8 @@ def _write_samples(pipeline: Pipeline, dataset: RecordDataset, folder: str) -> s
     return f"Wrote {SAMPLES} samples to {folder}, as the model will see them."
 
 
-def _check_model(pipeline: Pipeline, job: TrainingJob, images: int) -> Iterator[str]:
+def _check_model(pipeline: Pipeline, job: TrainingJob, training: Survey | None) -> Iterator[str]:
+    images, names = (len(training.names), training.source.labels.names) if training else (0, {})
     message, config = pipeline.message, pipeline.message.train_config
     graph = StepGraph(message.model, config, job.script, pipeline.place, message.graph_rewriter)
     graph.build(devices.choose(1, True, None), 1)
@@ -86,7 +87,7 @@ def _check_model(pipeline: Pipeline, job: TrainingJob, images: int) -> Iterator[
     if archive and not files.is_folder(download.folder_of(archive)):
         yield f"Training will first download {archive.name}."
     elif config.fine_tune_checkpoint:
-        restore.for_fine_tuning(config, graph.weights.shapes, place)
+        graph.fine_tuned(fine_tuning.read(config, message.model, place), names)
 
 
 def _check_training_set(
@@ -138,4 +139,4 @@ def check(
             yield _write_samples(pipeline, training.dataset, samples_folder)
     if is_sound:
         with findings.collecting():
-            yield from _check_model(pipeline, job, len(training.names) if training else 0)
+            yield from _check_model(pipeline, job, training)

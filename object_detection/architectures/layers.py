@@ -60,9 +60,9 @@ class LayerBuilder:
         """Returns the builder of a backbone's stage, of which the stem is number 1."""
         return self.replace(frozen=number <= self.frozen_stages)
 
-    def per_class(self, background: int = 0, width: int = 1) -> LayerBuilder:
+    def per_class(self, background: int = 0, width: int = 1, is_score: bool = True) -> LayerBuilder:
         """Returns a builder of layers with `width` outputs for each class, after `background`."""
-        return self.replace(class_axis=ClassAxis(background, width))
+        return self.replace(class_axis=ClassAxis(background, width, is_score))
 
     def scoped(self, name: str, op_name: str = "") -> LayerBuilder:
         return self.replace(

@@ -28,7 +28,7 @@ def predict(
     for name in names[:-1]:
         x = builder.conv(x, name, config.mask_prediction_conv_depth or between, 3)
     masks = 1 if config.masks_are_class_agnostic else num_classes
-    builder = builder if config.masks_are_class_agnostic else builder.per_class()
+    builder = builder if config.masks_are_class_agnostic else builder.per_class(is_score=False)
     x = tf.transpose(builder.linear().conv(x, names[-1], masks, 3), [0, 3, 1, 2])
     return roi_heads.of_class(tf.reshape(x, [-1, int(classes.shape[1]), masks, *size]), classes)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from object_detection.architectures import first_release, tf2_names
+from object_detection.architectures.hyperparams import constant
 from object_detection.architectures.interface import DetectionModel, GroundTruth, Images, Loss
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.arrays import Array
@@ -17,12 +18,12 @@ from object_detection.runtime import tf
 
 
 def create(config: model_pb2.DetectionModel, builder: LayerBuilder) -> DetectionModel:
-    """Returns the config's model, whose methods add its layers to the present graph."""
-    detector, dialect = pipeline.detector(config), pipeline.dialect(config)
-    if resizers.aligns_corners(detector.image_resizer) and dialect == dialects.TF1:
-        first_release.flag(builder.weights)  # Whoever resizes the images reads it.
-    names = tf2_names.Names(detector) if dialect.object_keys else None
-    builder = builder.replace(dialect=dialect, tf2_names=names)
+    """Returns the config's model in the builder's dialect. Its methods add layers to the graph."""
+    detector, dialect = pipeline.detector(config), builder.dialect
+    if first_release.differs(config):
+        is_first = constant(dialect == dialects.FIRST_RELEASE)
+        builder.weights.get(first_release.FLAG, (), is_first, trainable=False)
+    builder = builder.replace(tf2_names=tf2_names.Names(detector) if dialect.object_keys else None)
     model: DetectionModel = catalog.family(config).model.load()(detector, builder)
     return model
 

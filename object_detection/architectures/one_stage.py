@@ -6,7 +6,7 @@ import dataclasses
 
 import numpy as np
 
-from object_detection.architectures import first_release, interface
+from object_detection.architectures import interface
 from object_detection.architectures.interface import (
     DensePredictions,
     FeatureMaps,
@@ -18,7 +18,7 @@ from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes import anchors, geometry, nms
 from object_detection.config import catalog
 from object_detection.inputs import resizers
-from object_detection.protos import ssd_pb2
+from object_detection.protos import image_resizer_pb2, ssd_pb2
 from object_detection.runtime import tf
 
 
@@ -26,6 +26,11 @@ def box_coder_scales(config: ssd_pb2.Ssd) -> tuple[float, float, float, float]:
     coder = config.box_coder.faster_rcnn_box_coder
     scales = (coder.y_scale, coder.x_scale, coder.height_scale, coder.width_scale)
     return scales if config.HasField("box_coder") else (1.0, 1.0, 1.0, 1.0)
+
+
+def pads(resizer: image_resizer_pb2.ImageResizer) -> bool:
+    to_square = resizer.keep_aspect_ratio_resizer.pad_to_max_dimension
+    return to_square or resizer.HasField("pad_to_multiple_resizer")
 
 
 def _pad_to_multiple(x: tf.Tensor, multiple: int) -> tf.Tensor:
@@ -65,15 +70,8 @@ class OneStageModel:
         x = interface.normalized(images.pixels, self._extractor.preprocessing)
         if x.shape[-1] == 1:
             x += 1e-4  # The old trainers normalize first, and grey's weights add up to 0.9999.
-        resizer, builder = self._config.image_resizer, self._builder
-        pads = resizer.keep_aspect_ratio_resizer.pad_to_max_dimension
-        pads |= resizer.HasField("pad_to_multiple_resizer")
-        if pads and builder.dialect.pads_after_normalizing:
-            plain = x
+        if self._builder.dialect.pads_after_normalizing and pads(self._config.image_resizer):
             x = _with_plain_padding(x, images)
-            if not builder.dialect.object_keys:
-                padded = x
-                x = first_release.choose(builder.weights, lambda: plain, lambda: padded)
         return Images(x, images.sizes)
 
     def _feature_maps(self, x: tf.Tensor) -> FeatureMaps:
@@ -93,17 +91,9 @@ class OneStageModel:
     def predict(self, images: Images, groundtruth: GroundTruth | None = None) -> DensePredictions:
         config, builder = self._config, self._builder
         maps, size = self._feature_maps(images.pixels), anchors.size_of(images.pixels)
-        generate = self._parts.anchors.load()
-        grids = generate(config.anchor_generator, maps, size, False)
         sizes_vary = resizers.static_shape(config.image_resizer)[0] is None
-        multiscale = config.anchor_generator.HasField("multiscale_anchor_generator")
-        if builder.dialect.centres_anchors and sizes_vary and multiscale:
-            boxes = first_release.choose(
-                builder.weights,
-                lambda: grids.boxes,
-                lambda: generate(config.anchor_generator, maps, size, True).boxes,
-            )
-            grids = dataclasses.replace(grids, boxes=boxes)
+        centred = builder.dialect.centres_anchors and sizes_vary
+        grids = self._parts.anchors.load()(config.anchor_generator, maps, size, centred)
         columns = config.num_classes + self.background
         outputs = vars(self._parts.head.load()(config, builder, maps, grids.per_cell, columns))
         if builder.doubles_image:

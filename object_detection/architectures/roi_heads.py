@@ -61,7 +61,7 @@ def fully_connected(
         layer.dense(builder.dropout(x, name, config), name, width)
         for layer, name, width in (
             (
-                builder if shared else builder.per_class(0, 4),
+                builder if shared else builder.per_class(0, 4, False),
                 "BoxEncodingPredictor",
                 4 if shared else 4 * classes,
             ),
@@ -97,6 +97,6 @@ def position_sensitive(
     x = builder.conv(features, "reduce_depth", config.depth)
     bins = config.num_spatial_bins_height * config.num_spatial_bins_width
     linear = builder.with_hyperparams(activation=None)
-    boxes = linear.per_class(0, 4).conv(x, "refined_locations", bins * 4 * classes)
+    boxes = linear.per_class(0, 4, False).conv(x, "refined_locations", bins * 4 * classes)
     logits = linear.per_class(1).conv(x, "class_predictions", bins * (classes + 1))
     return _by_image(_vote(config, boxes, regions), _vote(config, logits, regions), regions)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from object_detection.architectures import first_release
 from object_detection.architectures.interface import FeatureMaps, HeadOutputs
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos import box_predictor_pb2 as pb
@@ -15,18 +14,6 @@ from object_detection.runtime import tf
 Outputs = tuple[tf.Tensor, tf.Tensor]
 """These are box encodings and class logits."""
 _SHARED = "WeightSharedConvolutionalBoxPredictor"
-
-
-def _tower_builder(builder: LayerBuilder) -> LayerBuilder:
-    """TF1's towers use ReLU6 whatever the config says."""
-    own = builder.params.activation or tf.identity
-    if not builder.dialect.relu6_towers or own is tf.nn.relu6:
-        return builder
-    return builder.with_hyperparams(
-        activation=lambda x: first_release.choose(
-            builder.weights, lambda: own(x), lambda: tf.nn.relu6(x)
-        )
-    )
 
 
 def _convolutional_head(
@@ -70,11 +57,13 @@ def _weight_shared_head(
     if builder.dialect.unstyled_separable_layers and config.use_depthwise:
         outputs = outputs if config.apply_conv_hyperparams_to_heads else outputs.unstyled()
         builder = builder.with_hyperparams(styles_pointwise=config.apply_conv_hyperparams_pointwise)
+    inner = builder
+    if builder.dialect.relu6_towers:
+        inner = builder.with_hyperparams(activation=tf.nn.relu6)
 
     def tower(x: tf.Tensor, name: str) -> tf.Tensor:
         for index in range(config.num_layers_before_predictor):
             norm_name = f"BatchNorm/feature_{level}"
-            inner = _tower_builder(builder)
             x = layer(inner, x, f"{name}/conv2d_{index}", config.depth, kernel, norm_name=norm_name)
         return x
 

@@ -58,6 +58,8 @@ class ClassAxis:
 
     background: int
     width: int
+    is_score: bool
+    """Whether the outputs are the classes' logits, and not their boxes or masks."""
 
 
 @dataclass(frozen=True)

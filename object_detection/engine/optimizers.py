@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from object_detection.architectures.restore import AVERAGE
-from object_detection.architectures.weights import Variable
+from object_detection.architectures.weights import Variable, Weight
 from object_detection.arrays import Array
 from object_detection.config.pipeline import oneof
 from object_detection.protos import optimizer_pb2
@@ -67,8 +67,13 @@ class Optimizer:
     """It owns the slot variables of the weights that are trained, and builds their update."""
 
     def __init__(
-        self, config: optimizer_pb2.Optimizer, trained: Sequence[Variable], as_keras: bool = False
+        self,
+        config: optimizer_pb2.Optimizer,
+        trained: Sequence[Variable],
+        as_keras: bool = False,
+        statistics: Sequence[Weight] = (),
     ) -> None:
+        """`statistics` are those that batch norm updates."""
         name, options = oneof(config)
         self._config, self._trained, self._as_keras = config, trained, as_keras
         self._algorithm = (_KERAS_ALGORITHMS if as_keras else _ALGORITHMS)[name]
@@ -78,8 +83,10 @@ class Optimizer:
         for variable in trained:
             for suffix, value in self._algorithm.slots.values():
                 self._add_slot(variable.name + suffix, variable.shape, variable.device, value)
-            if config.use_moving_average:
-                self._add_slot(variable.name + AVERAGE, variable.shape, variable.device, 0)
+        self._statistics = statistics if config.average_batch_norm_statistics else ()
+        averaged = [*trained, *(one.variable for one in self._statistics)]
+        for variable in averaged if config.use_moving_average else ():
+            self._add_slot(variable.name + AVERAGE, variable.shape, variable.device, 0)
         for power, constant in self._algorithm.powers.items():
             self._add_slot(power, (), trained[0].device, self._constants[constant])
 
@@ -93,11 +100,20 @@ class Optimizer:
         return np.full(self.slots[name].shape, self._initial[name], np.float32)
 
     def _pull(self, step: Variable) -> tf.Tensor:
-        """Returns one less the moving average's decay, which in TF2 is lower in the first steps."""
-        pull = tf.constant(1 - self._config.moving_average_decay)
-        if self._as_keras and self._config.use_moving_average:
-            return tf.maximum(pull, 9 / (tf.cast(step.read(), tf.float32) + 11))
-        return pull
+        """Returns one less the moving average's decay, which may be lower in the first steps."""
+        config, done = self._config, tf.cast(step.read(), tf.float32)
+        pull = tf.constant(1 - config.moving_average_decay)
+        if warmup := config.moving_average_warmup_steps:
+            return pull + config.moving_average_decay * tf.exp(-(done + 1) / warmup)
+        return tf.maximum(pull, 9 / (done + 11)) if self._as_keras else pull
+
+    def _follow(self, variable: Variable, value: tf.Tensor, pull: tf.Tensor) -> tf.Operation:
+        average = self.slots[variable.name + AVERAGE]
+        with variable.on_device():
+            gap = average.read() - value
+            return tf.raw_ops.ResourceApplyGradientDescent(
+                var=average.handle, alpha=pull, delta=gap
+            )
 
     def apply(
         self, gradients: Mapping[str, tf.Tensor], learning_rate: tf.Tensor, step: Variable
@@ -117,13 +133,13 @@ class Optimizer:
                 update = algorithm.operation(
                     var=variable.handle, grad=gradients[variable.name], **slots, **shared
                 )
-                if average := self.slots.get(variable.name + AVERAGE):
-                    with tf.control_dependencies([update]):
-                        gap = average.read() - variable.read()
-                    update = tf.raw_ops.ResourceApplyGradientDescent(
-                        var=average.handle, alpha=pull, delta=gap
-                    )
+            if self._config.use_moving_average:
+                with tf.control_dependencies([update]):
+                    update = self._follow(variable, variable.read(), pull)
             updates.append(update)
+        if self._config.use_moving_average:
+            # The values from before this step, since a later read would race with their update.
+            updates += [self._follow(one.variable, one.value, pull) for one in self._statistics]
         for power, constant in algorithm.powers.items():
             updates.append(self.slots[power].assign(shared[power] * shared[constant]))
         return tf.group(updates)

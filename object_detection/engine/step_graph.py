@@ -10,12 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from object_detection import runtime
-from object_detection.architectures import model, quantization, tf2_names
+from object_detection.architectures import fine_tuning, model, quantization, tf2_names
 from object_detection.architectures.layers import LayerBuilder
+from object_detection.architectures.weight_sources import StoredWeights
 from object_detection.architectures.weights import Loader, Variable, Weights
 from object_detection.arrays import Array
+from object_detection.config import pipeline
+from object_detection.config.dialects import Dialect
 from object_detection.config.metric_names import REGULARIZATION, TOTAL_LOSS
-from object_detection.config.pipeline import dialect, predicts_masks
 from object_detection.config.scripts import Script
 from object_detection.console import log
 from object_detection.engine import cpu_gradients
@@ -29,6 +31,7 @@ from object_detection.runs.bundle import Values
 from object_detection.runtime import tf
 
 STEP = "global_step"
+FINE_TUNE = "train_config.fine_tune_checkpoint"
 
 
 def clip_gradients(gradients: Sequence[tf.Tensor], limit: float, jointly: bool) -> list[tf.Tensor]:
@@ -58,9 +61,14 @@ class StepGraph:
         rewriter: GraphRewriter | None = None,
     ) -> None:
         self.config, self._rewriter = config, rewriter or GraphRewriter()
-        self._model_config, self._script, self._place = model_config, script, place
+        self.model_config, self._script, self.place = model_config, script, place
+        self.dialect: Dialect | None = None
+        """The dialect that the graph has been built in."""
 
-    def build(self, layout: DeviceLayout, batch_size: int) -> StepGraph:
+    def build(
+        self, layout: DeviceLayout, batch_size: int, dialect: Dialect | None = None
+    ) -> StepGraph:
+        self.dialect = dialect = dialect or pipeline.dialect(self.model_config)
         overrides = {} if layout.use_gpu else cpu_gradients.overrides(layout.bfloat16)
         with (
             runtime.new_graph() as self.graph,
@@ -71,7 +79,9 @@ class StepGraph:
             self.step = Variable(STEP, (), layout.variables[0], tf.int64)
             self.learning_rate = tf.placeholder(tf.float32, (), "learning_rate")
             self._inputs: list[model.Inputs] = []
-            self.losses, first_clone = self._forward(layout, batch_size)
+            self.losses, first_clone = self._forward(layout, batch_size, dialect)
+            updated = {update.inputs[0] for update in first_clone.updates}
+            statistics = [w for w in self.weights.by_name.values() if w.variable.handle in updated]
             # As in TF1, batch norm's statistics and the learnt ranges follow the first clone.
             self.batch_norm_updates = first_clone.updates
             if first_clone.quantizer:
@@ -80,7 +90,7 @@ class StepGraph:
             self.gradients = self._gradients(len(layout.clones) > 1)
             trained = [self.weights.by_name[name].variable for name in self.gradients]
             self.optimizer = Optimizer(
-                self.config.optimizer, trained, dialect(self._model_config).keras_optimizers
+                self.config.optimizer, trained, dialect.keras_optimizers, statistics
             )
             weights = (weight.variable for weight in self.weights.by_name.values())
             self.variables = [*weights, *self.optimizer.slots.values(), self.step]
@@ -90,15 +100,17 @@ class StepGraph:
         return self
 
     def _forward(
-        self, layout: DeviceLayout, batch_size: int
+        self, layout: DeviceLayout, batch_size: int, dialect: Dialect
     ) -> tuple[dict[str, tf.Tensor], LayerBuilder]:
-        config, clones, builders = self._model_config, [], []
+        config, clones, builders = self.model_config, [], []
         for device in layout.clones:
             with tf.device(device):
                 size = batch_size // len(layout.clones)
-                inputs = model.Inputs(config, size, predicts_masks(config), layout.stages)
+                inputs = model.Inputs(config, size, pipeline.predicts_masks(config), layout.stages)
                 quantizer = quantization.quantizer(self._rewriter, self.weights, training=True)
-                builder = LayerBuilder(self.weights, True, inputs.seeds, quantizer=quantizer)
+                builder = LayerBuilder(
+                    self.weights, True, inputs.seeds, quantizer=quantizer, dialect=dialect
+                )
                 network = model.create(config, builder)
                 clones.append(network.losses(inputs.predict(network), inputs.groundtruth))
             self._inputs.append(inputs)
@@ -115,7 +127,7 @@ class StepGraph:
             matches = {name for name in names if pattern and find(pattern, name)}
             if not matches:
                 log.warning(
-                    f'{self._place(f"train_config.{field}[{index}]")}: "{pattern}" matches no '
+                    f'{self.place(f"train_config.{field}[{index}]")}: "{pattern}" matches no '
                     f"variable. Names look like {names[0]}"
                     + ("." if anywhere else ", and a pattern must match from their start.")
                 )
@@ -129,7 +141,7 @@ class StepGraph:
         trained -= self._matching("freeze_variables", frozen, names)
         if not trained:
             raise InputError(
-                f"{self._place('train_config')}: freeze_variables and update_trainable_variables "
+                f"{self.place('train_config')}: freeze_variables and update_trainable_variables "
                 "leave nothing to train. Change their patterns."
             )
         return [name for name in names if name in trained]
@@ -212,6 +224,13 @@ class StepGraph:
     @property
     def checkpoint_bytes(self) -> int:
         return sum(4 * int(np.prod(one.shape)) for one in self.variables)
+
+    def fine_tuned(self, stored: StoredWeights, names: Mapping[int, str]) -> Values:
+        """Returns what the model takes of fine_tune_checkpoint. `names` are its classes'."""
+        count = pipeline.detector(self.model_config).num_classes
+        classes = {number: names.get(number, "") for number in range(1, count + 1)}
+        shapes, axes, place = self.weights.shapes, self.weights.class_axes, self.place(FINE_TUNE)
+        return fine_tuning.starting_values(self.config, stored, shapes, axes, classes, place)
 
     def completed(self, known: Values, step: int, seed: int) -> Values:
         """Returns a value for every variable: those that are known, and fresh ones for the rest."""

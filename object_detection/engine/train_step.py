@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from object_detection import gpu
-from object_detection.architectures import first_release
+from object_detection.architectures import fine_tuning, first_release, restore
 from object_detection.config.pipeline import oneof
+from object_detection.console import log
 from object_detection.engine import schedules
 from object_detection.engine.devices import DeviceLayout
 from object_detection.engine.state import StepResult
-from object_detection.engine.step_graph import STEP, StepGraph
-from object_detection.inputs.batches import TrainingBatches
+from object_detection.engine.step_graph import FINE_TUNE, STEP, StepGraph
+from object_detection.inputs.batches import Batch, TrainingBatches
 from object_detection.parallel import prefetch
 from object_detection.runs.async_saver import Snapshot
 from object_detection.runs.bundle import Values
@@ -38,6 +40,47 @@ class TrainStep:
         self.seconds_waited = 0.0
         """Steps have waited this long for their batches."""
         self._train_op: Any = None
+        self._session: tf.Session = None
+        self._calibrate: Callable[[Values, Iterator[Batch]], Values] | None = None
+
+    def build(self, stored: Mapping[str, object]) -> None:
+        """Builds the graph in the dialect of these stored weights, unless it has that already."""
+        graph, size = self.graph, self.batches._size
+        dialect = first_release.dialect(graph.model_config, stored)
+        if dialect == graph.dialect:
+            return
+        graph.build(self.layout, size, dialect)
+        if self.layout.bfloat16 and graph.gains_from_bfloat16:
+            log.info("Convolutions run in bfloat16.")
+        elif self.layout.bfloat16:
+            log.warning(
+                f"{graph.place('train_config.use_bfloat16')}: bfloat16 would slow this model down, "
+                "since many of its layers have a depth that is no multiple of 16. Training in "
+                "float32."
+            )
+            self.layout = dataclasses.replace(self.layout, bfloat16=False)
+            graph.build(self.layout, size, dialect)
+        self.batches.first_release, self._train_op = dialect.unaligned_resizer, None
+        if self._session:  # A cluster's worker hears of the dialect once it is connected.
+            self._session.close()
+            self._connect()
+
+    def resumed(self, values: Values, prefix: str) -> Values:
+        """Builds the graph for a run's checkpoint, and returns the values to go on with."""
+        graph, self._calibrate = self.graph, None
+        values = restore.migrated(values, graph.model_config, prefix)
+        self.build(values)
+        return restore.for_resuming(
+            values, graph.model_config, graph.weights.shapes, graph.slot_shapes, prefix
+        )
+
+    def fine_tuned(self) -> Values:
+        """Builds the graph for fine_tune_checkpoint, and returns the values to start with."""
+        graph = self.graph
+        stored = fine_tuning.read(graph.config, graph.model_config, graph.place(FINE_TUNE))
+        self.build(stored.values)
+        self._calibrate = stored.calibrate
+        return graph.fine_tuned(stored, self.batches.dataset.source.labels.names)
 
     def _build_train_op(self) -> Any:
         return self.graph.update(self.graph.gradients), self.graph.batch_norm_updates
@@ -46,22 +89,34 @@ class TrainStep:
         config = self.layout.session_config(self.graph.gains_from_fusing)
         return tf.Session(graph=self.graph.graph, config=config)
 
-    @contextlib.contextmanager
-    def connected(self) -> Iterator[None]:
+    def _connect(self) -> None:
         if self._train_op is None:
             with self.graph.graph.as_default(), tf.device(self.layout.host):
                 self._train_op = self._build_train_op()
-        with (
-            contextlib.closing(self._new_session()) as self._session,
-            ThreadPoolExecutor(1, "snapshot") as self._copier,
-        ):
-            yield
+        self._session = self._new_session()
+
+    @contextlib.contextmanager
+    def connected(self) -> Iterator[None]:
+        if self.graph.dialect is None:
+            self.build({})
+        self._connect()
+        try:
+            with ThreadPoolExecutor(1, "snapshot") as self._copier:
+                yield
+        finally:
+            self._session.close()
+            self._session = None
 
     def load(self, values: Values, seed: int) -> None:
+        self.build(values)
+        if self._calibrate:
+            batches = (self.batches.after(seed, step) for step in itertools.count())
+            weights = {name: values[name] for name in self.graph.weights.by_name}
+            values = self.graph.completed(self._calibrate(weights, batches), 0, seed)
+            self._calibrate = None
         with gpu.explained("Loading the weights", self.layout.use_gpu):
             self.graph.loader.load(self._session, values)
         self.step = int(values[STEP])
-        self.batches.first_release = bool(values.get(first_release.FLAG))
 
     @contextlib.contextmanager
     def reading(self, seed: int) -> Iterator[None]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from object_detection import gpu, onednn, runtime
@@ -10,6 +12,7 @@ from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Loader, Weights
 from object_detection.arrays import Array
 from object_detection.config import pipeline
+from object_detection.config.dialects import Dialect
 from object_detection.config.metric_names import TOTAL_LOSS
 from object_detection.evaluation.structures import Detections
 from object_detection.inputs import batches, resizers
@@ -35,11 +38,12 @@ class GraphPredictor:
         self._rewriter = rewriter or GraphRewriter()
         self._regularizes, self._use_gpu = regularizes, use_gpu
         self._session: tf.Session | None = None
-        self._with_masks = self._first_release = False
+        self._dialect = pipeline.dialect(config)
+        self._built_for: tuple[bool, Dialect] | None = None
         self._regularization = 0.0
 
     def build(self, with_masks: bool) -> tf.Session:
-        if self._session and with_masks == self._with_masks:
+        if self._session and self._built_for == (with_masks, self._dialect):
             return self._session
         self.close()
         with runtime.new_graph() as graph:
@@ -49,6 +53,7 @@ class GraphPredictor:
             builder = LayerBuilder(
                 self._weights,
                 seeds=inputs.seeds,
+                dialect=self._dialect,
                 winograd_on_crops=on_cpu,
                 doubles_image=on_cpu and onednn.is_slow_on_one_image(),
                 quantizer=quantization.quantizer(self._rewriter, self._weights),
@@ -61,17 +66,17 @@ class GraphPredictor:
             self._outputs += [] if found.masks is None else [found.masks]
             self._penalty = self._weights.regularization()
             self._loader = Loader([weight.variable for weight in self._weights.by_name.values()])
-        self._with_masks = with_masks
+        self._built_for = with_masks, self._dialect
         self._session = tf.Session(graph=graph, config=runtime.session_config(self._use_gpu))
         return self._session
 
     def load(self, values: Values, source: str, with_masks: bool) -> None:
+        self._dialect = first_release.dialect(self._config, values)
         session = self.build(with_masks)
         shapes = self._weights.shapes
         weights = restore.for_inference(values, self._config, shapes, self._averages, source)
         with gpu.explained("The evaluation", self._use_gpu):
             self._loader.load(session, weights)
-        self._first_release = bool(values.get(first_release.FLAG))
         if self._regularizes:
             self._regularization = float(session.run(self._penalty))
 
@@ -79,7 +84,9 @@ class GraphPredictor:
         assert self._session is not None, "load comes first"
         config = pipeline.detector(self._config)
         seed = np.array([number, 0])
-        resized = batches.resize(example, config.image_resizer, seed, self._first_release)
+        resized = batches.resize(
+            example, config.image_resizer, seed, self._dialect.unaligned_resizer
+        )
         feed = self._inputs.feed(batches.collate([resized], config.num_classes))
         with gpu.explained("The evaluation", self._use_gpu):
             losses, (is_valid, *outputs) = self._session.run((self._losses, self._outputs), feed)
@@ -87,12 +94,18 @@ class GraphPredictor:
         losses[TOTAL_LOSS] = sum(losses.values()) + self._regularization
         return losses, Detections(*(one[0][is_valid[0]] for one in outputs))
 
+    def predict(self, images: Sequence[Array]) -> list[Detections]:
+        """Takes uint8 [H, W, 3] images of any sizes. Several threads may call it at once."""
+        return [self.detect(image) for image in images]
+
     def detect(self, image: Array) -> Detections:
         """Takes an image without labels, as uint8 of [height, width, 3]."""
         assert self._session is not None, "load comes first"
         resizer, images = pipeline.detector(self._config).image_resizer, self._inputs.images
         with runtime.eager():
-            resized = resizers.resize(tf.constant(image[None]), resizer, self._first_release)
+            resized = resizers.resize(
+                tf.constant(image[None]), resizer, self._dialect.unaligned_resizer
+            )
         pixels, size = map(np.asarray, resized)
         feed = {images.pixels: pixels, images.sizes: size[None]}
         is_valid, *outputs = self._session.run(self._outputs, feed)

@@ -91,8 +91,8 @@ def _outputs(
 ) -> list[tf.Tensor]:
     # TensorFlow could resize uint8 as it is, but converters to other formats cannot.
     images = tf.cast(images, tf.float32)
-    is_old = bool((builder.weights.constants or {}).get(first_release.FLAG))
-    pixels, size = resizers.resize(images, pipeline.detector(config).image_resizer, is_old)
+    resizer = pipeline.detector(config).image_resizer
+    pixels, size = resizers.resize(images, resizer, builder.dialect.unaligned_resizer)
     sizes = tf.tile(size[None], [tf.shape(pixels)[0], 1])
     network = model.create(config, builder)
     found = network.postprocess(network.predict(network.preprocess(Images(pixels, sizes))), sizes)
@@ -107,15 +107,18 @@ def _outputs(
         outputs["raw_detection_boxes"] = found.raw_boxes
         outputs["raw_detection_scores"] = found.raw_scores
         outputs["detection_multiclass_scores"] = found.multiclass_scores
-    if raw and pipeline.dialect(config).callable_export:
+    if raw and builder.dialect.callable_export:
         outputs["detection_anchor_indices"] = tf.cast(found.candidates, tf.float32)
     return [tf.identity(value, name) for name, value in outputs.items() if value is not None]
 
 
-def layer_builder(weights: Weights, rewriter: GraphRewriter | None = None) -> LayerBuilder:
+def layer_builder(
+    config: model_pb2.DetectionModel, weights: Weights, rewriter: GraphRewriter | None = None
+) -> LayerBuilder:
     """With the rewriter of a model that is trained for quantization, it rounds as in training."""
     quantizer = quantization.quantizer(rewriter or GraphRewriter(), weights)
-    return LayerBuilder(weights, quantizer=quantizer)
+    dialect = first_release.dialect(config, weights.constants or {})
+    return LayerBuilder(weights, quantizer=quantizer, dialect=dialect)
 
 
 def one_stage_model(
@@ -123,7 +126,8 @@ def one_stage_model(
 ) -> OneStageModel:
     """Returns a model with constant weights, for formats that take every cell's predictions."""
     return cast(
-        OneStageModel, model.create(config, layer_builder(Weights(constants=values), rewriter))
+        OneStageModel,
+        model.create(config, layer_builder(config, Weights(constants=values), rewriter)),
     )
 
 
@@ -132,7 +136,9 @@ def weight_shapes(
 ) -> dict[str, tuple[int, ...]]:
     with portable_graph():
         weights = Weights()
-        _outputs(config, layer_builder(weights, rewriter), tf.placeholder(tf.uint8, ANY_IMAGES))
+        _outputs(
+            config, layer_builder(config, weights, rewriter), tf.placeholder(tf.uint8, ANY_IMAGES)
+        )
     return weights.shapes
 
 
@@ -149,5 +155,7 @@ def build(
         spec = input_spec(input_type, shape, input_type)
         entry = tf.placeholder(spec.dtype, spec.shape, spec.name)
         images = images_of(entry, input_type, shape)
-        outputs = _outputs(config, layer_builder(Weights(constants=values), rewriter), images, raw)
+        outputs = _outputs(
+            config, layer_builder(config, Weights(constants=values), rewriter), images, raw
+        )
     return InferenceGraph(pruned(graph, outputs), entry, outputs)

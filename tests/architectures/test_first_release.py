@@ -11,10 +11,21 @@ import numpy as np
 import pytest
 from google.protobuf import text_format
 
-from object_detection.config import pipeline
+from object_detection.architectures import first_release, restore
+from object_detection.config import dialects, loader, pipeline, scripts, sources
+from object_detection.engine import devices
+from object_detection.engine.distributed import steps
+from object_detection.engine.distributed.cluster import Cluster
+from object_detection.engine.step_graph import StepGraph
+from object_detection.errors import Findings
+from object_detection.evaluation.eval_graph import GraphPredictor
 from object_detection.exporting import inference_graph
+from object_detection.inputs.batches import TrainingBatches
+from object_detection.inputs.dataset import RecordDataset
 from object_detection.runs import bundle
+from object_detection.runtime import tf
 from tests import support
+from tests.engine.distributed.test_cluster import addresses
 
 STORED = support.ROOT / "tests" / "stored"
 PYRAMID = f"""feature_extractor {{ type: "%s" fpn {{ max_level: 5 }} }}
@@ -92,3 +103,83 @@ def test_its_detections_stay_and_a_newer_models_differ(name, tmp_path):
     support.cli("export", *flags, "--noself_check")
     scores = support.run_frozen(tmp_path / "again", PICTURE)["detection_scores"][0, :3]
     np.testing.assert_allclose(scores, np.array(then)[:, 4], atol=1e-4)
+
+
+def first_release_run(name, project):
+    """Leaves such a model as the project's run, and returns its config's model block."""
+    project.run.mkdir()
+    write_model(name, project.run)
+    shutil.copy(STORED / "run_v1/model.ckpt-2.meta", project.run / "model.ckpt-1.meta")
+    message = text_format.Parse((project.run / "pipeline.config").read_text(), pipeline.Message())
+    return message.model
+
+
+def evaluated(model, prefix):
+    predictor = GraphPredictor(model, False, False, False)
+    predictor.load(restore.read_weights(prefix, "the test"), prefix, False)
+    (found,) = predictor.predict(PICTURE)
+    predictor.close()
+    return np.column_stack([found.boxes, found.scores])[:3]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "padding",
+        *(pytest.param(n, marks=pytest.mark.exhaustive) for n in CHANGES if n != "padding"),
+    ],
+)
+def test_it_is_evaluated_fine_tuned_and_resumed_as_it_was(name, project):
+    then = json.loads((STORED / "detections_v1.json").read_text())[name]
+    model, old = first_release_run(name, project), f"{project.run.as_posix()}/model.ckpt-1"
+    np.testing.assert_allclose(evaluated(model, old), then, atol=1e-4)
+
+    def loss(run, train):
+        project.configure(f"seed: 1 {train}", model=pipeline.to_text(model)).train(run=run)
+        return support.events(run, "train")[0]["metrics"]["Losses/TotalLoss"]
+
+    tuned = project.folder / "tuned"
+    loss(tuned, f'num_steps: 1 fine_tune_checkpoint_type: "full" fine_tune_checkpoint: "{old}"')
+    np.testing.assert_allclose(evaluated(model, f"{tuned}/model.ckpt-0"), then, atol=1e-4)
+
+    # The migrated weights go on exactly as the old ones do, and without the mark they do not.
+    losses, start = {}, support.weights(tuned, 0)
+    for mark in (1, 0) if first_release.FLAG in start else (1,):
+        folder = project.folder / f"marked-{mark}"
+        folder.mkdir()
+        values = start | {first_release.FLAG: np.array(mark, np.float32)}
+        bundle.write(values, f"{folder}/model.ckpt-1", f"{folder}/model.ckpt-1.meta")
+        losses[mark] = loss(folder, "num_steps: 2")
+    assert loss(project.run, "num_steps: 2") == losses[1] != losses.get(0)
+
+
+@pytest.mark.exhaustive
+def test_a_clusters_worker_hears_of_it(project):
+    model = first_release_run("conditional", project)
+    message = text_format.Parse(project.text(model=pipeline.to_text(model)), pipeline.Message())
+    project.config.write_text(pipeline.to_text(message))
+    config = loader.load(pipeline.Source(str(project.config)))
+    dataset, hosts = (
+        RecordDataset(sources.training_set(config, Findings())),
+        addresses(chief=1, worker=1, ps=1),
+    )
+
+    def member(job):
+        place = Cluster(job, 0, int(job == "worker"), 2, 1, hosts)
+        graph = StepGraph(model, message.train_config, scripts.LEGACY, str)
+        batches = TrainingBatches(config.detector, message.train_config, dataset, 1)
+        return steps.AsynchronousStep(graph, devices.choose(1, True, place), batches, place)
+
+    server = steps.start_server(Cluster("ps", 0, 0, 2, 1, hosts), tf.ConfigProto())
+    chief, worker, prefix = member("chief"), member("worker"), f"{project.run}/model.ckpt-1"
+    values = chief.resumed(bundle.read(prefix), prefix)
+    with chief.connected(), worker.connected():
+        chief.load(chief.graph.completed(values, 1, 0), 0)
+        with chief.reading(0):
+            chief.run(5)
+        assert worker.graph.dialect == dialects.TF1
+        worker.read_status()
+        assert worker.graph.dialect == dialects.FIRST_RELEASE and worker.batches.first_release
+        with worker.reading(0):
+            assert worker.contribute(5).step == 3
+    del server

@@ -43,13 +43,23 @@ def test_clipping(jointly, expected):
 
 
 @pytest.mark.parametrize(
-    ("is_tf2", "step", "decay"), [(False, 1, 0.3), (True, 1, 0.25), (True, 2, 0.3)]
+    ("as_keras", "warmup", "step", "decay"),
+    [
+        (False, 0, 1, 0.3),
+        (True, 0, 1, 0.25),
+        (True, 0, 2, 0.3),
+        (False, 4, 1, 0.3 * (1 - np.exp(-0.5))),
+    ],
 )
-def test_tf2s_moving_average_decays_less_at_first(is_tf2, step, decay):
-    text = "momentum_optimizer {} moving_average_decay: 0.3"
+def test_the_moving_average_may_decay_less_at_first(as_keras, warmup, step, decay):
+    text = (
+        f"momentum_optimizer {{}} moving_average_decay: 0.3 moving_average_warmup_steps: {warmup}"
+    )
     with tf.Graph().as_default(), tf.Session() as session:
         weight, counter = Variable("w", ()), Variable("step", (), dtype=tf.int64)
-        optimizer = Optimizer(text_format.Parse(text, optimizer_pb2.Optimizer()), [weight], is_tf2)
+        optimizer = Optimizer(
+            text_format.Parse(text, optimizer_pb2.Optimizer()), [weight], as_keras
+        )
         values = dict.fromkeys(["w", *optimizer.slots], 0) | {"step": step}
         Loader([weight, counter, *optimizer.slots.values()]).load(session, values)
         session.run(optimizer.apply({"w": tf.constant(1.0)}, tf.constant(1.0), counter))

@@ -11,7 +11,6 @@ import pytest
 from PIL import Image
 
 import object_detection as od
-from object_detection.boxes import geometry
 from object_detection.exporting import self_check, tflite_metadata
 from object_detection.exporting.exported_model import ExportedModel
 from object_detection.runtime import tf
@@ -112,9 +111,12 @@ def test_raw_outputs_hold_each_detection(exported):
 def test_the_self_check_tells_a_wrong_file(trained, monkeypatch):
     from object_detection.exporting import opencv
 
-    decode = geometry.decode
-    shifted = type("Shifted", (), {"decode": staticmethod(lambda *a: decode(*a) + 0.1)})
-    monkeypatch.setattr(opencv, "geometry", shifted)
+    def shifted(value, name):
+        return tf.identity(value + 0.1 * (name == "boxes"), name)
+
+    monkeypatch.setattr(
+        opencv, "tf", type("Tf", (), {**vars(tf), "identity": staticmethod(shifted)})
+    )
     log = export(trained.run, trained.folder / "export", "--opencv")
     assert "WARNING: opencv.onnx finds other things" in log and log.count("WARNING") == 1
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from object_detection.architectures import first_release
 from object_detection.architectures.weights import Variable
 from object_detection.console import log
 from object_detection.engine.devices import DeviceLayout
@@ -51,6 +52,8 @@ class ClusterStatus(NamedTuple):
     seed: int = 0
     rate_factor: int = _FIXED_POINT
     """Factor on the learning rate, in fixed point."""
+    first_release: int = 0
+    """Whether the stored model has the first release's dialect."""
 
 
 class SharedState:
@@ -93,10 +96,15 @@ class AsynchronousStep(TrainStep):
     ) -> None:
         super().__init__(graph, layout, batches)
         self.cluster = cluster
-        with graph.graph.as_default(), tf.device(layout.host):
-            self._shared, self._shared_step = SharedState(cluster), graph.step.read()
         self._server = None if cluster.master else start_server(cluster, layout.session_config())
         self._status = ClusterStatus()
+
+    def _build_train_op(self) -> Any:
+        self._shared, self._shared_step = SharedState(self.cluster), self.graph.step.read()
+        return self._build_contribution()
+
+    def _build_contribution(self) -> Any:
+        return super()._build_train_op()
 
     def _new_session(self) -> tf.Session:
         log.info("Connecting to the parameter servers. This waits until all of them are up.")
@@ -109,7 +117,9 @@ class AsynchronousStep(TrainStep):
         self._status = status
 
     def load(self, values: Values, seed: int) -> None:
-        self._publish(ClusterStatus(seed=seed))
+        self._publish(
+            ClusterStatus(seed=seed, first_release=int(values.get(first_release.FLAG, 0)))
+        )
         self._session.run(self._shared.reset)
         super().load(values, seed)
 
@@ -117,6 +127,7 @@ class AsynchronousStep(TrainStep):
         """Returns the chief's status, and catches up with the shared step."""
         status = ClusterStatus(*self._session.run(self._shared.status).tolist())
         if status.phase == Phase.RUNNING:
+            self.build({first_release.FLAG: status.first_release})
             self.rate_factor = status.rate_factor / _FIXED_POINT
             self._catch_up()
         return status
@@ -138,7 +149,7 @@ class AsynchronousStep(TrainStep):
     def run(self, last_step: int) -> StepResult:
         """Takes the chief's step."""
         factor = round(self.rate_factor * _FIXED_POINT)
-        status = ClusterStatus(Phase.RUNNING, last_step, self._status.seed, factor)
+        status = self._status._replace(phase=Phase.RUNNING, last_step=last_step, rate_factor=factor)
         if status != self._status:
             self._publish(status)
         self._catch_up()
@@ -158,7 +169,7 @@ class AsynchronousStep(TrainStep):
 class SynchronousStep(AsynchronousStep):
     """Gradients meet in accumulators, which drop stale ones. The chief applies their mean."""
 
-    def _build_train_op(self) -> Any:
+    def _build_contribution(self) -> Any:
         graph, self._needed = self.graph, self.graph.config.replicas_to_aggregate
         self._share = math.ceil(self._needed / self.cluster.workers)
         self._sent = (-1, 0)

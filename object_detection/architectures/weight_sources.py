@@ -1,0 +1,85 @@
+"""The table of the files that a new run can take its weights from."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.resources
+import posixpath
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from object_detection import files
+from object_detection.architectures import first_release, restore
+from object_detection.config import label_map, pipeline, sources
+from object_detection.config.parts import Part
+from object_detection.errors import InputError
+from object_detection.inputs.batches import Batch
+from object_detection.protos.model_pb2 import DetectionModel
+from object_detection.runs import checkpoint_paths, frozen_weights
+from object_detection.runs.bundle import Values
+from object_detection.runs.run_folder import RunFolder
+from object_detection.zoo import catalog
+
+SOURCES = {
+    ".pb": Part(".weight_sources:frozen_graph"),
+}
+"""Each reader by its files' suffix. Any other path is a checkpoint of TF1's, TF2's or ours."""
+LABEL_MAP = "label_map.pbtxt"
+
+
+@dataclass(frozen=True)
+class StoredWeights:
+    """What a source holds."""
+
+    values: Values
+    """The weights by the model's names, with the source's own class outputs."""
+    classes: Mapping[int, str] = field(default_factory=dict)
+    """The names of those outputs by id, if known. The highest id is their number."""
+    calibrate: Callable[[Values, Iterator[Batch]], Values] | None = None
+    """Adjusts all of a new run's weights to its training batches, before the first step."""
+    path: str = ""
+
+
+def coco_classes() -> dict[int, str]:
+    path = importlib.resources.files("object_detection") / "data" / "mscoco_label_map.pbtxt"
+    return label_map.from_text(path.read_text(encoding="utf-8"), path.name).names
+
+
+def _labels(run: RunFolder) -> label_map.LabelMap | None:
+    """Returns a run's classes, or an export's."""
+    with contextlib.suppress(InputError):
+        beside = run.file(LABEL_MAP)
+        return run.labels or (label_map.load(beside) if files.exists(beside) else None)
+    return None
+
+
+def _described(values: Values, path: str, model: DetectionModel) -> StoredWeights:
+    """Adds what the run, the export or the unpacked download that holds `path` says of it."""
+    run = RunFolder.read(checkpoint_paths.home(path))
+    message = run.config.message if run.config else pipeline.Message()
+    values = first_release.migrated(values, message.model if run.config else model)
+    count = pipeline.detector(message.model).num_classes
+    if labels := _labels(run):
+        if message.eval_config.use_moving_averages:  # These are what was scored.
+            values = {name: values.get(name + restore.AVERAGE, one) for name, one in values.items()}
+        return StoredWeights(values, {count: ""} | labels.names)
+    written, coco = message.train_input_reader.label_map_path, coco_classes()
+    is_coco = count == max(coco) and (sources.placeholder(written) or "mscoco" in written)
+    return StoredWeights(values, coco if is_coco else {})
+
+
+def checkpoint(path: str, place: str, model: DetectionModel) -> StoredWeights:
+    return _described(restore.read_weights(path, place), path, model)
+
+
+def frozen_graph(path: str, place: str, model: DetectionModel) -> StoredWeights:
+    return _described(frozen_weights.read(path, place), path, model)
+
+
+def read(written: str, place: str, model: DetectionModel) -> StoredWeights:
+    """Reads the weights that the user named at `place`, and downloads them first if need be."""
+    path = checkpoint_paths.resolve_weights(written, place)
+    source = SOURCES.get(posixpath.splitext(path)[1].lower())
+    stored: StoredWeights = (source.load() if source else checkpoint)(path, place, model)
+    is_coco = not stored.classes and catalog.find(written, place)
+    return replace(stored, path=path, classes=coco_classes() if is_coco else stored.classes)
