@@ -96,12 +96,7 @@ class AsynchronousStep(TrainStep):
     ) -> None:
         super().__init__(graph, layout, batches)
         self.cluster = cluster
-<<<<<<< ours
-=======
         batches.shared_step = lambda: self.step
-        with graph.graph.as_default(), tf.device(layout.host):
-            self._shared, self._shared_step = SharedState(cluster), graph.step.read()
->>>>>>> theirs
         self._server = None if cluster.master else start_server(cluster, layout.session_config())
         self._status = ClusterStatus()
 
