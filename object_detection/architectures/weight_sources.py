@@ -22,8 +22,11 @@ from object_detection.zoo import catalog
 
 SOURCES = {
     ".pb": Part(".weight_sources:frozen_graph"),
+    ".onnx": Part(".onnx_weights:read"),
 }
 """Each reader by its files' suffix. Any other path is a checkpoint of TF1's, TF2's or ours."""
+_MODEL_NAMES = {".onnx": Part(".onnx_weights:model_name")}
+"""For the files that tell which model they hold, what names its starting config."""
 LABEL_MAP = "label_map.pbtxt"
 
 
@@ -74,6 +77,12 @@ def checkpoint(path: str, place: str, model: DetectionModel) -> StoredWeights:
 
 def frozen_graph(path: str, place: str, model: DetectionModel) -> StoredWeights:
     return _described(frozen_weights.read(path, place), path, model)
+
+
+def model_name(path: str, place: str) -> str | None:
+    """Returns the name of the starting config for a file of weights, if the file itself tells."""
+    part = _MODEL_NAMES.get(posixpath.splitext(path)[1].lower())
+    return part.load()(path, place) if part else None
 
 
 def read(written: str, place: str, model: DetectionModel) -> StoredWeights:

@@ -29,12 +29,22 @@ ANCHORS = {
 }
 ASSIGNERS = {
     "argmax_matcher": Part(".ssd_losses:assign", requires=("matcher", "similarity_calculator")),
+    "simota": Part(".simota:assign"),
 }
 LOSSES = {
     "weighted_sum": Losses(
         ".ssd_losses:weighted_sum",
         requires=("loss.localization_loss", "loss.classification_loss"),
         tags=SSD_LOSSES,
+    ),
+    "yolox_loss": Losses(
+        ".yolox_loss:losses",
+        refuses=(
+            *("loss.localization_loss", "loss.classification_loss", "loss.hard_example_miner"),
+            *("normalize_loss_by_num_matches", "normalize_loc_loss_by_codesize"),
+            "negative_class_weight",
+        ),
+        tags=(SSD_LOSSES[0], "Losses/Loss/objectness_loss", SSD_LOSSES[1]),
     ),
 }
 _SSD_HEAD = Head(
@@ -44,7 +54,18 @@ _SSD_HEAD = Head(
     assigners=("argmax_matcher",),
     losses=("weighted_sum",),
 )
+_YOLOX_HEAD = Head(
+    ".yolox_head:predict",
+    requires=("feature_extractor.conv_hyperparams",),
+    anchors=("cells",),
+    assigners=("simota",),
+    losses=("yolox_loss",),
+    title="YOLOX",
+    background=False,
+)
 HEADS = {
+    "yolox_head": _YOLOX_HEAD,
+    "yolox_depthwise_head": replace(_YOLOX_HEAD, options={"depthwise": True}),
     "convolutional_box_predictor": _SSD_HEAD,
     "weight_shared_convolutional_box_predictor": replace(
         _SSD_HEAD, path=".ssd_heads:weight_shared"
@@ -83,7 +104,24 @@ def _two_stage(backbone: Part, dialect: Dialect = TF1, **facts: Any) -> Extracto
     return Extractor(backbone, family="faster_rcnn", dialect=dialect, **facts)
 
 
+def _yolox(width: int, units: int, depthwise: bool = False) -> Extractor:
+    unused = ("depth_multiplier", "min_depth", "num_layers", "use_depthwise")
+    return Extractor(
+        _backbone("csp_darknet", width=width, units=units, depthwise=depthwise),
+        Neck(".pafpn:pafpn", {"units": units, "depthwise": depthwise}, maps=3),
+        preprocessing=Preprocessing((0.0,), (1.0,)),
+        head="yolox_depthwise_head" if depthwise else "yolox_head",
+        stages=5,
+        refuses=tuple(f"feature_extractor.{name}" for name in unused),
+    )
+
+
 EXTRACTORS = {
+    "yolox_nano": _yolox(16, 1, depthwise=True),
+    "yolox_tiny": _yolox(24, 1),
+    "yolox_s": _yolox(32, 1),
+    "yolox_m": _yolox(48, 2),
+    "yolox_l": _yolox(64, 3),
     "ssd_mobilenet_v1": _tf1(
         _backbone("mobilenet_v1"),
         _extra_layers("Conv2d_13_pointwise"),
