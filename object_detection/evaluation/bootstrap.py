@@ -1,0 +1,62 @@
+"""How far the difference between two models' mAP may be chance, by a paired bootstrap."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from object_detection.evaluation import matching
+from object_detection.evaluation.matching import Matches
+
+LEAST_IMAGES = 6
+"""With fewer images, even a win on every one of them happens by chance over 5% of the time."""
+_FEWEST_RESAMPLES, _MOST_RESAMPLES = 100, 1000
+_OBJECTS_IN_ALL_RESAMPLES = 10**7
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A model's COCO mAP less the first model's, with its 95% interval."""
+
+    mAP: float
+    low: float
+    high: float
+
+
+def _student_quantile(freedom: int) -> float:
+    """Returns the 97.5% point of Student's t, within 0.5% from 5 degrees of freedom up."""
+    z = statistics.NormalDist().inv_cdf(0.975)
+    return (
+        z
+        + (z**3 + z) / (4 * freedom)
+        + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+        + (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * freedom**3)
+    )
+
+
+def differences(models: Sequence[Sequence[Matches]], classes: Sequence[int]) -> list[Difference]:
+    """Compares each model but the first with the first, on the same resamples of the images.
+
+    The interval is Student's, around the difference, with the resamples' standard error. That of
+    their percentiles is too narrow for the few dozen images of a usual test set.
+    """
+    count, objects = len(models[0]), sum(len(one.objects) for one in models[0])
+    resamples = np.clip(_OBJECTS_IN_ALL_RESAMPLES // objects, _FEWEST_RESAMPLES, _MOST_RESAMPLES)
+    drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), resamples)
+    weights = np.vstack([np.ones(count), drawn]).astype(np.int16)
+    weights = weights[weights @ [len(one.objects) for one in models[0]] > 0]
+    first, *others = (
+        np.nanmean(matching.accumulate(one, classes, weights), axis=(1, 2)) for one in models
+    )
+    result = []
+    for other in others:
+        whole, *resampled = (other - first).tolist()
+        margin = np.inf
+        if count >= LEAST_IMAGES:
+            error = statistics.stdev(resampled) * (count / (count - 1)) ** 0.5
+            margin = _student_quantile(count - 1) * error
+        result.append(Difference(whole, max(whole - margin, -1.0), min(whole + margin, 1.0)))
+    return result
