@@ -19,7 +19,11 @@ _AFTER = "\nprint(json.dumps([[one.tolist() for one in detect(path)] for path in
 
 
 def snippets() -> dict[str, str]:
-    """Returns each section's code by its heading."""
+    """Returns the code of each section that defines `detect`, by its heading."""
+    return {heading: code for heading, code in sections().items() if "def detect(" in code}
+
+
+def sections() -> dict[str, str]:
     sections = PAGE.read_text(encoding="utf-8").split("\n## ")[1:]
     return {
         one.partition("\n")[0]: re.findall(r"(?s)```python\n(.*?)```", one)[0] for one in sections

@@ -5,14 +5,16 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
+import statistics
 
 from object_detection import files
 from object_detection.api import checkpoints, evaluation
 from object_detection.api.evaluation import EvaluationJob
-from object_detection.config import metric_names, scripts
-from object_detection.config.pipeline import Source
+from object_detection.config import loader, metric_names, scripts
+from object_detection.config.pipeline import Pipeline, Source, oneof, predicts_masks
 from object_detection.console import log
-from object_detection.evaluation import analysis
+from object_detection.errors import Findings
+from object_detection.evaluation import analysis, tiling
 from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.structures import EvaluationResult
 from object_detection.reports.error_analysis import ErrorReport
@@ -20,12 +22,30 @@ from object_detection.reports.status import Status
 from object_detection.runs import layout
 
 RESULTS = "analysis.json"
+_MOST_TILES_ACROSS = 6
 
 
-def _report(chosen: EvaluationSet, result: EvaluationResult) -> ErrorReport:
+def _to_enlarge(pipeline: Pipeline, photo_side: float) -> str:
+    """Returns the edit of the config that lets the model see small objects larger."""
+    key = f"model.{pipeline.message.model.WhichOneof('model')}.image_resizer"
+    resizer, place = pipeline.detector.image_resizer, pipeline.place(key)
+    if resizer.tiling.size:
+        return f"Lower tiling's size ({pipeline.place(key + '.tiling')}), and train again."
+    _, block = oneof(resizer)
+    side = max(getattr(block, name, 0) for name in ("height", "width", "max_dimension"))
+    if not 0 < 1.5 * side <= photo_side or predicts_masks(pipeline.message.model):
+        return f"Raise the sizes in image_resizer ({place}), and train again."
+    size = max(side, int(photo_side) // _MOST_TILES_ACROSS)
+    line = f"tiling {{ size: {size} overlap: {int(size * tiling.DEFAULT_OVERLAP)} }}"
+    return f"Train on tiles, by writing {line} in image_resizer ({place}), or raise its sizes."
+
+
+def _report(job: EvaluationJob, chosen: EvaluationSet, result: EvaluationResult) -> ErrorReport:
     source = chosen.dataset.source
     found = analysis.analyze(result.images, source.labels.unique_names)
-    report = ErrorReport(found, result.score.step, files.base_name(source.paths[0]))
+    photo_side = statistics.median(max(image.size) for image in result.images)
+    fix = _to_enlarge(loader.parse(job.source, Findings()), photo_side)
+    report = ErrorReport(found, result.score.step, files.base_name(source.paths[0]), fix)
     report.draw_worst(lambda number: chosen.dataset.example(chosen.numbers[number]))
     return report
 
@@ -40,7 +60,7 @@ def for_report(status: Status, step: int) -> ErrorReport:
         script=scripts.MODEL_MAIN if is_coco else scripts.LEGACY,
         on_cpu=status.run.has_trainer(),  # The trainer needs all of a GPU's memory.
     )
-    return _report(*evaluation.score_once(job, job.checkpoints, quiet=True))
+    return _report(job, *evaluation.score_once(job, job.checkpoints, quiet=True))
 
 
 def analyze(job: EvaluationJob) -> ErrorReport:
@@ -49,7 +69,7 @@ def analyze(job: EvaluationJob) -> ErrorReport:
     chosen, result = evaluation.follow(
         dataclasses.replace(job, checkpoints=prefix, once=True, everything=False)
     )[0]
-    report = _report(chosen, result)
+    report = _report(job, chosen, result)
     folder = files.join(job.folder, f"worst-images-{report.step}")
     files.make_folder(folder)
     for rank, image in enumerate(report.worst_images, 1):

@@ -171,11 +171,12 @@ def detect(
     folder: str,
     min_score: float | str | None,
     label_map: str | None,
+    tile: int | None,
 ) -> None:
     """A picture that cannot be read is reported after all the others are done."""
     paths, findings, results = _paths(patterns), Findings(), []
     extras.require(["cv2"] if any(map(_is_video, paths)) else [], "A video or a camera")
-    detector = Detector(export, label_map)
+    detector = Detector(export, label_map, tile=tile)
     threshold = detector.threshold(min_score)
     videos = outputs.read_record(folder, _RECORD).get("videos", {})
     stems, listing = _stems(paths, folder, videos), files.join(folder, RESULTS)

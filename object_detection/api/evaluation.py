@@ -22,8 +22,8 @@ from object_detection.runs import checkpoint_paths, layout
 
 if TYPE_CHECKING:
     from object_detection.evaluation.evaluation_set import EvaluationSet
-    from object_detection.evaluation.evaluator import Evaluator, Predictor
-    from object_detection.evaluation.structures import EvaluationResult
+    from object_detection.evaluation.evaluator import Evaluator
+    from object_detection.evaluation.structures import EvaluationResult, Predictor
 
 _FLAG = "--checkpoint_dir"
 EXPORT_SCORES = "export_scores.json"
@@ -31,7 +31,7 @@ EXPORT_SCORES = "export_scores.json"
 
 @dataclass(frozen=True)
 class EvaluationJob:
-    """A job names the config, the checkpoints and the folder for results, and holds the flags."""
+    """The config, the checkpoints, the folder for results and the flags of one `eval`."""
 
     source: Source
     checkpoints: str
@@ -105,7 +105,7 @@ def score_export(job: EvaluationJob) -> dict[str, Metrics]:
                 f"{labels.path}: it gives {listed(moved)} other ids than {path} has learnt. Name "
                 "the label map that the model was trained with."
             )
-        with _opened(job, pipeline, found[:1], model) as (evaluator, sets):
+        with _opened(job, pipeline, found[:1], model.predictor()) as (evaluator, sets):
             evaluator.quiet = True
             log.info(f"Scoring {path} on {len(sets[0].numbers)} images.")
             result = next(evaluator.evaluate(sets, {}, model.manifest.get("step", 0), path))
@@ -157,9 +157,11 @@ def _opened(
         )
         for index, dataset in enumerate(evaluation_set.open_datasets(found))
     ]
-    with contextlib.closing(
-        Evaluator.of(message, metrics, runtime.has_gpu() and not job.on_cpu, export)
-    ) as evaluator:
+    use_gpu = runtime.has_gpu() and not job.on_cpu
+    evaluator = (
+        Evaluator(message, metrics, export) if export else Evaluator.of(message, metrics, use_gpu)
+    )
+    with contextlib.closing(evaluator):
         yield evaluator, sets
 
 
@@ -192,7 +194,6 @@ def follow(job: EvaluationJob) -> list[tuple[EvaluationSet, EvaluationResult]]:
     else:
         _wait_for(job.checkpoints)
     from object_detection.evaluation import continuous_eval
-    from object_detection.evaluation.eval_graph import GraphPredictor
 
     paths = _result_paths(job, found)
     with _opened(job, pipeline, found) as (evaluator, sets):
@@ -206,8 +207,8 @@ def follow(job: EvaluationJob) -> list[tuple[EvaluationSet, EvaluationResult]]:
             f"Evaluates {pipeline.summary} from {job.checkpoints}. Results go to"
             f" {', '.join(paths)}."
         )
-        if message.eval_config.save_graph and isinstance(evaluator.predictor, GraphPredictor):
-            graph = evaluator.predictor.build(found[0].masks).graph.as_graph_def()
+        if message.eval_config.save_graph and evaluator.network:
+            graph = evaluator.network.build(found[0].masks).graph.as_graph_def()
             folders[0].writer.graph("eval.pbtxt", lambda: to_text(graph), graph.SerializeToString)
         schedule = continuous_eval.Schedule(job.checkpoints, job.once, everything, job.timeout)
         following = continuous_eval.ContinuousEvaluation(

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from object_detection import console, files
 from object_detection.api import checkpoints, provenance
-from object_detection.config import loader, sources
+from object_detection.config import catalog, loader, sources
 from object_detection.config.pipeline import Pipeline, Source
 from object_detection.errors import Findings, InputError, suggestion
 from object_detection.exporting import export_folder, extras, formats
@@ -62,8 +62,8 @@ def export(
     prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override, scores)
     chosen = [formats.FORMATS[name] for name in variants]
     for one in chosen:
-        if one.fixed_size_ssd_only:
-            _check_fixed_size_ssd(pipeline, f"--{one.name}")
+        if one.fixed_size_one_stage_only:
+            _check_fixed_size_one_stage(pipeline, f"--{one.name}")
     extras.require(
         [module for one in chosen for module in (*one.to_write, *one.to_run)], "This export"
     )
@@ -143,7 +143,7 @@ def export_tflite_saved_model(
     """Writes what export_tflite_graph_tf2.py is asked for."""
     _check_count("max_detections", max_detections)
     prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override, flag=_TF2_FLAG)
-    _check_fixed_size_ssd(pipeline, "export_tflite_graph_tf2.py")
+    _check_fixed_size_one_stage(pipeline, "export_tflite_graph_tf2.py")
     options = ExportOptions(prefix, folder, images=_images(pipeline, needed=False))
     settings = PostProcessing(max_detections, 100, use_regular_nms=use_regular_nms)
     with export_folder.claimed(folder):
@@ -165,7 +165,7 @@ def export_tflite_graph(
     _check_count("detections_per_class", settings.detections_per_class)
     _check_count("max_classes_per_detection", settings.max_classes_per_detection, 100)
     prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override)
-    _check_fixed_size_ssd(pipeline, "export_tflite_ssd_graph.py")
+    _check_fixed_size_one_stage(pipeline, "export_tflite_ssd_graph.py")
     options = ExportOptions(prefix, folder, images=_images(pipeline, needed=False))
     with export_folder.claimed(folder):
         from object_detection.exporting import tflite_graph_exporter
@@ -211,17 +211,19 @@ def _shape(shape: object) -> list[int | None]:
     return [int(part) if part.isdecimal() else None for part in parts]
 
 
-def _check_fixed_size_ssd(pipeline: Pipeline, what: str) -> None:
+def _check_fixed_size_one_stage(pipeline: Pipeline, what: str) -> None:
     model = pipeline.message.model
-    if not model.HasField("ssd"):
+    if not catalog.family(model).one_stage:
         raise InputError(
-            f"{what} is for SSD models, and this is {pipeline.summary}. Use `object-detection "
-            "export` without it. Its frozen graph, and --onnx, are for every model."
+            f"{what} is for SSD and other one-stage models, and this is {pipeline.summary}. Use "
+            "`object-detection export` without it. Its frozen graph, and --onnx, are for every "
+            "model."
         )
-    if not model.ssd.image_resizer.HasField("fixed_shape_resizer"):
+    if not pipeline.detector.image_resizer.HasField("fixed_shape_resizer"):
+        place = pipeline.place(f"model.{model.WhichOneof('model')}.image_resizer")
         raise InputError(
-            f"{pipeline.place('model.ssd.image_resizer')}: {what} needs a fixed_shape_resizer. "
-            "Export with a copy of the config that has one."
+            f"{place}: {what} needs a fixed_shape_resizer. Export with a copy of the config that "
+            "has one."
         )
 
 

@@ -30,7 +30,10 @@ def main(words: Sequence[str]) -> None:
         type=_min_score,
     )
     parser.flag("label_map", "default: the export's", "FILE")
+    parser.number("tile", "cover large pictures with tiles of N pixels (default: as trained)", 0)
     flags = parser.read(words)
     from object_detection.api import detection
 
-    detection.detect(flags.export, flags.images, flags.output_dir, flags.min_score, flags.label_map)
+    detection.detect(
+        flags.export, flags.images, flags.output_dir, flags.min_score, flags.label_map, flags.tile
+    )

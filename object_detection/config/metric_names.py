@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from object_detection.config.pipeline import Pipeline, predicts_masks
+from object_detection.config import catalog
+from object_detection.config.pipeline import Pipeline
 from object_detection.errors import Findings, suggestion
 from object_detection.protos import eval_pb2
 
@@ -16,13 +17,8 @@ TOTAL_LOSS = "Losses/TotalLoss"
 REGULARIZATION = "Losses/regularization_loss"
 LEARNING_RATE = "LearningRate/LearningRate/learning_rate"
 STEPS_PER_SECOND = "global_step/sec"
-SSD_LOSSES = ("Losses/Loss/localization_loss", "Losses/Loss/classification_loss")
-PROPOSAL_LOSSES = ("Losses/Loss/RPNLoss/localization_loss", "Losses/Loss/RPNLoss/objectness_loss")
-BOX_LOSSES = (
-    "Losses/Loss/BoxClassifierLoss/localization_loss",
-    "Losses/Loss/BoxClassifierLoss/classification_loss",
-)
-MASK_LOSS = "Losses/Loss/BoxClassifierLoss/mask_loss"
+SSD_LOSSES, MASK_LOSS = catalog.SSD_LOSSES, catalog.MASK_LOSS
+PROPOSAL_LOSSES, BOX_LOSSES = catalog.PROPOSAL_LOSSES, catalog.BOX_LOSSES
 _COCO_SUMMARY = (
     *(f"Precision/mAP{tail}" for tail in ("", "@.50IOU", "@.75IOU")),
     *(f"Precision/mAP ({size})" for size in ("small", "medium", "large")),
@@ -123,13 +119,7 @@ def check_rules(
     if train.HasField("early_stopping"):
         metrics["early_stopping"] = train.early_stopping.metric
     choices = ["mAP", "loss", TOTAL_LOSS]
-    if message.model.HasField("ssd"):
-        choices += SSD_LOSSES
-    else:
-        choices += PROPOSAL_LOSSES
-        choices += BOX_LOSSES if message.model.faster_rcnn.number_of_stages > 1 else ()
-    if predicts_masks(message.model):
-        choices.append(MASK_LOSS)
+    choices += catalog.family(message.model).loss_tags(pipeline.detector)
     per_class = []
     for metric_set in dict.fromkeys(
         one for name in defaults for one in sets(message.eval_config, name)

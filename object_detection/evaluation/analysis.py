@@ -238,7 +238,7 @@ def analyze(images: Sequence[EvaluatedImage], names: Mapping[int, str]) -> Analy
             count, pascal.average_precision(scores, hits, count), Curve.of(scores, hits, count)
         )
     analysis = Analysis(
-        {number: names.get(number, str(number)) for number in classes},
+        {number: str(number) for number in classes} | dict(names),
         [image.name for image in images],
         overall.best_threshold or 0.5,
         overall,

@@ -15,16 +15,21 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 Colour = tuple[int, ...]
+_SMALLEST_FONT = 9
+_CAPTION_LENGTH = 1.3
+"""A caption is at most this many times as long as its box's longer side."""
 
 
 @dataclass(frozen=True)
 class Mark:
+    """One box to draw."""
+
     box: Sequence[float]
-    """ymin, xmin, ymax, xmax, as shares of the picture."""
+    """Normalized (ymin, xmin, ymax, xmax)."""
     colour: Colour
     text: str = ""
     mask: NDArray[Any] | None = None
-    """Covers the whole picture, at any size."""
+    """A mask of the whole picture, at any size."""
 
 
 def colour_of(number: int) -> Colour:
@@ -45,12 +50,28 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(str(path), size)
 
 
+def _fitted(text: str, room: float, largest: int) -> tuple[str, ImageFont.FreeTypeFont]:
+    """Returns a caption, else its part before the colon, else nothing, no longer than `room`."""
+    for choice in (text, text.rpartition(": ")[0]):
+        size = min(int(largest * room / max(_font(largest).getlength(choice), 1)), largest)
+        if size >= _SMALLEST_FONT:
+            return choice, _font(size)
+    return "", _font(largest)
+
+
 def draw(
-    picture: Image.Image, marks: Sequence[Mark], thickness: int | None = None, opacity: float = 0.4
+    picture: Image.Image,
+    marks: Sequence[Mark],
+    thickness: int | None = None,
+    opacity: float = 0.4,
+    fit: bool = False,
 ) -> None:
-    """Earlier marks end up on top. A thickness of 0 leaves only the masks, which have `opacity`."""
+    """Draws marks, with the earlier ones on top.
+
+    A thickness of 0 leaves only the masks, which have `opacity`. With `fit`, a small box gets a
+    smaller or shorter caption, or none.
+    """
     pen, longest = ImageDraw.Draw(picture), max(picture.size)
-    font = _font(max(10, longest // 50))
     for mark in marks:
         if mark.mask is not None:
             stencil = Image.fromarray((mark.mask > 0) * np.uint8(255 * opacity))
@@ -58,9 +79,12 @@ def draw(
     for mark in reversed(marks) if thickness != 0 else ():
         corners = np.nan_to_num(mark.box).clip(0, 1).reshape(2, 2)[:, ::-1] * picture.size
         (left, top), (right, bottom) = np.sort(corners, axis=0).tolist()
-        width = thickness or max(1, round(longest / 250))
+        side = max(right - left, bottom - top)
+        width = thickness or max(1, round(min(longest / 250, side / 20)))
         pen.rectangle((left, top, right, bottom), outline=mark.colour, width=width)
-        if text := " ".join(mark.text.split())[:80]:
+        room = _CAPTION_LENGTH * side if fit else 80 * longest
+        text, font = _fitted(" ".join(mark.text.split())[:80], room, max(10, longest // 50))
+        if text:
             _, _, length, height = pen.textbbox((0, 0), text, font)
             left, top = max(min(left, picture.width - length - 2), 0), max(top - height - 1, 0)
             pen.rectangle((left, top, left + length + 2, top + height + 1), fill=mark.colour)

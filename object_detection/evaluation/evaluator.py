@@ -10,75 +10,88 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
 from object_detection import console, files, photos
 from object_detection.config import metric_names
-from object_detection.config.pipeline import Message
+from object_detection.config.pipeline import Message, detector
 from object_detection.console import log
 from object_detection.evaluation import analysis, coco, drawing, pascal, visualization
 from object_detection.evaluation.evaluation_set import EvaluationSet
-from object_detection.evaluation.structures import Detections, EvaluatedImage, EvaluationResult
+from object_detection.evaluation.structures import (
+    Detections,
+    EvaluatedImage,
+    EvaluationResult,
+    Predictor,
+)
+from object_detection.evaluation.tiling import Tiling, tiled
 from object_detection.inputs.example import Example
 from object_detection.parallel import prefetch
 from object_detection.policy.rules import Metrics
 from object_detection.policy.scores import Score
-from object_detection.protos import eval_pb2
 from object_detection.runs import history
 from object_detection.runs.bundle import Values
 from object_detection.runs.event_files import events
+
+if TYPE_CHECKING:
+    from object_detection.evaluation.eval_graph import GraphPredictor
 
 _IMAGES_AT_ONCE = 2
 """One is decoded or suppressed while the other is in the convolutions."""
 
 
-class Predictor(Protocol):
-    """This is a model that can be evaluated."""
-
-    def load(self, values: Values, source: str, with_masks: bool) -> None:
-        """Takes up weights, which came from `source`, for images with or without true masks."""
-
-    def run(self, example: Example, number: int) -> tuple[dict[str, float], Detections]:
-        """Returns an image's losses and detections. `number` seeds whatever is sampled."""
-
-    def close(self) -> None:
-        """Frees the model."""
+def evaluated(example: Example, detections: Detections, masks: bool = False) -> EvaluatedImage:
+    """Pairs an image's labels with its detections, and keeps their masks only if asked to."""
+    groundtruth, size = example.objects, example.view.size
+    image = EvaluatedImage(
+        size,
+        example.source_id,
+        dataclasses.replace(groundtruth, masks=None),
+        dataclasses.replace(detections, masks=None),
+        name=example.name or example.place,
+        image_classes=example.image_classes,
+    )
+    if masks and groundtruth.masks is not None and detections.masks is not None:
+        pairs = zip(detections.masks, detections.boxes, strict=True)
+        image.groundtruth_masks.extend(coco.encode(groundtruth.masks))
+        image.detection_masks.extend(coco.encode(drawing.pasted_mask(*p, size) for p in pairs))
+    return image
 
 
 class Evaluator:
-    """It scores a predictor by the metrics sets of eval_config, and draws its pictures."""
+    """Scores a model by the metric sets of eval_config, and draws its pictures."""
 
     def __init__(
         self,
-        predictor: Predictor,
-        config: eval_pb2.EvalConfig,
+        message: Message,
         default_metrics: str,
-        class_agnostic: bool = False,
+        predictor: Predictor,
+        network: GraphPredictor | None = None,
     ) -> None:
-        """`class_agnostic` takes every object for class 1, because proposals have no class."""
-        self.predictor, self._config, self._class_agnostic = predictor, config, class_agnostic
+        """`network` takes up each checkpoint and gives the losses. An export has none."""
+        self._predictor, self.network, self._config = predictor, network, message.eval_config
+        self._metric_sets = metric_names.sets(message.eval_config, default_metrics)
+        self._class_agnostic = message.model.faster_rcnn.number_of_stages == 1
+        """Whether every object counts as class 1, because proposals have no class."""
         self.quiet = False
-        """A quiet evaluator logs no metrics and writes no files."""
-        self._metric_sets = metric_names.sets(config, default_metrics)
+        """Whether it logs no metrics and writes no files."""
 
     @classmethod
-    def of(
-        cls, message: Message, default_metrics: str, use_gpu: bool, export: Predictor | None = None
-    ) -> Evaluator:
-        """Returns an evaluator of the config's model, or of an exported file in its place."""
+    def of(cls, message: Message, default_metrics: str, use_gpu: bool) -> Evaluator:
+        """Returns an evaluator of the config's model."""
         from object_detection.evaluation.eval_graph import GraphPredictor
 
-        predictor = export or GraphPredictor(
+        network = GraphPredictor(
             message.model,
             message.eval_config.use_moving_averages,
             message.train_config.add_regularization_loss,
             use_gpu,
             message.graph_rewriter,
         )
-        only_proposes = message.model.faster_rcnn.number_of_stages == 1
-        return cls(predictor, message.eval_config, default_metrics, only_proposes)
+        predictor = tiled(network, Tiling.of(detector(message.model).image_resizer))
+        return cls(message, default_metrics, predictor, network)
 
     def evaluate(
         self,
@@ -91,7 +104,8 @@ class Evaluator:
         """Yields one result for each set. `tick` is called after each image, and may raise."""
         for one in sets:
             started = time.monotonic()
-            self.predictor.load(values, source, one.dataset.source.masks)
+            if self.network:
+                self.network.load(values, source, one.dataset.source.masks)
             images, losses, drawn = self._predict(one, step, tick)
             metrics = self._metrics(images, one, losses)
             if not self.quiet:
@@ -116,35 +130,29 @@ class Evaluator:
                 _log(result, len(one.dataset), f" of {one.name}" if len(sets) > 1 else "")
             yield result
 
-    def _evaluated(self, example: Example, detections: Detections) -> EvaluatedImage:
-        groundtruth, size = example.objects, example.image.shape[:2]
-        if self._class_agnostic:
-            groundtruth = dataclasses.replace(groundtruth, classes=groundtruth.classes.clip(1, 1))
-        image = EvaluatedImage(
-            size,
-            example.source_id,
-            dataclasses.replace(groundtruth, masks=None),
-            dataclasses.replace(detections, masks=None),
-            name=example.name or example.place,
-        )
-        needs_masks = any(kind.masks for kind in self._metric_sets)
-        if needs_masks and groundtruth.masks is not None and detections.masks is not None:
-            pairs = zip(detections.masks, detections.boxes, strict=True)
-            image.groundtruth_masks.extend(coco.encode(groundtruth.masks))
-            image.detection_masks.extend(coco.encode(drawing.pasted_mask(*p, size) for p in pairs))
-        return image
+    def _run(self, example: Example, seed: int) -> tuple[dict[str, float], Detections]:
+        """Returns the losses, which are always of the whole image, and the detections."""
+        losses: dict[str, float] = {}
+        if self.network:
+            losses, detections = self.network.run(example, seed)
+            if self._predictor is self.network:
+                return losses, detections
+        return losses, self._predictor.predict([example.image])[0]
 
     def _predict(
         self, chosen: EvaluationSet, step: int, tick: Callable[[], None]
     ) -> tuple[list[EvaluatedImage], dict[str, float], list[Image.Image]]:
         numbers, names = chosen.numbers, chosen.dataset.source.labels.names
+        masks = any(kind.masks for kind in self._metric_sets)
 
         def predict(index: int) -> tuple[EvaluatedImage, dict[str, float], Image.Image | None]:
             example, picture = chosen.dataset.example(numbers[index]), None
-            losses, detections = self.predictor.run(example, numbers[index] // chosen.sample_1_of)
+            losses, detections = self._run(example, numbers[index] // chosen.sample_1_of)
             if index < self._config.num_visualizations:
                 picture = visualization.side_by_side(example, detections, names, self._config)
-            return self._evaluated(example, detections), losses, picture
+            if self._class_agnostic:
+                example = example.with_objects(classes=example.objects.classes.clip(1, 1))
+            return evaluated(example, detections, masks), losses, picture
 
         images, drawn = [], []
         means: dict[str, float] = collections.defaultdict(float)
@@ -203,7 +211,8 @@ class Evaluator:
                 return
 
     def close(self) -> None:
-        self.predictor.close()
+        if self.network:
+            self.network.close()
 
 
 def _log(result: EvaluationResult, records: int, which: str) -> None:

@@ -62,8 +62,10 @@ def side_by_side(
     if config.visualize_groundtruth_boxes:
         colour = ImageColor.getrgb(config.groundtruth_box_visualization_color)[:3]
         marks += [Mark(box, colour) for box in example.objects.boxes]
-    drawing.draw(left, marks)
-    drawing.draw(right, groundtruth_marks(example.objects, {} if config.skip_labels else names))
+    drawing.draw(left, marks, fit=True)
+    drawing.draw(
+        right, groundtruth_marks(example.objects, {} if config.skip_labels else names), fit=True
+    )
     both = Image.new("RGB", (2 * size[0], size[1]))
     both.paste(left)
     both.paste(right, (size[0], 0))

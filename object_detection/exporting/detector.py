@@ -52,7 +52,7 @@ class DetectionResult:
             )
             for row in range(len(self))
         ]
-        drawing.draw(picture, marks)
+        drawing.draw(picture, marks, fit=True)
         return picture
 
 
@@ -94,14 +94,19 @@ class Detector:
     Args:
         export: A folder that `export` wrote, or one model's file in it.
         label_map: Other names for the classes. The default is the export's.
+        tile: The side in pixels of the tiles to cover a large picture with, or 0 for none. The
+            default is what the model was trained with.
 
     Raises:
         InputError: The export cannot be loaded, or the label map moves one of its classes.
     """
 
     @console.logged
-    def __init__(self, export: files.Path, label_map: files.Path | None = None) -> None:
-        self._predictor = model = ExportedModel.open(files.as_text(export))
+    def __init__(
+        self, export: files.Path, label_map: files.Path | None = None, *, tile: int | None = None
+    ) -> None:
+        model = ExportedModel.open(files.as_text(export))
+        self._predictor = model.predictor(tile)
         self.names = dict(model.names)
         """The class names by id."""
         if label_map:
@@ -146,7 +151,11 @@ class Detector:
             InputError: The picture cannot be read.
         """
         picture, min_score = as_image(image), self.threshold(min_score)
-        (found,) = self._predictor.predict([np.asarray(picture)])
+        try:
+            (found,) = self._predictor.predict([np.asarray(picture)])
+        except InputError as error:
+            place = image if isinstance(image, str | os.PathLike) else "the picture"
+            raise InputError(f"{place}: {error}") from None
         rows, size = np.flatnonzero(found.scores >= min_score), (picture.height, picture.width)
         masks = None
         if found.masks is not None:

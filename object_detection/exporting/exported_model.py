@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PIL import Image
 
@@ -12,12 +12,9 @@ from object_detection import console, files
 from object_detection.arrays import Array
 from object_detection.config import label_map, sources
 from object_detection.errors import InputError
+from object_detection.evaluation.structures import Detections, Predictor
+from object_detection.evaluation.tiling import Tiling, tiled
 from object_detection.exporting import export_folder, formats
-
-if TYPE_CHECKING:
-    from object_detection.evaluation.structures import Detections
-    from object_detection.inputs.example import Example
-    from object_detection.runs.bundle import Values
 
 
 def model_files(export: str) -> list[str]:
@@ -74,11 +71,7 @@ class ExportedModel:
     def predict(self, images: Sequence[Array]) -> list[Detections]:
         return [self.runner.run(Image.fromarray(image)) for image in images]
 
-    def load(self, values: Values, source: str, with_masks: bool) -> None:
-        """Does nothing, because the weights are in the file."""
-
-    def run(self, example: Example, number: int) -> tuple[dict[str, float], Detections]:
-        return {}, self.runner.run(Image.fromarray(example.image))
-
-    def close(self) -> None:
-        """Does nothing, because each runtime frees itself."""
+    def predictor(self, tile: int | None = None) -> Predictor:
+        """Returns the model on the tiles that `tile` asks for, by default those of its training."""
+        own = self.manifest.get("tiling")
+        return tiled(self, Tiling.chosen(tile, Tiling(**own) if own else None))

@@ -6,8 +6,9 @@ import numpy as np
 
 from object_detection import console, files
 from object_detection.architectures import restore
-from object_detection.config.pipeline import Message, to_text
+from object_detection.config.pipeline import Message, detector, to_text
 from object_detection.console import log
+from object_detection.evaluation.tiling import Tiling
 from object_detection.exporting import (
     export_folder,
     exported_config,
@@ -69,6 +70,8 @@ def export(message: Message, options: ExportOptions) -> None:
     check = _checked(job, contents) if options.self_check else None
     facts = {"step": job.step, "input_type": options.input_type, **options.facts}
     facts["project"] = exported_config.route(options.folder, options.project)
+    if tiling := Tiling.of(detector(message.model).image_resizer):
+        facts["tiling"] = vars(tiling)
     with export_folder.staging(options.folder, options.same_run, **facts) as folder:
         for name, content in contents.items():
             files.make_folder(files.parent(files.join(folder, name)))
@@ -76,6 +79,12 @@ def export(message: Message, options: ExportOptions) -> None:
         checkpoint = _write_checkpoint(job, folder)
     names = dict.fromkeys("".join(name.partition("/")[:2]) for name in (*contents, checkpoint))
     log.info(f"Exported step {job.step} to {options.folder}: {console.listed(list(names))}.")
+    if tiling:
+        log.warning(
+            f"These files expect tiles of {tiling.size} pixels. `detect` and od.Detector cut them "
+            "while export.json lies beside the file. For your own program, docs/deployment.md has "
+            "a loop."
+        )
     if check:
         command = console.command("eval", f"--export={options.folder}")
         check.report(f" To see what that costs in mAP: {command}")

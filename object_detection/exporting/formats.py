@@ -60,7 +60,7 @@ class Format:
     """The modules from extras that writing needs."""
     to_run: tuple[str, ...] = ()
     """The modules from extras that running needs."""
-    fixed_size_ssd_only: bool = False
+    fixed_size_one_stage_only: bool = False
 
     @property
     def module(self) -> FormatModule:
@@ -77,7 +77,7 @@ TFLITE = Format(
     help="also write model.tflite (one-stage models only)",
     variants=("float", "int8", "uint8"),
     eight_bit=("int8", "uint8"),
-    fixed_size_ssd_only=True,
+    fixed_size_one_stage_only=True,
 )
 ONNX = Format(
     "onnx",
@@ -97,7 +97,7 @@ OPENCV = Format(
     help="also write opencv.onnx, for cv2.dnn (one-stage models only)",
     to_write=("tf2onnx",),
     to_run=("onnx", "cv2"),
-    fixed_size_ssd_only=True,
+    fixed_size_one_stage_only=True,
 )
 FORMATS = {one.name: one for one in (FROZEN_GRAPH, SAVED_MODEL, TFLITE, ONNX, OPENCV)}
 """Of the rows that fit a file, the last one counts."""

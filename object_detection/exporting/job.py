@@ -50,10 +50,6 @@ class ExportJob:
         )
 
     @property
-    def is_tf2_model(self) -> bool:
-        return pipeline.is_tf2_model(self.message.model)
-
-    @property
     def has_learnt_ranges(self) -> bool:
         """This says whether the model was trained for quantization."""
         return self.message.graph_rewriter.HasField("quantization")

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from object_detection import console
+from object_detection.config import catalog
 from object_detection.console import counted, log
 from object_detection.errors import InputError
 from object_detection.evaluation import pascal
@@ -20,7 +21,7 @@ from object_detection.evaluation.structures import Detections
 from object_detection.exporting.formats import Runner
 from object_detection.exporting.job import ExportJob
 
-_SSD_IMAGES, _TWO_STAGE_IMAGES = 8, 2
+_ONE_STAGE_IMAGES, _TWO_STAGE_IMAGES = 8, 2
 STRONGEST = 5
 _LEAST_AGREEMENT = 0.8
 
@@ -89,7 +90,9 @@ class SelfCheck:
     """It holds a few images with the checkpoint's detections, and collects a row for each file."""
 
     def __init__(self, job: ExportJob) -> None:
-        count = _SSD_IMAGES if job.message.model.HasField("ssd") else _TWO_STAGE_IMAGES
+        count = (
+            _ONE_STAGE_IMAGES if catalog.family(job.message.model).one_stage else _TWO_STAGE_IMAGES
+        )
         images = _evaluation_images(job, count)
         self._kind = "evaluation image" if images else "generated picture"
         _, height, width, _ = job.options.input_shape
@@ -101,7 +104,7 @@ class SelfCheck:
         predictor = GraphPredictor(message.model, False, False, False, message.graph_rewriter)
         with contextlib.closing(predictor):
             predictor.load(job.values, job.options.prefix, with_masks=False)
-            self._expected = [predictor.detect(np.asarray(image)) for image in self._images]
+            self._expected = predictor.predict(list(map(np.asarray, self._images)))
         self.results: list[Result] = []
 
     def add(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import statistics
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,19 +28,19 @@ JSON_VERSION = 1
 WORST_IMAGES = 12
 _MOST_CLASSES_IN_MATRIX = 15
 _FEW_OBJECTS = 10
-_PICTURE_SIDE = 560
+_LEAST_RECALL_WHEN_LEARNT = 1 / 3
+_SHORTEST_PICTURE, _LONGEST_PICTURE = 560, 1400
 _COLOURS = {
-    ErrorKind.MISSED: (255, 170, 0),
-    ErrorKind.WRONG_CLASS: (255, 70, 70),
-    ErrorKind.LOOSE_BOX: (90, 170, 255),
-    ErrorKind.DUPLICATE: (200, 130, 255),
-    ErrorKind.BACKGROUND: (255, 255, 90),
+    ErrorKind.MISSED: ("orange", (255, 170, 0)),
+    ErrorKind.WRONG_CLASS: ("red", (255, 70, 70)),
+    ErrorKind.LOOSE_BOX: ("blue", (90, 170, 255)),
+    ErrorKind.DUPLICATE: ("violet", (200, 130, 255)),
+    ErrorKind.BACKGROUND: ("yellow", (255, 255, 90)),
 }
 _ADVICE_BY_KIND = {
     ErrorKind.MISSED: "objects that it missed. Train for longer, or add photos like the worst ones",
     ErrorKind.WRONG_CLASS: (
-        "objects given the wrong class. Check those labels, and add photos of the classes that it"
-        " confuses"
+        "objects given the wrong class. Add photos of the classes that it confuses"
     ),
     ErrorKind.LOOSE_BOX: (
         "boxes that fit too loosely. Check that your boxes are tight and alike, and train for"
@@ -59,18 +59,25 @@ Table = tuple[list[str], list[list[object]]]
 
 @dataclass(frozen=True)
 class WorstImage:
-    """This is an image with its errors drawn on it."""
+    """An image with its errors drawn on it."""
 
     name: str
     summary: str
     jpeg: bytes
 
 
-class ErrorReport:
-    """It words the analysis of one step, on the records that `source` names."""
+def _confusions(errors: Iterable[Error]) -> collections.Counter[tuple[int, int]]:
+    return collections.Counter((error.labelled, error.detected) for error in errors)
 
-    def __init__(self, analysis: Analysis, step: int, source: str) -> None:
-        self.analysis, self.step, self.source = analysis, step, source
+
+class ErrorReport:
+    """The analysis of one step in words, on the records that `source` names.
+
+    `to_enlarge` is the sentence that says how this model could see small objects larger.
+    """
+
+    def __init__(self, analysis: Analysis, step: int, source: str, to_enlarge: str = "") -> None:
+        self.analysis, self.step, self.source, self._to_enlarge = analysis, step, source, to_enlarge
         self.worst_images: list[WorstImage] = []
         self._kinds = collections.Counter(error.kind for error in analysis.errors)
 
@@ -95,14 +102,14 @@ class ErrorReport:
         rows: list[list[object]] = []
         present = (item for item in self.analysis.classes.items() if item[1].objects)
         for number, one in sorted(present, key=lambda item: item[1].average_precision):
-            shares = (f"{value:.0%}" for value in one.curve.at(self.analysis.threshold))
+            rates = (f"{value:.0%}" for value in one.curve.at(self.analysis.threshold))
             own = one.curve.best_threshold
             rows.append(
                 [
                     self._name(number),
                     one.objects,
                     f"{one.average_precision:.3f}",
-                    *shares,
+                    *rates,
                     f"{own:.2f}" if own else "-",
                 ]
             )
@@ -129,13 +136,10 @@ class ErrorReport:
         total = f"{found.found_by_size.total()} of {found.objects_by_size.total()}"
         return ["errors", "all", *SIZES], [*rows, ["objects found", total, *recalls]]
 
-    def _confusions(self) -> collections.Counter[tuple[int, int]]:
-        """Counts the wrong-class errors for each labelled and detected class."""
-        return collections.Counter((e.labelled, e.detected) for e in self.suspected_labels())
-
     def confusion_table(self) -> Table:
         """With many classes, it shows those that are confused most."""
-        confused = [number for pair, _ in self._confusions().most_common() for number in pair]
+        wrong = (error for error in self.analysis.errors if error.kind is ErrorKind.WRONG_CLASS)
+        confused = [number for pair, _ in _confusions(wrong).most_common() for number in pair]
         shown = list(dict.fromkeys([*confused, *self.analysis.classes]))[:_MOST_CLASSES_IN_MATRIX]
         numbers = [*sorted(shown), NOTHING]
         rows: list[list[object]] = [
@@ -144,10 +148,15 @@ class ErrorReport:
         ]
         return ["labelled \\ detected", *map(self._name, numbers)], rows
 
+    def _has_learnt(self, number: int) -> bool:
+        _, recall = self.analysis.classes[number].curve.at(self.analysis.threshold)
+        return recall >= _LEAST_RECALL_WHEN_LEARNT
+
     def suspected_labels(self) -> list[Error]:
-        """Returns the objects that the model takes for another class, surest first."""
+        """Returns the objects of a learnt class that the model takes for another, surest first."""
+        learnt = set(filter(self._has_learnt, self.analysis.classes))
         wrong = (error for error in self.analysis.errors if error.kind is ErrorKind.WRONG_CLASS)
-        return sorted(wrong, key=lambda error: -error.score)
+        return sorted((e for e in wrong if e.labelled in learnt), key=lambda error: -error.score)
 
     def suspect_table(self, most: int = 100) -> Table:
         rows: list[list[object]] = [
@@ -162,7 +171,7 @@ class ErrorReport:
         return ["image", "labelled", "looks like", "score"], rows
 
     def _advice_on_confusions(self) -> Iterator[str]:
-        found, confusions = self.analysis, self._confusions()
+        found, confusions = self.analysis, _confusions(self.suspected_labels())
         for (labelled, detected), count in confusions.most_common(3):
             sizes = [found.classes[number].objects for number in (labelled, detected)]
             is_rare = count < max(2, 0.05 * min(filter(None, sizes), default=0))
@@ -185,21 +194,29 @@ class ErrorReport:
         weakest = min(present, key=lambda number: present[number].average_precision)
         lowest = present[weakest].average_precision
         others = [one.average_precision for number, one in present.items() if number != weakest]
-        if others and lowest < 0.75 * statistics.fmean(others):
+        if unlearnt := [self._name(number) for number in present if not self._has_learnt(number)]:
+            yield (
+                f"The model has not learnt {listed(unlearnt, 5)}: it finds under a third of those "
+                "objects. Add photos of them, or train for longer."
+            )
+        elif others and lowest < 0.75 * statistics.fmean(others):
             yield (
                 f'The weakest class is "{self._name(weakest)}", with an AP of {lowest:.2f}. More'
                 " photos of it will help most."
             )
+
+    def _advice_on_small_objects(self) -> Iterator[str]:
+        found, errors = self.analysis, len(self.analysis.errors)
+        small = sum(error.size == "small" for error in found.errors)
         recall = {
-            size: self.analysis.found_by_size[size] / count
-            for size, count in self.analysis.objects_by_size.items()
+            size: found.found_by_size[size] / count
+            for size, count in found.objects_by_size.items()
             if count >= _FEW_OBJECTS
         }
-        if recall.get("small", 1) < 0.75 * max(recall.values(), default=0):
-            yield (
-                f"It misses {1 - recall['small']:.0%} of the small objects. Raise the"
-                " image_resizer's size, or try a model with _fpn in its name."
-            )
+        if "small" in recall and small > errors / 2:
+            yield f"{small} of its {errors} errors are on small objects. {self._to_enlarge}"
+        elif recall.get("small", 1) < 0.75 * max(recall.values(), default=0):
+            yield f"It misses {1 - recall['small']:.0%} of the small objects. {self._to_enlarge}"
 
     def advice(self) -> list[str]:
         present = {n: one for n, one in self.analysis.classes.items() if one.objects}
@@ -209,13 +226,15 @@ class ErrorReport:
             return [
                 "The model has hardly learnt. Look at the pictures of `check --pictures` to see"
                 " that the boxes are on the objects, start from pretrained weights, and train for"
-                " longer."
+                " longer.",
+                *self._advice_on_small_objects(),
             ]
         if sentences := list(self._advice_on_confusions()):
             sentences.append(
                 "If those labels are wrong, others probably are too."
                 " `eval --analyze --eval_training_data` searches the training images."
             )
+        sentences += self._advice_on_small_objects()
         sentences += self._advice_on_weak_spots(present)
         for kind, count in self._kinds.most_common(1):
             sentences.append(
@@ -226,7 +245,14 @@ class ErrorReport:
                 f"There are under {_FEW_OBJECTS} test objects of {listed(few, 5)}, so those figures"
                 " are uncertain."
             )
-        return sentences or ["The model makes no errors on these images. Try it on new photos."]
+        if not sentences:
+            sentences.append("The model makes no errors on these images. Try it on new photos.")
+        if untested := [name for n, name in self.analysis.names.items() if n not in present]:
+            sentences.append(
+                f"There is no test object of {listed(untested, 5)}, so the score says nothing of "
+                "that. Add test photos."
+            )
+        return sentences
 
     def _caption(self, error: Error) -> str:
         if error.kind is ErrorKind.MISSED:
@@ -250,18 +276,19 @@ class ErrorReport:
             example = example_of(number)
             errors = sorted(by_image[number], key=lambda e: e.kind is not ErrorKind.WRONG_CLASS)
             picture = Image.fromarray(example.image)
-            scale = _PICTURE_SIDE / max(picture.size)
+            scale = min(max(*picture.size, _SHORTEST_PICTURE), _LONGEST_PICTURE) / max(picture.size)
             picture = picture.resize(
                 (max(round(picture.width * scale), 1), max(round(picture.height * scale), 1))
             )
             drawing.draw(
                 picture, [drawing.Mark(box, (60, 220, 90)) for box in example.objects.boxes], 1
             )
-            drawing.draw(
-                picture, [drawing.Mark(e.box, _COLOURS[e.kind], self._caption(e)) for e in errors]
+            marks = [drawing.Mark(e.box, _COLOURS[e.kind][1], self._caption(e)) for e in errors]
+            drawing.draw(picture, marks, fit=True)
+            kinds = collections.Counter(error.kind for error in errors)
+            summary = ", ".join(
+                f"{count} {kind.value} ({_COLOURS[kind][0]})" for kind, count in kinds.items()
             )
-            kinds = collections.Counter(error.kind.value for error in errors)
-            summary = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
             self.worst_images.append(
                 WorstImage(
                     self.analysis.image_names[number], summary, photos.encoded(picture, "JPEG")

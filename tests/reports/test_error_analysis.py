@@ -4,6 +4,9 @@ import dataclasses
 
 import pytest
 
+from object_detection.api import analysis as api_analysis
+from object_detection.config import loader
+from object_detection.config.pipeline import Source
 from object_detection.evaluation import analysis
 from object_detection.reports.error_analysis import ErrorReport
 from tests.support import evaluated_image
@@ -38,3 +41,32 @@ def test_the_matrix_of_many_classes_shows_the_confused_ones():
     header, rows = report(pairs, {n: f"class {n}" for n in range(1, 91)}).confusion_table()
     row = next(row for row in rows if row[0] == "class 80")
     assert len(rows) == 16 and row[header.index("class 85")] == 3
+
+
+def test_a_class_that_is_not_learnt_is_not_blamed_on_its_labels():
+    found = report([(1, [2])] * 2 + [(2, [2])] * 20, {1: "bus", 2: "car", 3: "van"})
+    advice = " ".join(found.advice())
+    assert not found.suspected_labels() and "labels" not in advice
+    assert "has not learnt bus" in advice and "no test object of van" in advice
+
+
+@pytest.mark.parametrize(("box", "is_advised"), [([0, 0, 0.05, 0.05], True), (BOX, False)])
+@pytest.mark.parametrize("hits", [0, 10])
+def test_errors_on_small_objects_bring_the_advice_to_enlarge_them(box, is_advised, hits):
+    images = [evaluated_image([box], [box] * (n < hits)) for n in range(20)]
+    found = ErrorReport(analysis.analyze(images, {1: "car"}), 1, "test.record", "Use tiles.")
+    assert any("Use tiles." in one for one in found.advice()) == is_advised
+
+
+@pytest.mark.parametrize(
+    ("more", "photo_side", "words"),
+    [
+        ("", 80, "Raise the sizes"),
+        ("", 300, "tiling { size: 64 overlap: 12 }"),
+        ("tiling { size: 64 overlap: 8 }", 300, "Lower tiling's size"),
+    ],
+)
+def test_the_advice_to_enlarge_names_the_line(project, more, photo_side, words):
+    project.edit("image_resizer {", "image_resizer { " + more)
+    advice = api_analysis._to_enlarge(loader.load(Source(str(project.config))), photo_side)
+    assert words in advice and "pipeline.config, line 3" in advice.replace(":3", ", line 3")
