@@ -31,6 +31,9 @@ RETRY_PAUSES = (0.2, 0.5, 1.0, 3.0)
 RENAME_PAUSES = (0.05, 0.2, 0.5, 1.0)
 """Virus scanners and sync clients hold a new file for a moment, and Windows then refuses."""
 REMOTE_BATCH_SECONDS = 60.0
+REMOTE_REWRITE_SECONDS = 1.0
+"""Google Cloud Storage takes one write a second to an object."""
+_next_write: dict[str, float] = {}
 
 _NO_SUCH_PATH = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENAMETOOLONG)
 _WINDOWS_DISK_FULL = (39, 112, 1295)  # HANDLE_DISK_FULL, DISK_FULL and DISK_QUOTA_EXCEEDED.
@@ -73,7 +76,7 @@ def foreign_base_name(path: str) -> str:
 
 
 def is_hidden(relative_path: str) -> bool:
-    """Says whether a path is hidden, as the twins that macOS puts in a zip are."""
+    """Says whether a path is hidden, as the extra files that macOS puts in a zip are."""
     return any(part.startswith((".", "__MACOSX")) for part in relative_path.split("/"))
 
 
@@ -141,6 +144,11 @@ def tensorflow_io() -> Iterator[Any]:
             tf.errors.PermissionDeniedError: errno.EACCES,
         }
         text = re.sub(r"\{\{.*?\}\} ?| ?\[Op:.*", "", re.split("[\r\n]", error.message.strip())[0])
+        if scheme := re.search(r"scheme '(\w+)' not implemented", text):
+            raise InputError(
+                f"TensorFlow alone cannot open {scheme[1]}:// paths. Copy the files to a local "
+                "folder, mount the store as one, or use gs://."
+            ) from None
         code = codes.get(type(error), errno.EIO)
         plain = os.strerror(code)
         raise OSError(code, plain if text.endswith(plain) else text) from None
@@ -181,7 +189,8 @@ def is_folder(path: str) -> bool:
     if not is_remote(path):
         return stat.S_ISDIR(_mode(path))
     with tensorflow_io() as gfile:
-        return bool(gfile.isdir(path))
+        # isdir takes an outage for a no, and the other two raise it.
+        return bool(gfile.isdir(path) or (gfile.exists(path) and gfile.stat(path).is_directory))
 
 
 def is_link(path: str) -> bool:
@@ -213,19 +222,21 @@ def names(folder: str) -> list[str]:
         with tensorflow_io() as gfile:
             return [name.rstrip("/") for name in gfile.listdir(folder)]
     except (FileNotFoundError, NotADirectoryError):
+        if is_remote(folder) and is_folder(folder):  # listdir calls any failure "not found".
+            raise OSError(errno.EIO, "the store did not answer", folder) from None
         return []
 
 
 def walk(folder: str, follow_links: bool = False) -> Iterator[str]:
     """Yields every file below a folder, as a relative path with forward slashes."""
-    if is_remote(folder):
-        with tensorflow_io() as gfile:
-            steps = iter(list(gfile.walk(folder)))
-    else:
-        steps = os.walk(folder, followlinks=follow_links)
+    if is_remote(folder):  # gfile.walk passes over a folder that an outage hides.
+        for name in names(folder):
+            path = join(folder, name)
+            yield from (f"{name}/{one}" for one in walk(path)) if is_folder(path) else [name]
+        return
     seen = set()
-    for inner, folders, found in steps:
-        if follow_links and not is_remote(folder):
+    for inner, folders, found in os.walk(folder, followlinks=follow_links):
+        if follow_links:
             seen.add(os.path.realpath(inner))  # A link may lead back up.
             paths = {name: os.path.realpath(os.path.join(inner, name)) for name in folders}
             folders[:] = sorted(name for name in folders if paths[name] not in seen)
@@ -266,6 +277,7 @@ def make_folder(path: str) -> None:
 
 def make_output_folder(folder: str) -> None:
     """Makes a folder that the user named, and refuses one that cannot be written to."""
+    refuse_unmounted_drive(folder)
     try:
         make_folder(folder)
         if not is_remote(folder) and not os.access(folder, os.W_OK):
@@ -330,8 +342,11 @@ def sync(path: str) -> None:
 def replace(source: str, target: str) -> None:
     if not is_remote(source):
         return os.replace(source, target)
+    time.sleep(max(_next_write.get(target, 0) - time.monotonic(), 0))
     with tensorflow_io() as gfile:
         gfile.rename(source, target, True)
+    if not target.startswith("ram://"):
+        _next_write[target] = time.monotonic() + REMOTE_REWRITE_SECONDS
 
 
 def rename(source: str, target: str) -> None:
@@ -369,6 +384,19 @@ def on_google_drive(path: str) -> bool:
     return any(
         one.fstype.startswith("fuse") and real.is_relative_to(one.mountpoint) for one in mounts
     )
+
+
+def refuse_unmounted_drive(folder: str) -> None:
+    """Refuses a folder that is meant to be on Colab's Drive but would vanish with the machine."""
+    if sys.platform != "linux" or not is_named_like_google_drive(folder) or on_google_drive(folder):
+        return
+    is_colabs = re.search("^/content/|/g?drive/(My|Shared)", os.path.realpath(folder))
+    if is_colabs or "COLAB_RELEASE_TAG" in os.environ:
+        raise InputError(
+            f"{folder} is named like Google Drive, but no Drive is mounted there, so on Colab it "
+            "would vanish with the machine. Nothing was created. Mount Drive first, with "
+            'google.colab.drive.mount("/content/drive"), or name another folder.'
+        )
 
 
 def remove(path: str) -> None:

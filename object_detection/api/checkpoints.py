@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from object_detection import console, files
+from object_detection import files
 from object_detection.config.label_map import LabelMap
 from object_detection.console import log
 from object_detection.errors import InputError
@@ -23,24 +23,21 @@ def choose(path: str, flag: str, action: str, scores: str | None = None) -> str:
             raise InputError(f"--scores chooses among a run's checkpoints, and {path} is no run.")
         return prefix
     status = Status(RunFolder.read(files.parent(prefix)), scores)
-    best, metric = status.best_step, status.goal.metric
-    if files.is_folder(path) and status.choice_of_scores():
+    best, is_run = status.best, files.is_folder(path)
+    if is_run and status.choice_of_scores():
         log.info(status.choice_of_scores())
-    if best is None:
-        if files.is_folder(path):
-            is_newest = step == max(status.run.checkpoints)
-            which = "the newest checkpoint" if is_newest else "the one that `checkpoint` names"
-            log.info(f"{action} {which}, step {step}, because none has a score.")
-        return prefix
-    merit = f"{metric} {console.score(status.by_step[best][metric])}"
-    if files.is_folder(path):
-        log.info(f"{action} the best checkpoint, step {best} ({merit}).")
-        return status.run.prefix(best)
-    if best != step:
-        log.info(
-            f"Step {step} is not the best: step {best} is ({merit}). To export that:\n  "
-            + status.run.export_command(best)
-        )
+    if is_run and best.step is None:
+        is_newest = step == max(status.run.checkpoints)
+        which = "the newest checkpoint" if is_newest else "the one that `checkpoint` names"
+        log.info(f"{action} {which}, step {step}, because none has a score.")
+    elif is_run and best.step is not None:
+        log.info(f"{action} the best checkpoint, {best}.")
+        prefix = status.run.prefix(best.step)
+    elif best.step is not None and best.step != step:
+        command = status.run.export_command(best.step)
+        log.info(f"Step {step} is not the best: {best} is. To export that:\n  {command}")
+    for caveat in best.caveats():
+        log.warning(caveat)
     return prefix
 
 

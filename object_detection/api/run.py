@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from object_detection import files
+from object_detection import files, outputs
 from object_detection.config import loader, metric_names, ranges, sources
 from object_detection.config.pipeline import Source
 from object_detection.console import log
 from object_detection.errors import Findings, InputError, RunError
 from object_detection.policy.retention import Plan
-from object_detection.policy.rules import NEVER_HOURS, RETENTION_FIELDS, Retention
+from object_detection.policy.rules import RETENTION_FIELDS, Retention, says_what_to_keep
 from object_detection.protos import train_pb2
 from object_detection.reports import inventory
 from object_detection.reports.status import CheckpointInfo, Status
-from object_detection.runs import history, layout, pruning
+from object_detection.runs import history, layout, lock, pruning
 from object_detection.runs.run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """A run is a folder that training writes to. Each question reads the folder afresh."""
+    """A folder that training writes to. Each question reads the folder afresh."""
 
     def __init__(self, train_dir: files.Path) -> None:
-        self.path = files.as_text(train_dir)
+        self.path = files.resolved(train_dir)
         RunFolder.check_exists(self.path)
 
     def __repr__(self) -> str:
@@ -37,12 +37,12 @@ class Run:
 
     @property
     def best_step(self) -> int | None:
-        """This is the step of the best checkpoint, or None if none has a score."""
+        """The step of the best checkpoint, or None if none has a score."""
         return status(self.path).best_step
 
     @property
     def checkpoints(self) -> list[CheckpointInfo]:
-        """These are the checkpoints on disk, oldest first."""
+        """The checkpoints on disk, oldest first."""
         return status(self.path).checkpoints
 
     def history(self) -> list[dict[str, Any]]:
@@ -72,7 +72,7 @@ def _error_report(found: Status) -> tuple[ErrorReport | None, str]:
             "A report does not fetch remote records. Use `object-detection eval --analyze`.",
         )
     try:
-        sources.evaluation_sets(config, findings := Findings())
+        sources.evaluation_sets(config, findings := Findings(), same_data=True)
         findings.raise_errors()  # Before TensorFlow takes seconds to load.
         from object_detection.api import analysis
 
@@ -92,8 +92,9 @@ def report(folder: str, output: str | None, scores: str | None, analyze: bool) -
             f"{folder}: there is no run in it. Name the folder that training writes to."
         )
     path = output or found.run.file(layout.REPORT)
-    if not output and files.exists(path) and not inventory.is_our_report(path):
-        raise InputError(f"{path} is there already, and is no report of ours. Name an --output.")
+    # A device, such as /dev/stdout, has no size.
+    if files.exists(path) and files.size(path) and not inventory.is_our_report(path):
+        raise outputs.refusal(path, "Name another file with --output.")
     errors = _error_report(found) if analyze else (None, "It was left out by --noanalyze.")
     files.write_atomically(path, html_report.page(found, *errors).encode(errors="replace"))
     return path
@@ -101,7 +102,7 @@ def report(folder: str, output: str | None, scores: str | None, analyze: bool) -
 
 @dataclass(frozen=True)
 class Pruning:
-    """This is what `prune` found, and what it deleted or would delete."""
+    """What `prune` found, and what it deleted or would delete."""
 
     status: Status
     plan: Plan
@@ -114,12 +115,10 @@ def _retention_config(path: str) -> train_pb2.TrainConfig:
     metric_names.check_rules(pipeline, findings)
     findings.report()
     config = pipeline.message.train_config
-    if config.keep_checkpoint_every_n_hours >= NEVER_HOURS:
-        config.ClearField("keep_checkpoint_every_n_hours")
-    if {field.name for field, _ in config.ListFields()}.isdisjoint(RETENTION_FIELDS):
+    if not (says_what_to_keep(config) or config.HasField("early_stopping")):
         raise InputError(
             f"{path}: train_config does not say what to keep, so nothing is deleted. Write one of "
-            f"{', '.join(RETENTION_FIELDS[:-1])} there."
+            f"{', '.join(RETENTION_FIELDS)} there."
         )
     return config
 
@@ -131,3 +130,32 @@ def prune(folder: str, config_path: str | None, scores: str | None, apply: bool)
     if apply and plan.dropped:
         pruning.apply(found.run, plan.dropped)
     return Pruning(found, plan)
+
+
+@dataclass(frozen=True)
+class Rewinding:
+    """The step that a run will go on from, and the later ones that its next start sets aside."""
+
+    status: Status
+    step: int
+    later: list[int]
+
+
+def rewind(folder: str, step: int | None, scores: str | None = None) -> Rewinding:
+    """Makes a stopped run go on from a step, or from its best for None."""
+    from object_detection.runs import rewinding  # It loads NumPy, which `status` can do without.
+
+    RunFolder.check_exists(folder)
+    if lock.has_trainer(folder):
+        raise InputError(
+            f"{folder}: a trainer is running in this folder, and a run cannot go back while it "
+            "trains. Nothing was changed. Stop the trainer first."
+        )
+    with lock.FolderLock(folder) as held:
+        held.acquire_if_used()
+        found = status(folder, scores)
+        if not found.run.checkpoints:
+            raise InputError(f"{folder}: it has no checkpoints. Name the folder of a run.")
+        if (step := found.best_step if step is None else step) is None:
+            raise InputError("\n  ".join(found.advice()))
+        return Rewinding(found, step, rewinding.request(found.run, step))

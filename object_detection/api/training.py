@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Sequence
 
 from object_detection import console, files, onednn
 from object_detection.api.run import Run
-from object_detection.config import loader, schedule_checks, sources
+from object_detection.config import loader, locations, schedule_checks, sources
 from object_detection.config.pipeline import Source
 from object_detection.engine import signals
 from object_detection.engine.distributed import cluster
@@ -26,7 +27,8 @@ def train(config: files.Path, train_dir: files.Path, hooks: Sequence[Hook] = ())
 
     Ctrl-C, or a notebook's stop button, saves the step and then raises KeyboardInterrupt.
     """
-    job = TrainingJob(Source(files.as_text(config)), files.as_text(train_dir))
+    source = Source(files.resolved(config), working_folder=os.getcwd())
+    job = TrainingJob(source, files.resolved(train_dir))
     checked = user.checked(hooks)
     onednn.choose(only_batches=False)  # The caller may go on to detect in single images.
     signals.run_as_guest(lambda request: run_job(job, request, checked))
@@ -43,6 +45,8 @@ def run_job(job: TrainingJob, request: signals.StopRequest, hooks: Sequence[Hook
         from object_detection.engine.distributed import roles
 
         return roles.serve_parameters(job.cluster)
+    files.refuse_unmounted_drive(job.folder)
+    job = dataclasses.replace(job, source=locations.for_run(job.source, job.folder))
     pipeline, findings = loader.load(job.source, job.uses), Findings()
     config = pipeline.message.train_config
     clone_size = job.batch_size(config, pipeline.place("train_config.batch_size")) // job.clones
@@ -56,7 +60,8 @@ def run_job(job: TrainingJob, request: signals.StopRequest, hooks: Sequence[Hook
     if is_new and config.fine_tune_checkpoint and not (findings.errors and is_download):
         with findings.collecting():
             place = pipeline.place("train_config.fine_tune_checkpoint")
-            checkpoint_paths.resolve_weights(config.fine_tune_checkpoint, place)
+            weights = locations.other_path(pipeline, config.fine_tune_checkpoint)
+            checkpoint_paths.resolve_weights(weights, place)
     findings.report()
     if files.exists(job.folder) and not files.is_folder(job.folder):
         raise InputError(f"{job.folder}: this is a file. Name a folder for the run.")

@@ -99,7 +99,7 @@ class Parser(argparse.ArgumentParser):
                 f"--{name} is a flag of legacy/eval.py, and a field of eval_config. Use it there."
             )
         if name not in _IGNORED and (field := _FIELDS.get(name)):
-            is_block = field in ("keep_best", "early_stopping")
+            is_block = field in ("keep_best", "early_stopping", "reduce_on_plateau")
             example = f"{field} {{ ... }}" if is_block else f"{field}: {value or 'VALUE'}"
             raise InputError(
                 f"--{name} is not a flag, because the config decides this. Write {example} in its "

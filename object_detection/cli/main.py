@@ -22,6 +22,7 @@ COMMANDS = {
     "report": "write a page with a run's curves, scores and pictures",
     "export": "write a checkpoint as a model to use (as export_inference_graph.py)",
     "detect": "run an export on pictures, videos or a camera",
+    "rewind": "make a run go on from an earlier step, or from its best",
     "prune": "apply the config's rules to all of a run's checkpoints",
     "shrink-events": "make huge TensorBoard event files small",
 }

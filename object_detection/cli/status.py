@@ -20,9 +20,11 @@ def _paragraphs(status: Status) -> Iterator[str]:
         f"{folder}: {console.counted(len(rows), 'checkpoint')} ({total}). {trainer} trainer is"
         " running here."
     )
+    yield "\n".join(status.rules())
     if rows:
         yield console.table(*status.table())
         yield status.choice_of_scores()
+        yield from status.best.caveats()
         yield "\n  ".join(status.advice())
     if status.has_inherited:
         yield (

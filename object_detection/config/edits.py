@@ -15,15 +15,21 @@ LIVE_TRAIN_FIELDS = (
     "max_to_keep",
     "save_interval_secs",
     "save_interval_steps",
+    "save_interval_epochs",
+    "keep_spread",
+    "keep_steps",
     "keep_checkpoint_every_n_steps",
     "keep_checkpoint_every_n_hours",
     "keep_best",
     "max_checkpoint_disk_mb",
     "eval_interval_steps",
     "eval_interval_secs",
+    "eval_interval_epochs",
     "eval_start_delay_secs",
     "eval_max_time_fraction",
     "early_stopping",
+    "reduce_on_plateau",
+    "stop_after_secs",
     "save_summaries_secs",
     "save_summaries_steps",
     "histogram_interval_steps",
@@ -81,6 +87,8 @@ def _as_json(block: Any, name: str) -> Any:
         return json_format.MessageToDict(block, preserving_proto_field_name=True).get(
             name, [] if document.is_repeated(block, name) else None
         )
+    if document.is_repeated(block, name):
+        return list(value)
     return float(f"{value:.7g}") if name == "keep_checkpoint_every_n_hours" else value  # A float32.
 
 

@@ -2,109 +2,172 @@
 
 from __future__ import annotations
 
+import json
 import math
+import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from object_detection.config.document import is_repeated
-from object_detection.config.pipeline import Pipeline, blocks, changed_fields
+from object_detection.config.pipeline import Pipeline, blocks, changed_fields, oneof
 from object_detection.errors import Findings
 
 MAX_SIDE = 8192
 MAX_CLASSES = 100_000
 
-# A name stands for that field in every message; Message.name is for one, and wins.
-_RULES: list[tuple[str, Callable[[Any], bool], str]] = [
-    (
-        "from 0 to 1",
-        lambda value: 0 <= value <= 1,
-        """probability random_coef overlap_thresh min_object_covered iou_threshold decay alpha
-        matched_threshold unmatched_threshold first_stage_nms_iou_threshold moving_average_decay
-        first_stage_nms_score_threshold first_stage_positive_balance_fraction min_score_threshold
-        second_stage_balance_fraction momentum_optimizer_value size_to_image_ratio min_area ratio
-        color_ordering concat_vertical_probability concat_horizontal_probability drop_probability
+
+class _Range(NamedTuple):
+    """The values that a field may take, in words and as a test."""
+
+    words: str
+    holds: Callable[[Any], bool]
+
+
+def _between(low: float, high: float) -> _Range:
+    return _Range(f"from {low} to {high}", lambda value: low <= value <= high)
+
+
+def _one_of(*choices: object) -> _Range:
+    return _Range(" or ".join(map(json.dumps, choices)), lambda value: value in choices)
+
+
+# Each range lists its fields as "Message: field field". Any other number need only be finite.
+_FIELDS = {
+    _one_of(1, 2, 3): "FasterRcnn: number_of_stages",
+    _between(1, MAX_CLASSES): "FasterRcnn: num_classes Ssd: num_classes",
+    _Range("above 0", lambda value: value > 0): """
+        FasterRcnn: first_stage_atrous_rate first_stage_box_predictor_kernel_size
+        first_stage_box_predictor_depth first_stage_minibatch_size first_stage_max_proposals
+        initial_crop_size maxpool_kernel_size maxpool_stride second_stage_batch_size
+        VarianceScalingInitializer: factor BatchNorm: epsilon
+        FeaturePyramidNetworks: additional_layer_depth GridAnchorGenerator: height_stride
+        width_stride scales aspect_ratios SsdAnchorGenerator: num_layers min_scale max_scale
+        aspect_ratios base_anchor_height base_anchor_width height_stride width_stride scales
+        MultiscaleAnchorGenerator: anchor_scale aspect_ratios scales_per_octave
+        ConvolutionalBoxPredictor: kernel_size MaskRCNNBoxPredictor: mask_height mask_width
+        mask_prediction_num_conv_layers RfcnBoxPredictor: num_spatial_bins_height
+        num_spatial_bins_width depth crop_height crop_width
+        WeightSharedConvolutionalBoxPredictor: kernel_size PostProcessing: logit_scale
+        BatchNonMaxSuppression: max_detections_per_class max_total_detections
+        WeightedSoftmaxClassificationLoss: logit_scale SsdFeatureExtractor: depth_multiplier
+        min_depth num_layers BidirectionalFeaturePyramidNetworks: num_iterations num_filters
+        FasterRcnnBoxCoder: y_scale x_scale height_scale width_scale
+        WeightedSmoothL1LocalizationLoss: delta TrainConfig: batch_size replicas_to_aggregate
+        RandomImageScale: min_scale_ratio max_scale_ratio RandomCropImage: min_aspect_ratio
+        max_aspect_ratio RandomCropPadImage: min_aspect_ratio max_aspect_ratio
+        RandomCropToAspectRatio: aspect_ratio SSDRandomCropOperation: min_aspect_ratio
+        max_aspect_ratio SSDRandomCropPadOperation: min_aspect_ratio max_aspect_ratio
+        SSDRandomCropFixedAspectRatio: aspect_ratio
+        SSDRandomCropPadFixedAspectRatio: aspect_ratio
+        SSDRandomCropPadFixedAspectRatioOperation: min_aspect_ratio max_aspect_ratio
+        ConvertClassLogitsToSoftmax: temperature
+        RandomDownscaleToTargetPixels: min_target_pixels max_target_pixels
+        RandomSquareCropByScale: num_scales RMSPropOptimizer: epsilon
+        ExponentialDecayLearningRate: decay_steps decay_factor
+        CosineDecayLearningRate: total_steps AdamOptimizer: epsilon EarlyStopping: patience
+        ReduceOnPlateau: patience InputReader: sample_1_of_n_examples EvalConfig: batch_size
+        max_detections_per_image""",
+    _between(0, 1): """
+        FasterRcnn: first_stage_positive_balance_fraction first_stage_nms_score_threshold
+        first_stage_nms_iou_threshold second_stage_balance_fraction BatchNorm: decay
+        BatchNonMaxSuppression: iou_threshold BootstrappedSigmoidClassificationLoss: alpha
+        SigmoidFocalClassificationLoss: alpha HardExampleMiner: iou_threshold
+        ArgMaxMatcher: matched_threshold unmatched_threshold RandomHorizontalFlip: probability
+        RandomRGBtoGray: probability RandomDistortColor: color_ordering RandomJitterBoxes: ratio
+        RandomCropImage: min_object_covered min_area overlap_thresh random_coef
+        RandomCropPadImage: min_object_covered min_area overlap_thresh random_coef
+        RandomCropToAspectRatio: overlap_thresh RandomBlackPatches: probability
+        size_to_image_ratio SSDRandomCropOperation: min_object_covered min_area overlap_thresh
+        random_coef SSDRandomCropPadOperation: min_object_covered min_area overlap_thresh
+        random_coef SSDRandomCropFixedAspectRatioOperation: min_object_covered min_area
+        overlap_thresh random_coef SSDRandomCropPadFixedAspectRatioOperation: min_object_covered
+        min_area overlap_thresh random_coef RandomVerticalFlip: probability
+        RandomRotation90: probability RandomSelfConcatImage: concat_vertical_probability
+        concat_horizontal_probability DropLabelProbabilistically: drop_probability
+        RandomJpegQuality: random_coef RandomDownscaleToTargetPixels: random_coef
+        RandomPatchGaussian: random_coef Mosaic: probability overlap_thresh
+        RandomScaleAndShift: probability overlap_thresh max_shift
+        Optimizer: moving_average_decay RMSPropOptimizer: momentum_optimizer_value decay
+        MomentumOptimizer: momentum_optimizer_value EvalConfig: min_score_threshold
         recall_lower_bound recall_upper_bound""",
-    ),
-    (
-        "above 0 and at most 1",
-        lambda value: 0 < value <= 1,
-        "max_area dropout_keep_probability eval_max_time_fraction",
-    ),
-    ("from 0 to 100", lambda value: 0 <= value <= 100, "min_jpeg_quality max_jpeg_quality"),
-    ("above 0 and at most 10", lambda value: 0 < value <= 10, "scale_min scale_max"),
-    ("from 0 to 0.5", lambda value: 0 <= value <= 0.5, "RandomAdjustHue.max_delta"),
-    (f"from 1 to {MAX_CLASSES}", lambda value: 1 <= value <= MAX_CLASSES, "num_classes"),
-    (
-        f"from 1 to {MAX_SIDE}",
-        lambda value: 1 <= value <= MAX_SIDE,
-        """height width min_dimension max_dimension size_threshold multiple pad_to_multiple
-        target_height target_width new_height new_width output_size min_patch_size
-        max_patch_size""",
-    ),
-    (
-        f"from 0 to {MAX_SIDE}",
-        lambda value: 0 <= value <= MAX_SIDE,
-        """min_image_height min_image_width max_image_height max_image_width max_height_padding
-        max_width_padding max_border""",
-    ),
-    (
-        "above 0",
-        lambda value: value > 0,
-        """batch_size depth_multiplier SsdFeatureExtractor.min_depth kernel_size aspect_ratios
-        scales
-        aspect_ratio min_aspect_ratio max_aspect_ratio min_scale max_scale anchor_scale num_layers
-        scales_per_octave height_stride width_stride base_anchor_height base_anchor_width y_scale
-        x_scale height_scale width_scale max_detections_per_class max_total_detections logit_scale
-        decay_steps decay_factor total_steps count patience sample_1_of_n_examples delta factor
-        first_stage_atrous_rate first_stage_box_predictor_kernel_size first_stage_minibatch_size
-        first_stage_box_predictor_depth first_stage_max_proposals initial_crop_size maxpool_stride
-        maxpool_kernel_size second_stage_batch_size mask_height mask_width crop_height crop_width
-        mask_prediction_num_conv_layers num_spatial_bins_height num_spatial_bins_width epsilon
-        RfcnBoxPredictor.depth additional_layer_depth min_scale_ratio max_scale_ratio
-        replicas_to_aggregate min_target_pixels max_target_pixels num_scales temperature
-        num_iterations num_filters""",
-    ),
-    (
-        "0 or more",
-        lambda value: value >= 0,
-        """learning_rate initial_learning_rate learning_rate_base warmup_learning_rate weight stddev
-        burnin_learning_rate min_learning_rate gradient_clipping_by_norm bias_grad_multiplier gamma
-        keep_checkpoint_every_n_hours save_interval_secs eval_interval_secs eval_start_delay_secs
-        save_summaries_secs max_checkpoint_disk_mb max_event_disk_mb min_delta max_delta min_depth
-        max_depth depth num_layers_before_predictor num_hard_examples max_negatives_per_positive
-        min_negatives_per_image classification_weight localization_weight negative_class_weight
-        first_stage_localization_loss_weight first_stage_objectness_loss_weight startup_delay_steps
+    _Range("0 or more", lambda value: value >= 0): """
+        FasterRcnn: first_stage_localization_loss_weight first_stage_objectness_loss_weight
         second_stage_localization_loss_weight second_stage_classification_loss_weight
-        second_stage_mask_prediction_loss_weight mask_prediction_conv_depth max_black_patches
-        max_num_boxes_to_visualize interpolated_scale_aspect_ratio min_padded_size_ratio
-        max_padded_size_ratio min_gaussian_stddev max_gaussian_stddev gain original_labels delay
-        DropLabelProbabilistically.label""",
-    ),
-    ("below 1", lambda value: value < 1, "score_threshold"),
-    ("from 2 to 5", lambda value: 2 <= value <= 5, "min_level"),
-    ("from 2 to 10", lambda value: 2 <= value <= 10, "max_level"),
-    ("1, 2 or 3", lambda value: value in (1, 2, 3), "number_of_stages"),
-    ("4", lambda value: value == 4, "box_code_size"),
-    ("true", bool, "normalize_coordinates change_coordinate_frame"),
-    ("false", lambda value: not value, "use_dummy_loss_in_eval"),
-    (
-        '"v0", "v1", "v2", "v3" or "test"',
-        lambda value: value in ("v0", "v1", "v2", "v3", "test"),
-        "policy_name",
-    ),
-    ("empty", lambda value: not value, "eval_master"),
-    (
-        '"detection", "full" or "classification"',
-        lambda value: value in ("detection", "full", "classification"),
-        "fine_tune_checkpoint_type",
-    ),
-    (
-        '"fast_attention", "attention" or "sum"',
-        lambda value: value in ("fast_attention", "attention", "sum"),
-        "combine_method",
-    ),
-]
-_RULE_OF = {name: (words, holds) for words, holds, names in _RULES for name in names.split()}
+        second_stage_mask_prediction_loss_weight L1Regularizer: weight L2Regularizer: weight
+        TruncatedNormalInitializer: stddev RandomNormalInitializer: stddev
+        SsdAnchorGenerator: interpolated_scale_aspect_ratio ConvolutionalBoxPredictor: min_depth
+        max_depth num_layers_before_predictor MaskRCNNBoxPredictor: mask_prediction_conv_depth
+        WeightSharedConvolutionalBoxPredictor: depth num_layers_before_predictor
+        SigmoidFocalClassificationLoss: gamma HardExampleMiner: num_hard_examples
+        max_negatives_per_positive min_negatives_per_image Ssd: negative_class_weight
+        Loss: classification_weight localization_weight EqualizationLoss: weight
+        TrainConfig: keep_checkpoint_every_n_hours gradient_clipping_by_norm startup_delay_steps
+        bias_grad_multiplier save_interval_secs max_checkpoint_disk_mb save_interval_epochs
+        eval_interval_secs eval_start_delay_secs eval_interval_epochs stop_after_secs
+        save_summaries_secs max_event_disk_mb RandomAdjustBrightness: max_delta
+        RandomAdjustContrast: min_delta max_delta RandomAdjustSaturation: min_delta max_delta
+        RandomCropPadImage: min_padded_size_ratio max_padded_size_ratio
+        RandomBlackPatches: max_black_patches SSDRandomCropPadOperation: min_padded_size_ratio
+        max_padded_size_ratio SSDRandomCropPadFixedAspectRatio: min_padded_size_ratio
+        max_padded_size_ratio DropLabelProbabilistically: label RemapLabels: original_labels
+        RandomPatchGaussian: min_gaussian_stddev max_gaussian_stddev AdjustGamma: gamma gain
+        ConstantLearningRate: learning_rate ExponentialDecayLearningRate: initial_learning_rate
+        burnin_learning_rate min_learning_rate ManualStepLearningRate: initial_learning_rate
+        LearningRateSchedule: learning_rate CosineDecayLearningRate: learning_rate_base
+        warmup_learning_rate EarlyStopping: min_delta ReduceOnPlateau: min_delta
+        EvalConfig: eval_interval_secs max_num_boxes_to_visualize Quantization: delay""",
+    _between(1, MAX_SIDE): """
+        KeepAspectRatioResizer: min_dimension max_dimension FixedShapeResizer: height width
+        ConditionalShapeResizer: size_threshold PadToMultipleResizer: multiple
+        FasterRcnnFeatureExtractor: pad_to_multiple GridAnchorGenerator: height width
+        SsdFeatureExtractor: pad_to_multiple RandomResizeMethod: target_height target_width
+        ResizeImage: new_height new_width RandomPatchGaussian: min_patch_size max_patch_size
+        RandomScaleCropAndPadToSquare: output_size""",
+    _between(2, 5): """
+        FeaturePyramidNetworks: min_level MultiscaleAnchorGenerator: min_level
+        BidirectionalFeaturePyramidNetworks: min_level""",
+    _between(2, 10): """
+        FeaturePyramidNetworks: max_level MultiscaleAnchorGenerator: max_level
+        BidirectionalFeaturePyramidNetworks: max_level""",
+    _one_of(True): """
+        MultiscaleAnchorGenerator: normalize_coordinates
+        BatchNonMaxSuppression: change_coordinate_frame""",
+    _Range("above 0 and at most 1", lambda value: 0 < value <= 1): """
+        ConvolutionalBoxPredictor: dropout_keep_probability
+        MaskRCNNBoxPredictor: dropout_keep_probability
+        WeightSharedConvolutionalBoxPredictor: dropout_keep_probability
+        TrainConfig: eval_max_time_fraction RandomCropImage: max_area
+        RandomCropPadImage: max_area SSDRandomCropOperation: max_area
+        SSDRandomCropPadOperation: max_area SSDRandomCropFixedAspectRatioOperation: max_area
+        SSDRandomCropPadFixedAspectRatioOperation: max_area ReduceOnPlateau: min_factor""",
+    _one_of(4): """
+        ConvolutionalBoxPredictor: box_code_size MaskRCNNBoxPredictor: box_code_size
+        RfcnBoxPredictor: box_code_size WeightSharedConvolutionalBoxPredictor: box_code_size""",
+    _Range("below 1", lambda value: value < 1): "BatchNonMaxSuppression: score_threshold",
+    _one_of("fast_attention", "attention", "sum"): """
+        BidirectionalFeaturePyramidNetworks: combine_method""",
+    _one_of("detection", "full", "classification"): "TrainConfig: fine_tune_checkpoint_type",
+    _between(0, 0.5): "RandomAdjustHue: max_delta",
+    _between(0, MAX_SIDE): """
+        RandomPadImage: min_image_height min_image_width max_image_height max_image_width
+        RandomAbsolutePadImage: max_height_padding max_width_padding
+        RandomSquareCropByScale: max_border""",
+    _one_of("v0", "v1", "v2", "v3", "test"): "AutoAugmentImage: policy_name",
+    _between(0, 100): "RandomJpegQuality: min_jpeg_quality max_jpeg_quality",
+    _Range("above 0 and at most 10", lambda value: 0 < value <= 10): """
+        RandomSquareCropByScale: scale_min scale_max RandomScaleCropAndPadToSquare: scale_min
+        scale_max""",
+    _between(0.05, 10): "Mosaic: min_scale max_scale RandomScaleAndShift: min_scale max_scale",
+    _Range("above 0 and below 1", lambda value: 0 < value < 1): "ReduceOnPlateau: factor",
+    _Range("empty", lambda value: not value): "EvalConfig: eval_master",
+    _one_of(False): "EvalConfig: use_dummy_loss_in_eval",
+}
+RANGES = {
+    (message, name): allowed
+    for allowed, text in _FIELDS.items()
+    for message, names in re.findall(r"(\w+):([\sa-z0-9_]+)", text)
+    for name in names.split()
+}
 ONLY_DEFAULT = frozenset(
     """resize_masks output_final_box_features output_final_box_rpn_features predict_keypoints
     convolve_then_upsample_masks
@@ -117,7 +180,7 @@ ONLY_DEFAULT = frozenset(
     load_dense_pose load_track_id sample_from_datasets_weights load_context_image_ids
     load_keypoint_depth_features use_keypoint_label_map keras_initializer_by_name""".split()
 )
-"""These fields of TF1 are accepted only with their default, at which they do nothing."""
+"""Fields of TF1 that are accepted only with their default, at which they do nothing."""
 _ORDERED = [
     ("min_jpeg_quality", "max_jpeg_quality"),
     ("min_target_pixels", "max_target_pixels"),
@@ -136,6 +199,7 @@ _ORDERED = [
     ("unmatched_threshold", "matched_threshold"),
     ("warmup_steps", "total_steps"),
 ]
+_ORDERED_IN = {kind: [("min_scale", "max_scale")] for kind in ("Mosaic", "RandomScaleAndShift")}
 _LENGTHS = {
     "per_channel_pad_value": 3,
     "pad_color": 3,
@@ -170,13 +234,13 @@ def _value_problems(block: Any) -> Iterator[tuple[str, str]]:
         if field.message_type:
             continue
         values = list(value) if is_repeated(block, name) else [value]
-        rule = _RULE_OF.get(f"{block.DESCRIPTOR.name}.{name}") or _RULE_OF.get(name)
+        rule = RANGES.get((block.DESCRIPTOR.name, name))
         for item in values:
             shown = f"{item:g}" if isinstance(item, float) else repr(item)
             if isinstance(item, float) and not math.isfinite(item):
                 yield name, f"{name} is {shown}. Write a finite number."
-            elif rule and not rule[1](item):
-                yield name, f"{name} is {shown}, which is out of range. Make it {rule[0]}."
+            elif rule and not rule.holds(item):
+                yield name, f"{name} is {shown}, which is out of range. Make it {rule.words}."
         if len(values) != _LENGTHS.get(name, len(values)):
             yield name, f"{name} has {len(values)} values. Write {_LENGTHS[name]}."
 
@@ -187,7 +251,7 @@ def _block_problems(block: Any) -> Iterator[tuple[str, str]]:
     for name in _REQUIRED.get(kind, "").split():
         if name not in written:
             yield name, f"this block needs {name}. Add it."
-    for low, high in _ORDERED:
+    for low, high in _ORDERED + _ORDERED_IN.get(kind, []):
         if low in fields and high in fields and getattr(block, low) > getattr(block, high):
             yield (
                 low if low in written else high,
@@ -198,7 +262,7 @@ def _block_problems(block: Any) -> Iterator[tuple[str, str]]:
             )
     if kind == "NormalizeImage" and block.original_minval == block.original_maxval:
         yield "original_maxval", "the original range is empty. Write original_maxval: 255."
-    if kind == "PreprocessingStep" and not written:
+    if kind == "PreprocessingStep" and not oneof(block)[0]:
         yield "", "this block is empty. Name an augmentation in it, or remove it."
 
 

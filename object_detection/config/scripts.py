@@ -1,4 +1,4 @@
-"""The habits in which the old trainers' scripts differ from each other."""
+"""The defaults in which the old trainers' scripts differ from each other."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from object_detection.config import metric_names
 
 @dataclass(frozen=True)
 class Curves:
-    """It says where TensorBoard finds a script's scalars. The history has TF1's names."""
+    """Where TensorBoard finds a script's scalars. The history has TF1's names."""
 
     folders: Mapping[str, str] = field(default_factory=dict)
     tags: Mapping[str, str] = field(default_factory=dict)
@@ -43,18 +43,18 @@ TF2_CURVES = Curves(
 
 @dataclass(frozen=True)
 class Script:
-    """These are a script's defaults for what the config does not say."""
+    """A script's defaults for what the config does not say."""
 
     metrics_set: str
     always_evaluates: bool
     clips_by_global_norm: bool
     """Otherwise each gradient is clipped by its own norm."""
     patterns_match_anywhere: bool
-    """Otherwise freeze_variables and its twin must match from the start of a name."""
+    """Otherwise freeze_variables and update_trainable_variables match from a name's start."""
     results_in_subfolders: bool
     """When it only evaluates, even the first reader's results go to a subfolder."""
     save_steps: int = 0
-    """This and `keep` take the place of the fields' own defaults, unless they are 0."""
+    """With `keep`, the replacements of the fields' own defaults, unless they are 0."""
     keep: int = 0
     curves: Curves = TF1_CURVES
 

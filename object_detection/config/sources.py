@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 
 from object_detection import files
-from object_detection.config import label_map, metric_names
-from object_detection.config.pipeline import Pipeline, predicts_masks
+from object_detection.config import label_map, locations, metric_names
+from object_detection.config.pipeline import Message, Pipeline, copy_of, predicts_masks
 from object_detection.errors import Findings, InputError
 from object_detection.protos import input_reader_pb2, train_pb2
 
@@ -17,7 +17,7 @@ TRAIN = "train_input_reader"
 
 @dataclass(frozen=True)
 class DataSource:
-    """A data source is an input reader whose files exist."""
+    """An input reader whose files exist."""
 
     name: str
     reader: input_reader_pb2.InputReader
@@ -25,7 +25,7 @@ class DataSource:
     labels: label_map.LabelMap
     masks: bool
     surplus_ids: frozenset[int] = frozenset()
-    """The label map has these ids and the model has not, so no record may use them."""
+    """Ids that the label map has and the model has not, so no record may use them."""
 
 
 def placeholder(path: str) -> str | None:
@@ -54,9 +54,7 @@ def _shard_count(path: str) -> int:
 def _record_paths(pattern: str, place: str, findings: Findings) -> list[str]:
     shards = re.fullmatch(r"(.+)@(\d{1,5})", pattern)
     try:
-        paths = [] if placeholder(pattern) else files.glob(pattern)
-        if shards and not paths:
-            paths = files.glob(f"{shards[1]}-?????-of-{int(shards[2]):05d}")
+        paths = [] if placeholder(pattern) else locations.matches(pattern)
         folders = [path for path in paths if files.is_folder(path)]
     except OSError as error:
         findings.error(place, f'"{pattern}" cannot be read: {files.reason(error)}. Check the path.')
@@ -129,8 +127,15 @@ def _data_set(
     name: str,
     reader: input_reader_pb2.InputReader,
     findings: Findings,
+    same_data: bool = False,
 ) -> DataSource | None:
-    patterns = reader.tf_record_input_reader.input_path
+    try:
+        written, labels_path = reader.tf_record_input_reader.input_path, reader.label_map_path
+        patterns = [locations.locate(pipeline, one, same_data) for one in written]
+        labels_path = labels_path and locations.locate(pipeline, labels_path)
+    except InputError as error:
+        findings.errors.append(str(error))
+        return None
     if not patterns:
         findings.error(
             pipeline.place(key),
@@ -142,7 +147,7 @@ def _data_set(
     for index, pattern in enumerate(patterns):
         place = pipeline.place(f"{key}.tf_record_input_reader.input_path[{index}]")
         paths += _record_paths(pattern, place, findings)
-    labels = _labels(pipeline, key, reader.label_map_path, findings)
+    labels = _labels(pipeline, key, labels_path, findings)
     masks = (reader.load_instance_masks or key == TRAIN) and predicts_masks(pipeline.message.model)
     if not labels or not paths:
         return None
@@ -171,7 +176,10 @@ def training_set(pipeline: Pipeline, findings: Findings) -> DataSource | None:
     return _data_set(pipeline, TRAIN, "train", reader, findings)
 
 
-def evaluation_sets(pipeline: Pipeline, findings: Findings) -> list[DataSource]:
+def evaluation_sets(
+    pipeline: Pipeline, findings: Findings, same_data: bool = False
+) -> list[DataSource]:
+    """With `same_data`, a config in a run's folder must find the records that the run last had."""
     found = []
     mask_metrics = [
         name
@@ -181,13 +189,22 @@ def evaluation_sets(pipeline: Pipeline, findings: Findings) -> list[DataSource]:
     readers = pipeline.message.eval_input_reader or [input_reader_pb2.InputReader()]
     for index, reader in enumerate(readers):
         key = f"eval_input_reader[{index}]"
-        found.append(_data_set(pipeline, key, reader.name or str(index), reader, findings))
+        found.append(
+            _data_set(pipeline, key, reader.name or str(index), reader, findings, same_data)
+        )
         if mask_metrics and not reader.load_instance_masks:
             findings.error(
                 pipeline.place(key),
                 f"{mask_metrics[0]} needs load_instance_masks: true here. Add it.",
             )
     return [data for data in found if data]
+
+
+def evaluates_training_set(message: Message) -> bool:
+    """Says whether the first evaluation reader names a file that training does."""
+    readers = (message.train_input_reader, *message.eval_input_reader[:1])
+    training, *first = (set(one.tf_record_input_reader.input_path) for one in readers)
+    return any(training & paths for paths in first)
 
 
 def check_same_classes(train: DataSource, others: list[DataSource], findings: Findings) -> None:
@@ -211,6 +228,19 @@ def checked_evaluation_sets(
         names = list(found[0].labels.unique_names.values())
         metric_names.check_rules(pipeline, findings, [default_metrics], names)
     return found
+
+
+def located(pipeline: Pipeline) -> Message:
+    """Returns the config with its starting weights and its evaluation's files where they are."""
+    message = copy_of(pipeline.message)
+    for block, name in (
+        (message.train_config, "fine_tune_checkpoint"),
+        (message.eval_config, "export_path"),
+        (message.eval_config, "visualization_export_dir"),
+    ):
+        if getattr(block, name):
+            setattr(block, name, locations.other_path(pipeline, getattr(block, name)))
+    return message
 
 
 def placeholders(pipeline: Pipeline, findings: Findings) -> None:

@@ -10,6 +10,7 @@ from PIL import ImageColor
 from object_detection.config import metric_names
 from object_detection.config.model_checks import Problems, missing
 from object_detection.config.pipeline import Pipeline, oneof, predicts_masks
+from object_detection.console import listed
 from object_detection.errors import Findings, suggestion
 from object_detection.policy.rules import Rules
 from object_detection.protos import train_pb2
@@ -45,6 +46,8 @@ def _unwise(train: train_pb2.TrainConfig) -> Problems:
             "no periodic save is left, so a crash would lose the whole run. Set save_interval_secs "
             "or save_interval_steps.",
         )
+    if late := [str(step) for step in train.keep_steps if 0 < train.num_steps < step]:
+        yield "keep_steps[0]", f"the run ends at step {train.num_steps}, before {listed(late)}."
 
 
 def check(pipeline: Pipeline, findings: Findings) -> None:

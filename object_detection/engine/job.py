@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 
 from object_detection.config import scripts
 from object_detection.config.loader import Use
@@ -18,32 +19,34 @@ _SUMMARY_FIELDS = ("save_summaries_steps", "save_summaries_secs")
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """A job names the config and the run folder, and holds the flags."""
+    """The config, the run folder and the flags of one call to train."""
 
     source: Source
     folder: str
     script: scripts.Script = scripts.LEGACY
     num_steps: int | None = None
-    """This takes the place of the config's."""
+    """Override of the config's."""
     clones: int = 1
     on_cpu: bool = False
     cluster: Cluster | None = None
     sample_eval: int = 0
-    """If positive, this takes the place of each reader's sample_1_of_n_examples."""
+    """If positive, an override of each reader's sample_1_of_n_examples."""
     sample_train: int = 0
     """If positive, every nth training image is evaluated too."""
     save_steps: int = 0
-    """If positive, this takes the place of save_interval_steps."""
+    """If positive, an override of save_interval_steps."""
     summarizes: bool = True
+    started: float = field(default_factory=time.monotonic)
+    """The moment from which stop_after_secs counts."""
 
     @property
     def is_chief(self) -> bool:
-        """This says whether this process is the one that has the run folder."""
+        """Whether this process is the one that has the run folder."""
         return self.cluster is None or self.cluster.is_chief
 
     @property
     def overrides(self) -> dict[str, str]:
-        """This maps each field that a flag overrides to that flag."""
+        """The flag that overrides a field, by the field's name."""
         flags = {}
         if self.num_steps is not None:
             flags["num_steps"] = f"--num_train_steps={self.num_steps}"
@@ -55,13 +58,13 @@ class TrainingJob:
             flags |= dict.fromkeys(_SUMMARY_FIELDS, "--record_summaries=false")
         return flags
 
-    def _with_habits(self, written: train_pb2.TrainConfig) -> train_pb2.TrainConfig:
-        """Fills in the script's habits where the config is silent, and then applies the flags."""
+    def _with_defaults(self, written: train_pb2.TrainConfig) -> train_pb2.TrainConfig:
+        """Fills in the script's defaults where the config is silent, and then applies the flags."""
         config, script = copy_of(written), self.script
-        if not (config.HasField("save_interval_steps") or config.HasField("save_interval_secs")):
+        if not any(
+            config.HasField(f"save_interval_{unit}") for unit in ("steps", "secs", "epochs")
+        ):
             config.save_interval_steps = script.save_steps
-        if script.keep and not (config.HasField("max_to_keep") or config.max_checkpoint_disk_mb):
-            config.max_to_keep = script.keep
         config.save_interval_steps = self.save_steps or config.save_interval_steps
         if not self.summarizes:
             config.save_summaries_steps = config.save_summaries_secs = 0
@@ -73,11 +76,10 @@ class TrainingJob:
         return Use.EVERYTHING if rules.evaluates and self.is_chief else Use.TRAINING
 
     def rules(self, message: Message, images: int = 0) -> Rules:
-        """Returns the config's rules. `images` is the size of the training set, for num_epochs."""
-        config = self._with_habits(message.train_config)
-        rules = Rules.of(
-            config, message.eval_config.eval_interval_secs, self.script.always_evaluates
-        )
+        """Returns the config's rules. `images` is the size of the training set, for epochs."""
+        config = self._with_defaults(message.train_config)
+        seconds, script = message.eval_config.eval_interval_secs, self.script
+        rules = Rules.of(config, seconds, script.always_evaluates, images, script.keep)
         by_epochs = -(-message.train_input_reader.num_epochs * images // config.batch_size)
         limits = (rules.num_steps if self.num_steps is None else self.num_steps, by_epochs)
         return dataclasses.replace(rules, num_steps=min(filter(None, limits), default=0))
@@ -86,7 +88,7 @@ class TrainingJob:
         return self.cluster is not None and config.sync_replicas
 
     def batch_size(self, config: train_pb2.TrainConfig, place: str) -> int:
-        """Returns this process's share of a step. `place` is where batch_size is written."""
+        """Returns this process's part of a step. `place` is where batch_size is written."""
         replicas = config.replicas_to_aggregate if self.is_synchronous(config) else 1
         if config.batch_size % (replicas * self.clones):
             counts = {

@@ -6,8 +6,11 @@ from object_detection import console, files
 from object_detection.console import counted, log
 from object_detection.engine.distributed.cluster import Cluster
 from object_detection.engine.state import StopReason
+from object_detection.errors import RunError
 from object_detection.policy import forecast
-from object_detection.policy.rules import Rules
+from object_detection.policy.rules import Rules, Stopping
+from object_detection.runs import layout
+from object_detection.runs.best import Best
 from object_detection.runs.run_folder import RunFolder
 
 
@@ -34,12 +37,6 @@ def warn_of_storage(run: RunFolder, rules: Rules, step: int, checkpoint_bytes: i
             " quota. Checkpoints are emptied before they are deleted; check the trash all the"
             " same."
         )
-    elif files.is_named_like_google_drive(run.path):
-        log.warning(
-            f"{run.path} is named like Google Drive, but no Drive is mounted there. On Colab, this"
-            " run will vanish with the machine. Stop it, move this folder away, and mount Drive"
-            ' with google.colab.drive.mount("/content/drive").'
-        )
     need, free = forecast.disk(rules, step, checkpoint_bytes), files.free_bytes(run.path)
     own = sum(one.bytes for one in run.checkpoints.values() if not one.inherited)
     if free is not None and need.bytes > free + (own if need.reuses_space else 0):
@@ -49,18 +46,31 @@ def warn_of_storage(run: RunFolder, rules: Rules, step: int, checkpoint_bytes: i
         )
 
 
+def _why_early(run: RunFolder, rule: Stopping) -> tuple[str, str]:
+    """Returns the cause of an early stop, and the edit that lets the run go on."""
+    if run.ledger.has_reached_target(rule):
+        return f"{rule.goal.metric} has reached the target of {rule.target:g}", "change target"
+    misses = counted(rule.patience, "evaluation")
+    return f"{misses} in a row brought no gain in {rule.goal.metric}", "raise patience"
+
+
 def describe_stop(
-    reason: StopReason, rules: Rules, step: int, trained: bool, config: str, limit: str
+    reason: StopReason, run: RunFolder, step: int, trained: bool, config: str, limit: str
 ) -> None:
     """`config` is the watched file, and `limit` names what sets the last step."""
     if reason is StopReason.HOOK:
         log.info(f"A hook stopped the run at step {step}, which is saved.")
-    elif reason is StopReason.EARLY_STOPPING and rules.stopping:
+    elif reason is StopReason.TIME_LIMIT:
+        log.info(
+            f"Stopped at step {step}, which is saved, in time for stop_after_secs. The same "
+            "command goes on from there."
+        )
+    elif reason is StopReason.EARLY_STOPPING and run.ledger.stopping:
+        cause, fix = _why_early(run, run.ledger.stopping)
         log.info(
             f"{'Stopped' if trained else 'This run has already stopped'} early at step {step}: "
-            f"{counted(rules.stopping.patience, 'evaluation')} in a row brought no gain in "
-            f"{rules.stopping.goal.metric}. To go on, raise patience in early_stopping or remove "
-            f"that block in {config}, and run the same command again."
+            f"{cause}. To go on, {fix} in early_stopping or remove that block in {config}, and "
+            "run the same command again."
         )
     else:
         log.info(
@@ -69,13 +79,29 @@ def describe_stop(
         )
 
 
-def advise_export(run: RunFolder, last_step: int) -> None:
-    scores, _ = run.score_sets()
-    best, metric = run.best_step(scores), run.goal.metric
-    if scores is None or best is None:
-        return log.info(f"To export the last step:\n  {run.export_command(last_step)}")
-    merit = f"{metric} {console.score(scores.by_step[best][metric])}"
-    log.info(f"To export the best, step {best} ({merit}):\n  {run.export_command(best)}")
+def advise(run: RunFolder, last_step: int, can_score: bool) -> None:
+    """Says which step is the best and how to export it, or else how to find out."""
+    best = Best.of(run)
+    if best.step is None:
+        log.info(f"To export the last step:\n  {run.export_command(last_step)}")
+    for sentence in filter(None, (best.distance_of(last_step), *best.caveats())):
+        log.info(sentence)
+    if best.step is not None:
+        log.info(f"To export the best, {best}:\n  {run.export_command(best.step)}")
+    else:
+        first = "" if can_score else f"add an eval_input_reader to {run.file(layout.CONFIG)}, and "
+        log.info(
+            f"No checkpoint has a score, and the last is not always the best. To find the best of "
+            f"the {len(run.checkpoints)} that are kept, {first}run:\n  {run.scoring_command()}"
+        )
+
+
+def raise_if_evaluations_failed(run: RunFolder) -> None:
+    if causes := [event["reason"] for event in run.events() if event["event"] == "eval_failed"]:
+        raise RunError(
+            f"No evaluation of this run has succeeded, so no best was chosen. {causes[-1]}\n"
+            f"The checkpoints are safe. Fix that, and score them:\n  {run.scoring_command()}"
+        )
 
 
 def last_good(run: RunFolder) -> str:

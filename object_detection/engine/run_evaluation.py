@@ -19,7 +19,7 @@ from object_detection.runs.bundle import Values
 
 
 class RunEvaluation:
-    """It touches no evaluation input until `prepare` is called."""
+    """Evaluates during training, and opens its inputs lazily."""
 
     def __init__(self, job: TrainingJob, training: RecordDataset, use_gpu: bool) -> None:
         self._job, self._training, self._use_gpu = job, training, use_gpu
@@ -29,7 +29,7 @@ class RunEvaluation:
 
     def prepare(self, pipeline: Pipeline) -> None:
         """Checks the config's metrics and takes up its subsets. Raises InputError."""
-        job, message, findings = self._job, pipeline.message, Findings()
+        job, message, findings = self._job, sources.located(pipeline), Findings()
         found = sources.checked_evaluation_sets(
             pipeline, self._training.source, job.script.metrics_set, findings
         )
@@ -57,8 +57,16 @@ class RunEvaluation:
         self, values: Values, step: int, tick: Callable[[], None]
     ) -> Iterator[EvaluationResult]:
         assert self._evaluator is not None, "prepare comes first"
-        yield from self._evaluator.evaluate(self._sets, values, step, f"Step {step}", tick)
-        self._check_sharing()
+        for result in self._evaluator.evaluate(self._sets, values, step, f"Step {step}", tick):
+            self._check_sharing()
+            overlaps = result.score.main and self._warned_of_sharing
+            score = dataclasses.replace(result.score, on_trained_images=overlaps)
+            yield dataclasses.replace(result, score=score)
+
+    @property
+    def images(self) -> int:
+        """Number of images in one evaluation."""
+        return sum(len(one.numbers) for one in self._sets)
 
     def _check_sharing(self) -> None:
         if not self._warned_of_sharing:

@@ -1,13 +1,14 @@
-"""One stay of the trainer in a run folder, from finding where it left off to its last save."""
+"""One training process, from resume to the last save."""
 
 from __future__ import annotations
 
+import hashlib
 import secrets
 from collections.abc import Sequence
 
 from object_detection import files
 from object_detection.architectures import restore
-from object_detection.config import schedule_checks
+from object_detection.config import locations, schedule_checks, sources
 from object_detection.config.pipeline import Pipeline
 from object_detection.engine import messages
 from object_detection.engine.config_watcher import ConfigWatcher
@@ -15,8 +16,15 @@ from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.hooks.checkpoint import CheckpointHook
 from object_detection.engine.hooks.evaluation import EvaluationHook
 from object_detection.engine.hooks.live_edit import LiveEditHook
+from object_detection.engine.hooks.plateau import PlateauHook
 from object_detection.engine.hooks.progress import ProgressHook
-from object_detection.engine.hooks.stopping import Diverged, DivergenceHook, SignalHook, StopHook
+from object_detection.engine.hooks.stopping import (
+    Diverged,
+    DivergenceHook,
+    SignalHook,
+    StopHook,
+    TimeLimitHook,
+)
 from object_detection.engine.hooks.summary import SummaryHook
 from object_detection.engine.hooks.user import Hook, UserHooks
 from object_detection.engine.job import TrainingJob
@@ -36,9 +44,11 @@ from object_detection.runs.checkpoint_manager import CheckpointManager
 from object_detection.runs.lock import FolderLock
 from object_detection.runs.run_folder import RunFolder
 
+_IMAGES_TO_RECOGNIZE = 20
+
 
 class TrainingSession:
-    """It opens the run folder, puts a Trainer together, and says how the run ended."""
+    """Opens the run folder, puts a Trainer together, and says how the run ended."""
 
     def __init__(
         self,
@@ -55,12 +65,12 @@ class TrainingSession:
         """Until everything is checked, the folder is only read."""
         lock.acquire_if_used()
         point = resume.find(self._job.folder)
-        resume.check_classes(point, self._dataset.source.labels)
+        resume.check_classes(point, self._dataset.source.labels, digests := self._label_digests())
         values = self._known_values(point)
         lock.acquire()
         resume.put_in_order(point)
         run, first_step = point.run, point.step or 0
-        seed = self._open(point)
+        seed, run.ledger.label_digests = self._open(point), digests
         seconds = 0 if point.step is None else run.checkpoints[first_step].seconds
         rules = self._job.rules(self._pipeline.message, len(self._dataset))
         cadence = Cadence(rules, Moment(first_step, seconds), run.ledger.evaluated_at)
@@ -81,10 +91,12 @@ class TrainingSession:
         self, point: resume.ResumePoint, request: StopRequest, user_hooks: Sequence[Hook]
     ) -> tuple[CheckpointManager, list[TrainerHook]]:
         run, graph, evaluation = point.run, self._step.graph, self._evaluation
+        batch_size = graph.config.batch_size
         start = {
             "resumed_from": point.step,
             "seed": run.ledger.seed,
             "label_map": run.ledger.label_map,
+            "label_digests": run.ledger.label_digests,
         }
         summaries = SummaryHook(
             run.path,
@@ -100,13 +112,16 @@ class TrainingSession:
             DivergenceHook(),  # Before anything could save or show a step that has diverged.
             ProgressHook(),
             summaries,  # Before the saves, so that "start" and "stop" enclose them in the history.
-            UserHooks(user_hooks),  # Before the evaluation, which a hook's stop then spares.
+            UserHooks(
+                user_hooks, request
+            ),  # Before the evaluation, which a hook's stop then spares.
             CheckpointHook(manager, evaluation.measurement),  # A save must not wait for a score.
-            EvaluationHook(evaluation.evaluate, manager.has_score),
+            EvaluationHook(evaluation.evaluate, manager.has_score, manager.add_failure),
             LiveEditHook(watcher, self._take_up, summaries.history, self._job.overrides),
-            StopHook(
-                manager.stops_early, request
-            ),  # Last, so that it sees this step's score and edits.
+            # These come last, so that they see this step's score and edits.
+            PlateauHook(run.ledger, self._step),
+            StopHook(manager.stops_early, request),
+            TimeLimitHook(self._job.started, lambda: evaluation.images / batch_size),
         ]
 
     def _train(self, trainer: Trainer, run: RunFolder, seed: int) -> StopReason:
@@ -119,8 +134,15 @@ class TrainingSession:
         finally:
             self._step.announce_end((trainer.state.stop_reason or StopReason.ERROR).is_finished)
 
+    def _label_digests(self) -> list[str]:
+        """Identifies the first images' boxes and class ids, which renaming a class leaves alone."""
+        numbers = range(min(len(self._dataset), _IMAGES_TO_RECOGNIZE))
+        found = (self._dataset.record(number).objects for number in numbers)
+        labels = (f"{one.classes.tolist()} {one.boxes.tolist()}" for one in found if len(one.boxes))
+        return [hashlib.sha256(text.encode()).hexdigest()[:8] for text in labels]
+
     def _known_values(self, point: resume.ResumePoint) -> Values:
-        graph, config = self._step.graph, self._pipeline.message.train_config
+        graph, config = self._step.graph, sources.located(self._pipeline).train_config
         if point.step is not None:
             values, point.values = point.values, {}
             prefix = point.run.prefix(point.step)
@@ -143,7 +165,7 @@ class TrainingSession:
 
     def _open(self, point: resume.ResumePoint) -> int:
         """Notes the seed, the classes and what is inherited in the ledger. Returns the seed."""
-        run, config = point.run, self._pipeline.message.train_config
+        run, config = point.run, sources.located(self._pipeline).train_config
         if config.HasField("seed"):
             run.ledger.seed = config.seed
         elif run.ledger.seed is None:
@@ -153,6 +175,7 @@ class TrainingSession:
             run.ledger.inherit(layout.step_at(config.fine_tune_checkpoint))
         resume.take_up_classes(point, self._dataset.source.labels, self._evaluation.measurement())
         self._recognize_old_scores(run)
+        locations.remember(self._pipeline, run.path)
         self._run = run
         return run.ledger.seed
 
@@ -179,5 +202,8 @@ class TrainingSession:
         )
         if rules.num_steps != job.rules(self._pipeline.message).num_steps:
             limit = f"num_epochs in {job.source.watched}"
-        messages.describe_stop(reason, rules, step, step > first_step, job.source.watched, limit)
-        messages.advise_export(RunFolder.read(job.folder), step)
+        run = RunFolder.read(job.folder)
+        messages.describe_stop(reason, run, step, step > first_step, job.source.watched, limit)
+        messages.advise(run, step, can_score=bool(self._pipeline.message.eval_input_reader))
+        if rules.chooses_by_score and not run.has_evaluated:
+            messages.raise_if_evaluations_failed(run)

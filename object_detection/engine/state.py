@@ -5,50 +5,63 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from object_detection.policy.cadence import Cadence
 from object_detection.policy.rules import Rules
 
 if TYPE_CHECKING:
-    from object_detection.engine.hooks.base import HookList
+    from object_detection.evaluation.structures import EvaluationResult
     from object_detection.runs.async_saver import Snapshot
 
 
 class StopReason(enum.Enum):
-    """Training ends for one of these reasons. The values are those of history.jsonl."""
+    """Why training ended. The values are those of history.jsonl."""
 
     NUM_STEPS = "num_steps"
     EARLY_STOPPING = "early_stopping"
+    TIME_LIMIT = "stop_after_secs"
     HOOK = "hook"
     SIGNAL = "signal"
     ERROR = "error"
 
     @property
     def is_finished(self) -> bool:
-        """This says whether the run came to an end that was planned."""
+        """Whether the run came to an end that was planned."""
         return self not in (StopReason.SIGNAL, StopReason.ERROR)
 
 
 @dataclass(frozen=True)
 class StepResult:
-    """This is what one training step gives back."""
+    """The outcome of one training step."""
 
     step: int
-    """This many steps are done, with this one."""
+    """Steps done, this one included."""
     losses: dict[str, float] = field(default_factory=dict)
-    """It is empty if this process did not compute the step."""
+    """Losses by tag, or none if this process did not compute the step."""
     learning_rate: float = 0
     places: list[str] = field(default_factory=list)
-    """These name the batch's records, for messages."""
+    """Names of the batch's records, for messages."""
+
+
+class Listener(Protocol):
+    """The receiver of the events that one hook causes and the others hear of."""
+
+    def after_save(self, state: TrainerState, step: int, prefix: str) -> None: ...
+
+    def during_evaluation(self, state: TrainerState, seconds: float) -> None: ...
+
+    def after_evaluation(self, state: TrainerState, result: EvaluationResult) -> None: ...
+
+    def after_edit(self, state: TrainerState) -> None: ...
 
 
 @dataclass
 class TrainerState:
-    """The state says where the run is. Hooks read it, and end the run through `stop`."""
+    """Where the run is. Hooks read it, and end the run through `stop`."""
 
     cadence: Cadence
-    hooks: HookList
+    hooks: Listener
     take_snapshot: Callable[[], Snapshot]
     result: StepResult = field(default_factory=lambda: StepResult(0))
     stop_reason: StopReason | None = None

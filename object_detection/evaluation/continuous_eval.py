@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from object_detection import console, files
 from object_detection.architectures import restore
+from object_detection.config import sources
 from object_detection.config.pipeline import Message
 from object_detection.config.scripts import Curves
 from object_detection.console import log
@@ -20,6 +21,7 @@ from object_detection.evaluation.structures import EvaluationResult
 from object_detection.policy.rules import Retention
 from object_detection.policy.scores import Measurement
 from object_detection.runs import checkpoint_paths, history, layout, lock
+from object_detection.runs.best import ON_TRAINED_IMAGES
 from object_detection.runs.bundle import Values
 from object_detection.runs.event_files import manifest
 from object_detection.runs.event_files.writer import EventWriter
@@ -30,7 +32,7 @@ _FLAG = "--checkpoint_dir"
 
 
 class ResultsFolder:
-    """It writes the history, curves and pictures of one evaluation set."""
+    """The folder with the history, curves and pictures of one evaluation set."""
 
     def __init__(
         self, path: str, measurement: Measurement, media_bytes: float, curves: Curves
@@ -40,21 +42,29 @@ class ResultsFolder:
         self._measurement = vars(measurement)
         self._history, self._curves = history.History(path), curves
         self._events = [event for event in history.read(path) if event["event"] == "eval"]
-        self.writer = EventWriter(
-            manifest.read(path, manifest.EVALUATOR),
-            lambda _: [e | {"metrics": curves.tagged(e["metrics"])} for e in self._events],
-            media_bytes,
-        )
+        self._last_step = max((event["step"] for event in self._events), default=-1)
+        self._abandoned: set[str | None] = set()
+        self.writer = EventWriter(manifest.read(path, manifest.EVALUATOR), self._drawn, media_bytes)
         self.writer.mend()
+
+    def _drawn(self, subfolder: str) -> list[history.Event]:
+        events = (one for one in self._events if one.get("checkpoint") not in self._abandoned)
+        return [one | {"metrics": self._curves.tagged(one["metrics"])} for one in events]
+
+    def follow_rewinds(self, run: RunFolder) -> None:
+        """Takes the scores of a branch that the run has gone back from off the curves."""
+        recorded = {one.get("checkpoint") for one in history.read(run.path, history.SCORES_NAME)}
+        standing = {score.checkpoint for score in run.scores()}
+        self._abandoned = recorded - standing - {None}
 
     @property
     def events(self) -> list[history.Event]:
-        """These are the evaluations there that measured what this process measures."""
+        """The evaluations there that measured what this process measures."""
         return [event for event in self._events if event.get("measurement") == self._measurement]
 
     def add(self, result: EvaluationResult) -> None:
         step = result.score.step
-        in_order = all(event["step"] < step for event in self._events)
+        in_order, self._last_step = self._last_step < step, max(self._last_step, step)
         self._events.append(self._history.add("eval", step, **result.event_fields))
         self.writer.scalars("", step, self._curves.tagged(result.score.metrics), in_order)
         self.writer.media("", step, result.pictures)
@@ -66,18 +76,18 @@ class ResultsFolder:
 
 @dataclass(frozen=True)
 class Schedule:
-    """A schedule says which checkpoints to score, how often, and when to end."""
+    """Which checkpoints to score, how often, and when to end."""
 
     checkpoints: str
-    """This is a run folder, or one checkpoint."""
+    """A run folder, or one checkpoint."""
     once: bool
     everything: bool
     timeout: float | None = None
-    """It ends when no new checkpoint has come for this many seconds."""
+    """Seconds without a new checkpoint after which it ends."""
 
 
 class ContinuousEvaluation:
-    """It waits for checkpoints and scores them, until the schedule or the trainer ends."""
+    """Waits for checkpoints and scores them, until the schedule or the trainer ends."""
 
     def __init__(
         self,
@@ -95,8 +105,9 @@ class ContinuousEvaluation:
         self._folder = files.parent(self._single) if self._single else schedule.checkpoints
         self._tried: set[tuple[str, str]] = set()
         self.results: list[EvaluationResult] = []
-        """These are the results of the last checkpoint that was scored."""
+        """The results of the last checkpoint that was scored."""
         self._count = 0
+        self._recognized: set[Measurement] = set()
 
     def _waiting(self) -> list[tuple[str, str]]:
         """Returns prefixes with their fingerprints, since a run may write a step anew."""
@@ -111,7 +122,7 @@ class ContinuousEvaluation:
         found = [(prefix, layout.fingerprint(prefix)) for prefix in prefixes]
         return [one for one in found if one[1] and one not in self._tried and one[1] not in done]
 
-    def _evaluate(self, prefix: str, fingerprint: str) -> None:
+    def _evaluate(self, run: RunFolder, prefix: str, fingerprint: str) -> None:
         self._tried.add((prefix, fingerprint))
         try:
             values = restore.read_weights(prefix, _FLAG)
@@ -124,24 +135,42 @@ class ContinuousEvaluation:
                 log.warning(f"{error} Moving on.")
             return
         if layout.fingerprint(prefix) in ("", fingerprint):  # Or it was written anew meanwhile.
-            self._score(values, prefix, fingerprint)
+            self._score(run, values, prefix, fingerprint)
             self._count += 1
 
-    def _score(self, values: Values, prefix: str, fingerprint: str) -> None:
+    def _score(self, run: RunFolder, values: Values, prefix: str, fingerprint: str) -> None:
         numbered = layout.step_at(prefix)
         step = int(values.get("global_step", 0)) if numbered is None else numbered
         self.results = list(self._evaluator.evaluate(self._sets, values, step, prefix))
-        run = None if numbered is None else RunFolder.read(self._folder)
+        overlaps = sources.evaluates_training_set(self._message)
         for folder, result in zip(self._folders, self.results, strict=True):
             where = files.relative(folder.path, self._folder)
-            score = dataclasses.replace(result.score, folder=where, checkpoint=fingerprint)
+            score = dataclasses.replace(
+                result.score,
+                folder=where,
+                checkpoint=fingerprint,
+                on_trained_images=overlaps and result.score.main,
+            )
             result = dataclasses.replace(result, score=score)
-            if run:
-                old = evaluation_set.version_1_twin(run, score.measurement, self._message)
+            if numbered is not None:
+                is_new = score.measurement not in self._recognized
+                old = is_new and evaluation_set.version_1_twin(
+                    run, score.measurement, self._message
+                )
+                self._recognized.add(score.measurement)
                 run.add_outside_score(
                     step, result.event_fields | ({"replaces": old} if old else {})
                 )
             folder.add(result)
+
+    def _evaluate_all(self, waiting: list[tuple[str, str]]) -> None:
+        run = RunFolder.read(self._folder)  # Once, since it takes time for each checkpoint there.
+        for folder in self._folders:
+            folder.follow_rewinds(run)
+        for checkpoint in waiting:
+            self._evaluate(run, *checkpoint)
+        for folder in self._folders:
+            folder.flush()
 
     def _trainer_has_finished(self) -> bool:
         steps = layout.complete(self._folder)
@@ -176,8 +205,7 @@ class ContinuousEvaluation:
             finished, started, before = self._trainer_has_finished(), time.monotonic(), self._count
             if waiting := self._waiting():
                 idle_since, due = None, started + config.eval_interval_secs
-                for checkpoint in waiting:
-                    self._evaluate(*checkpoint)
+                self._evaluate_all(waiting)
                 if not schedule.everything and before < self._count != limit and not finished:
                     left = console.duration(max(due - time.monotonic(), 0))
                     log.info(f"The next evaluation is in {left} (eval_interval_secs).")
@@ -220,4 +248,6 @@ class ContinuousEvaluation:
         ]
         log.info(console.table(("step", *tags, ""), rows))
         if best is not None and self._sets[0].main:
+            if sources.evaluates_training_set(self._message):
+                log.warning(ON_TRAINED_IMAGES)
             log.info(f"To export step {best}: {run.export_command(best)}")

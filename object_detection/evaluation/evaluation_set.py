@@ -70,6 +70,8 @@ def _settings(message: Message, masks: bool) -> tuple[str, str]:
     settings: dict[str, object] = {"averages": config.use_moving_averages}
     if (bounds := metric_names.recall_bounds(config)) != metric_names.ANY_RECALL:
         settings["recall"] = bounds
+    if config.max_detections_per_image != metric_names.MetricSet.max_detections:
+        settings["max_detections"] = config.max_detections_per_image
     loss: dict[str, object] = {
         "masks": masks,
         "penalty": message.train_config.add_regularization_loss,

@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 from object_detection.policy.rules import Interval, Rules, crosses
 
 RETRY_SECONDS = 30
 """A failed save is tried again after this much training time, if none is due sooner."""
+ENDING_SECONDS = 2
+"""The part of stop_after_secs that is left for the last save and the process's end."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Moment:
 
 
 class Cadence:
-    """The cadence follows a run's steps and training time, and says what is due."""
+    """A run's steps and training time, and what they make due."""
 
     def __init__(self, rules: Rules, start: Moment, last_evaluation_seconds: float = 0) -> None:
         self.rules = rules
@@ -39,6 +42,9 @@ class Cadence:
 
     def every(self, steps: int) -> bool:
         return crosses(steps, self.before.step, self.now.step)
+
+    def at_multiple(self, interval: Interval) -> bool:
+        return any(crosses(one, self.before.step, self.now.step) for one in interval.periods)
 
     def _elapsed(self, interval: Interval, since: float) -> bool:
         return 0 < interval.seconds <= self.now.seconds - since
@@ -67,7 +73,8 @@ class Cadence:
     def save_due(self) -> bool:
         keep = self.rules.retention
         return (
-            self.every(self.rules.save.steps)
+            self.at_multiple(self.rules.save)
+            or any(self.before.step < step <= self.now.step for step in keep.steps)
             or self.every(keep.every_steps)
             or crosses(keep.every_hours * 3600, self.before.seconds, self.now.seconds)
             or self._elapsed(self.rules.save, self._saved_at)
@@ -85,14 +92,14 @@ class Cadence:
 
     @property
     def rest(self) -> float:
-        """This much training time must follow the last evaluation."""
+        """The training time that must follow the last evaluation."""
         return self._training_that_pays_for(self._last_evaluation)
 
     def evaluation_due(self) -> bool:
         rules = self.rules
         if not rules.evaluates or self.now.seconds < rules.eval_delay:
             return False
-        at_multiple = self.every(rules.evaluate.steps)
+        at_multiple = self.at_multiple(rules.evaluate)
         if at_multiple and rules.eval_steps_exact:
             return True
         if not (at_multiple or self._elapsed(rules.evaluate, self._evaluated_at)):
@@ -106,30 +113,42 @@ class Cadence:
         self._evaluated_at, self._last_evaluation = self.now.seconds, seconds
         self._all_evaluations += seconds
 
+    def is_out_of_time(self, elapsed: float, evaluation_in_steps: float) -> bool:
+        """Says whether another step would leave stop_after_secs no room for a save and a score.
+
+        `elapsed` is wall time. Until an evaluation has been timed, its cost in steps stands in.
+        """
+        step, limit = self.now.seconds - self.before.seconds, self.rules.time_limit
+        evaluation = self._last_evaluation or evaluation_in_steps * self.seconds_per_step
+        ending = ENDING_SECONDS + 1.5 * evaluation * self.rules.evaluates
+        return 0 < limit <= elapsed + 2 * step + min(ending, limit / 2)
+
+    @property
+    def _seconds_between_multiples(self) -> float:
+        return float(min(self.rules.evaluate.periods, default=0)) * self.seconds_per_step
+
     @property
     def evaluation_is_held_back(self) -> bool:
-        """This says whether the rest is longer than the interval that was asked for."""
-        interval = self.rules.evaluate
-        by_steps = 0 if self.rules.eval_steps_exact else interval.steps * self.seconds_per_step
-        return 0 < interval.seconds < self.rest or 0 < by_steps < self.rest
+        """Whether the rest is longer than the interval that was asked for."""
+        by_steps = 0 if self.rules.eval_steps_exact else self._seconds_between_multiples
+        return 0 < self.rules.evaluate.seconds < self.rest or 0 < by_steps < self.rest
 
     @property
     def evaluation_dominates(self) -> bool:
-        """This says whether exact evaluations cost more time than the training between them."""
-        between = self.rules.evaluate.steps * self.seconds_per_step
+        """Whether exact evaluations cost more time than the training between them."""
+        between = self._seconds_between_multiples
         return self.rules.eval_steps_exact and 0 < between < self._last_evaluation
 
-    def _seconds_to_multiple(self, steps: int, not_before: float = 0) -> float:
-        if not steps:
-            return math.inf
+    def _seconds_to_multiple(self, periods: list[Fraction], not_before: float = 0) -> float:
         earliest = self.now.step + int(max(not_before, 0) / max(self.seconds_per_step, 1e-9))
-        return (earliest + steps - earliest % steps - self.now.step) * self.seconds_per_step
+        steps = (math.ceil((earliest // one + 1) * one) - self.now.step for one in periods)
+        return min((one * self.seconds_per_step for one in steps), default=math.inf)
 
     def seconds_to_save(self) -> float:
-        interval = self.rules.save
+        interval, keep = self.rules.save, self.rules.retention
+        kept = [keep.every_steps, *(step for step in keep.steps if step > self.now.step)]
         return min(
-            self._seconds_to_multiple(interval.steps),
-            self._seconds_to_multiple(self.rules.retention.every_steps),
+            self._seconds_to_multiple([*interval.periods, *map(Fraction, filter(None, kept))]),
             self._saved_at + (interval.seconds or math.inf) - self.now.seconds,
             self.seconds_left,
         )
@@ -140,5 +159,5 @@ class Cadence:
         rested = max(delayed, self._evaluated_at + self.rest - self.now.seconds)
         timed = self._evaluated_at + (rules.evaluate.seconds or math.inf) - self.now.seconds
         wait = delayed if rules.eval_steps_exact else rested
-        by_steps = self._seconds_to_multiple(rules.evaluate.steps, wait)
+        by_steps = self._seconds_to_multiple(rules.evaluate.periods, wait)
         return min(by_steps, max(timed, rested), self.seconds_left)

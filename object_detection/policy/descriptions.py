@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from object_detection.console import duration, listed, size
+from object_detection.console import counted, duration, listed, size
 from object_detection.policy.rules import NEVER_HOURS, Interval, Retention, Rules
 
 
@@ -12,6 +12,10 @@ def _every(steps: int) -> str:
 
 def _interval(interval: Interval) -> list[str]:
     parts = [_every(interval.steps)] if interval.steps else []
+    if interval.epochs:
+        epochs = "every epoch" if interval.epochs == 1 else f"every {interval.epochs:g} epochs"
+        steps = f" ({float(interval.periods[-1]):g} steps)" if interval.epoch_steps else ""
+        parts.append(epochs + steps)
     if interval.seconds:
         parts.append(f"every {duration(interval.seconds)} of training")
     return parts
@@ -22,19 +26,29 @@ def _milestones(keep: Retention) -> list[str]:
     return _interval(Interval(keep.every_steps, hours * 3600))
 
 
+def _pinned(keep: Retention) -> list[str]:
+    steps = listed(list(map(str, keep.steps)))
+    return [f"step{'s' * (len(keep.steps) > 1)} {steps}"] if keep.steps else []
+
+
 def saving(rules: Rules) -> str:
     parts = ["at step 0", *dict.fromkeys(_interval(rules.save) + _milestones(rules.retention))]
-    if rules.retention.best:
+    parts += [f"at {steps}" for steps in _pinned(rules.retention)]
+    if rules.retention.keeps_best and rules.evaluates:
         parts.append("at each new best")
     return f"Saves {listed([*parts, 'at the last step', 'on Ctrl-C'])}."
 
 
-def keeping(keep: Retention) -> str:
+def keeping(rules: Rules) -> str:
+    keep = rules.retention
     if not keep.newest and not keep.budget_bytes:
         return "Keeps every checkpoint and deletes none."
     parts = [f"the newest {keep.newest}" if keep.newest else "as many as fit"]
     parts += [f"one {every}" for every in _milestones(keep)]
-    parts += [f"the best {count} by {goal.metric}" for goal, count in keep.best]
+    parts += [f"{keep.spread} more spread over the run"] if keep.spread else []
+    scored = "" if rules.evaluates else " if `eval` scores any"
+    parts += [f"the best {n} by {goal.metric}{scored}" for goal, n in keep.best if n]
+    parts += _pinned(keep)
     budget = f", within {size(keep.budget_bytes)}" if keep.budget_bytes else ""
     return f"Keeps {listed(parts)}{budget}; deletes its other checkpoints."
 
@@ -47,19 +61,34 @@ def evaluating(rules: Rules) -> str:
     text = f"Evaluates {listed([*_interval(rules.evaluate), 'at the last step'])}"
     if rules.eval_delay:
         text += f", starting after {duration(rules.eval_delay)} of training"
-    if rules.evaluate.seconds or (rules.evaluate.steps and not rules.eval_steps_exact):
+    if rules.evaluate.seconds or (rules.evaluate.counts_steps and not rules.eval_steps_exact):
         text += f", in at most {rules.eval_fraction:.0%} of the time"
     return text + "."
 
 
+def reducing(rules: Rules) -> list[str]:
+    if not (rule := rules.plateau):
+        return []
+    return [
+        f"Multiplies the learning rate by {rule.factor:g} after "
+        f"{counted(rule.patience, 'evaluation')} in a row with no gain in {rule.goal.metric}, down "
+        f"to {rule.min_factor:g} of its schedule."
+    ]
+
+
 def ending(rules: Rules) -> str:
     parts = [f"at step {rules.num_steps}"] if rules.num_steps else []
-    if rule := rules.stopping:
+    if (rule := rules.stopping) and rule.target is not None:
+        parts.append(f"when {rule.goal.metric} reaches {rule.target:g}")
+    if rule and rule.patience:
         parts.append(
-            f"after {rule.patience} evaluations in a row with no gain in {rule.goal.metric}"
+            f"after {counted(rule.patience, 'evaluation')} in a row with no gain in "
+            f"{rule.goal.metric}{' at the lowest learning rate' * bool(rules.plateau)}"
         )
+    if rules.time_limit:
+        parts.append(f"within {duration(rules.time_limit)} of each start")
     return f"Stops {' or '.join(parts) or 'only when you stop it (num_steps is 0)'}."
 
 
 def describe(rules: Rules) -> list[str]:
-    return [saving(rules), keeping(rules.retention), evaluating(rules), ending(rules)]
+    return [saving(rules), keeping(rules), evaluating(rules), *reducing(rules), ending(rules)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 from object_detection.console import size
 from object_detection.policy.rules import Rules
@@ -13,11 +14,13 @@ _OPEN_ENDED_STEPS = 100_000
 
 @dataclass(frozen=True)
 class Need:
+    """An amount of disk space."""
+
     bytes: float
     per: str = ""
-    """This says what the figure is for, where the run's length is not known."""
+    """What the figure is for, where the run's length is not known."""
     reuses_space: bool = True
-    """This says whether the run's present checkpoints are part of the figure."""
+    """Whether the run's present checkpoints are part of the figure."""
 
     def __str__(self) -> str:
         return f"about {size(self.bytes)} {self.per}".strip()
@@ -27,13 +30,16 @@ def disk(rules: Rules, step: int, checkpoint_bytes: int) -> Need:
     """Returns the most that is needed, which is while one more checkpoint is being written."""
     keep = rules.retention
     steps = max(rules.num_steps - step, 0) if rules.num_steps else _OPEN_ENDED_STEPS
-    kept_steps = [keep.every_steps, 0 if keep.newest else rules.save.steps]
+    kept_steps: list[int | Fraction] = [
+        keep.every_steps,
+        *([] if keep.newest else rules.save.periods),
+    ]
     kept_seconds = [keep.every_hours * 3600, 0 if keep.newest else rules.save.seconds]
     by_steps = sum(steps // every for every in kept_steps if every)
     by_time = sum(_DAY // every for every in kept_seconds if every)
-    protected = sum(count for _, count in keep.best) + 2
+    protected = sum(count for _, count in keep.best if rules.evaluates) + len(keep.steps) + 2
     count = min(
-        keep.newest + protected - (1 if keep.newest else 0) + by_steps + by_time,
+        keep.newest + keep.spread + protected - (1 if keep.newest else 0) + by_steps + by_time,
         steps + 1 + bool(step),
     )
     if keep.budget_bytes and (by_time or count * checkpoint_bytes > keep.budget_bytes):

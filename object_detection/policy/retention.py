@@ -6,7 +6,7 @@ import enum
 import heapq
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from object_detection.policy.rules import Metrics, Retention, crosses
@@ -20,6 +20,8 @@ class KeepReason(enum.Enum):
     EVERY_N_STEPS = "keep_checkpoint_every_n_steps"
     EVERY_N_HOURS = "keep_checkpoint_every_n_hours"
     BEST = "keep_best"
+    SPREAD = "keep_spread"
+    PINNED = "keep_steps"
     INHERITED = "inherited"
     # The rest are the exceptions that `prune` makes.
     FINE_TUNE_CHECKPOINT = "fine_tune_checkpoint"
@@ -42,25 +44,25 @@ class Keep:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """This is what the ledger records about one checkpoint."""
+    """The ledger's record of one checkpoint."""
 
     step: int
     bytes: int
     after: int
-    """It stands for the steps in (after, step], so a milestone among them is this checkpoint."""
+    """The step before. A milestone or a pinned step in (after, step] is this checkpoint."""
     seconds: float = 0
-    """This is the training time up to it."""
+    """Training time up to this step."""
     time: float = 0
-    """It was saved at this Unix time, which is 0 if unknown."""
+    """Unix time of the save, or 0 if unknown."""
     inherited: bool = False
-    """The trainer neither counts nor deletes it."""
+    """Whether the trainer neither counts nor deletes it."""
     fingerprint: str = ""
-    """This identifies its content. It is empty where it has not been taken."""
+    """Digest of its content, or empty where none has been taken."""
 
 
 @dataclass
 class Plan:
-    """A plan gives each step either the reasons why it is kept or a sentence on why it goes."""
+    """For each step, the reasons why it is kept or a sentence on why it goes."""
 
     kept: dict[int, list[Keep]]
     dropped: dict[int, str] = field(default_factory=dict)
@@ -69,6 +71,30 @@ class Plan:
     def keeps(self, step: int, *reasons: KeepReason) -> bool:
         """Says whether the step is kept for any of these reasons."""
         return any(keep.reason in reasons for keep in self.kept.get(step, ()))
+
+
+def _thinning_order(
+    steps: list[int], loose: set[int], goes_last: Callable[[int], bool] = lambda step: False
+) -> Iterator[int]:
+    """Yields the loose steps in the order to drop them: each leaves the smallest gap possible."""
+    before = dict(zip(steps, [-1, *steps], strict=False))
+    after = dict(itertools.pairwise(steps))
+    loose = set(loose)
+
+    def cost(step: int) -> tuple[bool, int, int]:
+        return goes_last(step), after[step] - max(before[step], 0) if step else 0, step
+
+    queue = sorted(map(cost, loose))
+    while queue:
+        entry = heapq.heappop(queue)
+        step = entry[-1]
+        if step not in loose or entry != cost(step):  # Its neighbour has gone since.
+            continue
+        yield step
+        loose.remove(step)
+        after[before[step]], before[after[step]] = after[step], before[step]
+        for neighbour in loose.intersection((before[step], after[step])):
+            heapq.heappush(queue, cost(neighbour))
 
 
 def _wanted(
@@ -85,41 +111,32 @@ def _wanted(
             reasons[checkpoint.step].append(Keep(KeepReason.EVERY_N_STEPS))
         if crosses(rules.every_hours * 3600, seconds_before, checkpoint.seconds):
             reasons[checkpoint.step].append(Keep(KeepReason.EVERY_N_HOURS))
+        if any(checkpoint.after < step <= checkpoint.step for step in rules.steps):
+            reasons[checkpoint.step].append(Keep(KeepReason.PINNED))
         seconds_before = max(seconds_before, checkpoint.seconds)
     on_disk = {step: scores[step] for step in reasons if step in scores}
     for goal, count in rules.best:
         for step in goal.ranking(on_disk)[:count]:
             reasons[step].append(Keep(KeepReason.BEST, goal.metric))
+    if rules.spread:
+        order = list(_thinning_order(list(reasons), {s for s, why in reasons.items() if not why}))
+        for step in order[-rules.spread :]:
+            reasons[step].append(Keep(KeepReason.SPREAD))
     return {step: why for step, why in reasons.items() if why}
 
 
 def _thin(plan: Plan, sizes: Mapping[int, int], budget: float) -> None:
-    """Drops checkpoints until the rest fit, always the one that leaves the smallest gap."""
+    """Drops checkpoints until the rest fit, the milestones last."""
     steps = sorted(plan.kept)
     total = sum(sizes[step] for step in steps)
-    if total <= budget:
-        return
-    before = dict(zip(steps, [-1, *steps], strict=False))
-    after = dict(itertools.pairwise(steps))
-    loose = {step for step in steps[:-2] if not plan.keeps(step, KeepReason.BEST)}
-
-    def cost(step: int) -> tuple[bool, int, int]:
-        milestone = plan.keeps(step, KeepReason.EVERY_N_STEPS, KeepReason.EVERY_N_HOURS)
-        return milestone, after[step] - max(before[step], 0) if step else 0, step
-
-    queue = sorted(map(cost, loose))
-    while total > budget and queue:
-        entry = heapq.heappop(queue)
-        step = entry[-1]
-        if step not in loose or entry != cost(step):  # Its neighbour has gone since.
-            continue
-        loose.remove(step)
+    loose = {s for s in steps[:-2] if not plan.keeps(s, KeepReason.BEST, KeepReason.PINNED)}
+    milestone = (KeepReason.EVERY_N_STEPS, KeepReason.EVERY_N_HOURS)
+    for step in _thinning_order(steps, loose, lambda step: plan.keeps(step, *milestone)):
+        if total <= budget:
+            break
         del plan.kept[step]
         plan.dropped[step] = f"over max_checkpoint_disk_mb ({budget / 1e6:g})"
         total -= sizes[step]
-        after[before[step]], before[after[step]] = after[step], before[step]
-        for neighbour in loose.intersection((before[step], after[step])):
-            heapq.heappush(queue, cost(neighbour))
     plan.over_budget = total > budget
 
 
@@ -146,11 +163,17 @@ def tightens(
 ) -> bool:
     """Says whether the new rules could delete something that the old ones would have kept."""
     own, counts = _own(checkpoints), dict(new.best)
+    in_force = bool(scores) or not old.best_is_default
+    unpinned = set(old.steps) - set(new.steps)
+    if not (new.newest or new.budget_bytes):
+        return False
     return (
         (new.newest or math.inf) < (old.newest or math.inf)
         or (new.budget_bytes or math.inf) < (old.budget_bytes or math.inf)
         or (new.every_hours or math.inf) > (old.every_hours or math.inf)
         or bool(old.every_steps and (not new.every_steps or old.every_steps % new.every_steps))
-        or any(counts.get(goal, 0) < count for goal, count in old.best)
-        or not _wanted(own, scores, old).keys() <= _wanted(own, scores, new).keys()
+        or bool(new.newest and new.spread < old.spread)
+        or any(one.after < step <= one.step for one in own for step in unpinned)
+        or any(counts.get(goal, 0) < count for goal, count in old.best if in_force)
+        or not plan(own, scores, new).dropped.keys() <= plan(own, scores, old).dropped.keys()
     )

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 
 from object_detection.protos import train_pb2
 
 Metrics = Mapping[str, float | None]
-"""These are an evaluation's results. None stands for a value that was not finite."""
+"""An evaluation's results by tag. None stands for a value that was not finite."""
 
 NEVER_HOURS = 10000
 """TF1's default for keep_checkpoint_every_n_hours, which stands for off."""
-
+DEFAULT_SPREAD = 5
 RETENTION_FIELDS = (
     "max_to_keep",
     "keep_best",
+    "keep_spread",
+    "keep_steps",
     "keep_checkpoint_every_n_steps",
     "keep_checkpoint_every_n_hours",
     "max_checkpoint_disk_mb",
-    "early_stopping",
 )
 
 
@@ -28,43 +30,77 @@ def is_loss(metric: str) -> bool:
     return metric == "loss" or metric.startswith(("Losses/", "Loss/"))
 
 
-def crosses(multiple: float, before: float, now: float) -> bool:
+def crosses(multiple: float | Fraction, before: float, now: float) -> bool:
     """Says whether a positive multiple lies in (before, now]. A cluster's step moves by leaps."""
     return multiple > 0 and now // multiple > max(before, 0) // multiple
 
 
+def says_what_to_keep(config: train_pb2.TrainConfig) -> bool:
+    """Says whether any rule for keeping is written. Tools write out the ones that are off."""
+    written = {field.name for field, _ in config.ListFields()}
+    off = {
+        "keep_checkpoint_every_n_hours": not 0 < config.keep_checkpoint_every_n_hours < NEVER_HOURS,
+        "keep_checkpoint_every_n_steps": not config.keep_checkpoint_every_n_steps,
+        "max_checkpoint_disk_mb": not config.max_checkpoint_disk_mb,
+    }
+    return any(name in written and not off.get(name) for name in RETENTION_FIELDS)
+
+
 @dataclass(frozen=True)
 class Interval:
-    """An interval fires by steps, by training time, or by whichever comes first."""
+    """An interval in steps, training time or epochs. Whichever comes first fires."""
 
     steps: int = 0
     seconds: float = 0
+    epochs: float = 0
+    epoch_steps: Fraction = Fraction(0)
+    """Steps in an epoch, or 0 where the training set has not been counted."""
+
+    @classmethod
+    def of(
+        cls,
+        steps: int,
+        seconds: float,
+        seconds_are_written: bool,
+        epochs: float = 0,
+        epoch_steps: Fraction = Fraction(0),
+    ) -> Interval:
+        """An interval in steps or epochs turns off one in seconds that is only a default."""
+        counts_time = seconds_are_written or not (steps or epochs)
+        return cls(steps, seconds if counts_time else 0, epochs, epoch_steps)
 
     @property
     def is_on(self) -> bool:
-        return self.steps > 0 or self.seconds > 0
+        return self.counts_steps or self.seconds > 0
 
-    @classmethod
-    def of(cls, steps: int, seconds: float, seconds_are_written: bool) -> Interval:
-        """An interval in steps turns off an interval in seconds that is only a default."""
-        return cls(steps, seconds if seconds_are_written or not steps else 0)
+    @property
+    def counts_steps(self) -> bool:
+        return self.steps > 0 or self.epochs > 0
+
+    @property
+    def periods(self) -> list[Fraction]:
+        """The numbers of steps at whose multiples it fires, as exact fractions."""
+        by_epochs = Fraction(str(self.epochs)) * self.epoch_steps
+        return [max(one, Fraction(1)) for one in (Fraction(self.steps), by_epochs) if one]
 
 
 @dataclass(frozen=True)
 class Goal:
-    """A goal is a metric, and whether it should be high or low."""
+    """A metric, and whether it should be high or low."""
 
     metric: str = "mAP"
     maximize: bool = True
 
     @classmethod
-    def of(cls, rule: train_pb2.KeepBest | train_pb2.EarlyStopping) -> Goal:
+    def of(
+        cls, rule: train_pb2.KeepBest | train_pb2.EarlyStopping | train_pb2.ReduceOnPlateau
+    ) -> Goal:
         if rule.HasField("mode"):
             return cls(rule.metric, rule.mode == train_pb2.MAX)
         return cls(rule.metric, not is_loss(rule.metric))
 
     def merit(self, metrics: Metrics) -> float | None:
-        """Returns a value that is higher when better, or None if it is missing or not finite."""
+        """Returns the metric so that higher is better, or None if it is missing or not finite."""
         value = metrics.get(self.metric)
         if value is None or not math.isfinite(value):
             return None
@@ -72,36 +108,75 @@ class Goal:
 
     def ranking(self, scores: Mapping[int, Metrics]) -> list[int]:
         """Returns the steps from best to worst. A tie goes to the earlier."""
-        merits = ((self.merit(metrics), step) for step, metrics in scores.items())
-        return [step for _, step in sorted((-m, step) for m, step in merits if m is not None)]
+        values = ((self.merit(metrics), step) for step, metrics in scores.items())
+        return [step for _, step in sorted((-v, step) for v, step in values if v is not None)]
 
 
 @dataclass(frozen=True)
-class Stopping:
-    """This is the rule for early stopping."""
+class Patience:
+    """A limit on the evaluations in a row that may bring no gain."""
 
     goal: Goal
     patience: int
     min_delta: float
 
-    def misses(self, scores: Mapping[int, Metrics]) -> int:
-        """Counts how many of the last evaluations in a row brought no gain."""
+    def misses(self, scores: Mapping[int, Metrics], reductions: Collection[int] = ()) -> int:
+        """Counts the last evaluations with no gain, since the learning rate was last reduced."""
         best, misses, only_zeros = -math.inf, 0, self.goal.maximize
         for step in sorted(step for step in scores if self.goal.metric in scores[step]):
-            merit = self.goal.merit(scores[step])
-            only_zeros = only_zeros and not merit
+            value = self.goal.merit(scores[step])
+            only_zeros = only_zeros and not value
             if only_zeros:
                 continue
-            if merit is not None and merit > best + self.min_delta:
-                best, misses = merit, 0
+            if value is not None and value > best + self.min_delta:
+                best, misses = value, 0
             else:
-                misses += 1
+                misses = 0 if step in reductions else misses + 1
         return misses
 
 
 @dataclass(frozen=True)
+class Stopping(Patience):
+    """The rule for early stopping. A patience of 0 never runs out."""
+
+    target: float | None = None
+
+    @classmethod
+    def of(cls, rule: train_pb2.EarlyStopping) -> Stopping:
+        target = rule.target if rule.HasField("target") else None
+        patience = rule.patience if target is None or rule.HasField("patience") else 0
+        return cls(Goal.of(rule), patience, rule.min_delta, target)
+
+    def is_reached(self, metrics: Metrics) -> bool:
+        value, target = map(self.goal.merit, (metrics, {self.goal.metric: self.target}))
+        return value is not None and target is not None and value >= target
+
+
+@dataclass(frozen=True)
+class Plateau(Patience):
+    """The rule that reduces the learning rate when the score stops rising."""
+
+    factor: float
+    min_factor: float
+
+    @classmethod
+    def of(cls, rule: train_pb2.ReduceOnPlateau) -> Plateau:
+        return cls(Goal.of(rule), rule.patience, rule.min_delta, rule.factor, rule.min_factor)
+
+    def present_factor(self, reductions: Mapping[int, float]) -> float:
+        """Returns the factor on the schedule, given the one that each reduction's step led to."""
+        return max(reductions[max(reductions)], self.min_factor) if reductions else 1.0
+
+    def next_factor(self, reductions: Mapping[int, float]) -> float | None:
+        """Returns the factor after one more reduction, or None if it can go no lower."""
+        now = self.present_factor(reductions)
+        lower = max(float(f"{now * self.factor:.12g}"), self.min_factor)
+        return lower if lower < now else None
+
+
+@dataclass(frozen=True)
 class Retention:
-    """These are the rules for which checkpoints to keep."""
+    """The rules for which checkpoints to keep."""
 
     newest: int = 5
     """0 keeps all."""
@@ -109,34 +184,58 @@ class Retention:
     every_hours: float = 0
     best: tuple[tuple[Goal, int], ...] = ()
     budget_bytes: float = 0
+    spread: int = 0
+    steps: tuple[int, ...] = ()
+    spread_after_failure: int = 0
+    """The spread once an evaluation has failed, since no score then protects its steps."""
+    best_is_default: bool = False
 
     @classmethod
-    def of(cls, config: train_pb2.TrainConfig) -> Retention:
+    def of(cls, config: train_pb2.TrainConfig, default_newest: int = 0) -> Retention:
+        """`default_newest`, if positive, takes the place of max_to_keep's own default."""
         best: dict[Goal, int] = {}
         for rule in config.keep_best:
             best[Goal.of(rule)] = max(rule.count, best.get(Goal.of(rule), 0))
         if config.HasField("early_stopping"):
             best.setdefault(Goal.of(config.early_stopping), 1)
-        budget = config.max_checkpoint_disk_mb * 1e6
+        budget, newest = config.max_checkpoint_disk_mb * 1e6, config.max_to_keep
+        if not config.HasField("max_to_keep"):
+            newest = 0 if budget else default_newest or newest
+        spread = config.keep_spread if config.HasField("keep_spread") else DEFAULT_SPREAD
         return cls(
-            0 if budget and not config.HasField("max_to_keep") else config.max_to_keep,
-            config.keep_checkpoint_every_n_steps,
-            float(f"{config.keep_checkpoint_every_n_hours:.7g}"),  # The field is a float32.
-            tuple(best.items()),
-            budget,
+            newest=newest,
+            every_steps=config.keep_checkpoint_every_n_steps,
+            every_hours=float(f"{config.keep_checkpoint_every_n_hours:.7g}"),  # It is a float32.
+            best=tuple(best.items()) or ((Goal(), 1),),
+            budget_bytes=budget,
+            spread=config.keep_spread if says_what_to_keep(config) else spread,
+            steps=tuple(sorted(set(config.keep_steps))),
+            spread_after_failure=spread,
+            best_is_default=not best,
         )
 
     @property
     def goal(self) -> Goal:
-        """This is what "the best" means when one checkpoint is asked for."""
+        """The meaning of "the best" when one checkpoint is asked for."""
         return self.best[0][0] if self.best else Goal()
+
+    @property
+    def keeps_best(self) -> bool:
+        return any(count for _, count in self.best)
+
+    @property
+    def asks_for_scores(self) -> bool:
+        """Whether the config itself says to keep a best."""
+        return self.keeps_best and not self.best_is_default
 
 
 @dataclass(frozen=True)
 class Rules:
-    """The rules say when a run saves, evaluates, writes summaries and stops."""
+    """When a run saves, evaluates, writes summaries, lowers its learning rate and stops."""
 
     num_steps: int
+    epoch_steps: Fraction
+    """Steps in an epoch, or 0 where the training set has not been counted."""
     save: Interval
     retention: Retention
     evaluates: bool
@@ -144,8 +243,10 @@ class Rules:
     eval_delay: float
     eval_fraction: float
     eval_steps_exact: bool
-    """Evaluations at multiples of a step happen whatever they cost."""
+    """Whether evaluations at multiples of a step or an epoch happen whatever they cost."""
     stopping: Stopping | None
+    plateau: Plateau | None
+    time_limit: float
     summaries: Interval
     histogram_steps: int
     save_graph: bool
@@ -154,22 +255,40 @@ class Rules:
 
     @classmethod
     def of(
-        cls, config: train_pb2.TrainConfig, eval_seconds: float = 0, always_evaluate: bool = False
+        cls,
+        config: train_pb2.TrainConfig,
+        eval_seconds: float = 0,
+        always_evaluate: bool = False,
+        images: int = 0,
+        default_newest: int = 0,
     ) -> Rules:
-        """`eval_seconds` is eval_config's interval, for when train_config has none."""
-        evaluate = Interval(config.eval_interval_steps, config.eval_interval_secs)
-        retention = Retention.of(config)
-        evaluates = always_evaluate or evaluate.is_on or bool(retention.best)
+        """Works out the rules for a training set of so many `images`.
+
+        `eval_seconds` is eval_config's interval, for when train_config has none.
+        """
+        epoch = Fraction(images, config.batch_size or 1)
+        evaluate = Interval(
+            config.eval_interval_steps,
+            config.eval_interval_secs,
+            config.eval_interval_epochs,
+            epoch,
+        )
+        retention = Retention.of(config, default_newest)
+        stops, reduces = config.HasField("early_stopping"), config.HasField("reduce_on_plateau")
+        evaluates = any(
+            (always_evaluate, evaluate.is_on, retention.asks_for_scores, stops, reduces)
+        )
         if evaluates and not evaluate.is_on:
             evaluate = Interval(seconds=eval_seconds)
-        early = config.early_stopping
-        stopping = Stopping(Goal.of(early), early.patience, early.min_delta)
         return cls(
             num_steps=config.num_steps,
+            epoch_steps=epoch,
             save=Interval.of(
                 config.save_interval_steps,
                 config.save_interval_secs,
                 config.HasField("save_interval_secs"),
+                config.save_interval_epochs,
+                epoch,
             ),
             retention=retention,
             evaluates=evaluates,
@@ -177,7 +296,9 @@ class Rules:
             eval_delay=config.eval_start_delay_secs,
             eval_fraction=config.eval_max_time_fraction,
             eval_steps_exact=not config.HasField("eval_max_time_fraction"),
-            stopping=stopping if config.HasField("early_stopping") else None,
+            stopping=Stopping.of(config.early_stopping) if stops else None,
+            plateau=Plateau.of(config.reduce_on_plateau) if reduces else None,
+            time_limit=config.stop_after_secs,
             summaries=Interval.of(
                 config.save_summaries_steps,
                 config.save_summaries_secs,
@@ -188,3 +309,8 @@ class Rules:
             media_bytes=config.max_event_disk_mb * 1e6,
             log_steps=config.log_interval_steps,
         )
+
+    @property
+    def chooses_by_score(self) -> bool:
+        """Whether the trainer's own evaluations decide anything."""
+        return self.evaluates and bool(self.retention.keeps_best or self.stopping or self.plateau)

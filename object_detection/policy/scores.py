@@ -4,29 +4,28 @@ from __future__ import annotations
 
 import collections
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from object_detection.policy.rules import Metrics, is_loss
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """A measurement is everything besides the weights that decides an evaluation's figures.
+    """Everything besides the weights that decides an evaluation's figures.
 
     The digests are empty for scores of format version 1, which did not record them.
     """
 
     headline: str
-    """This is the full tag that `mAP` stands for."""
+    """The full tag that `mAP` stands for."""
     count: int
-    """This many images were evaluated."""
+    """Number of images evaluated."""
     images: str = ""
-    """This is a digest of the content of the records that were evaluated."""
+    """Digest of the content of the records that were evaluated."""
     classes: str = ""
     settings: str = ""
-    """This is a digest of the settings that change the detections."""
+    """Digest of the settings that change the detections."""
     loss_settings: str = ""
 
     def differences(self, other: Measurement, metric: str) -> list[str]:
@@ -43,32 +42,23 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Score:
-    """A score is the result of one evaluation of one step."""
+    """The result of one evaluation of one step."""
 
     step: int
     metrics: Metrics
     measurement: Measurement
     folder: str
-    """Its curves and pictures are in this folder, which is relative to the run's if inside it."""
+    """The folder of its curves and pictures, relative to the run's if inside it."""
     main: bool = True
-    """It is by a first reader and not on the training images, so it may choose the best."""
+    """Whether it may choose the best, as the first evaluation reader's does."""
     checkpoint: str = ""
-    """This is the fingerprint of the checkpoint, or empty for weights that were never saved."""
+    """The fingerprint of the checkpoint, or empty for weights that were never saved."""
     threshold: float | None = None
-    """Detections from this score up had the best F1."""
-
-    @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Score:
-        measurement = Measurement(**data["measurement"])
-        return cls(
-            data["step"],
-            data["metrics"],
-            measurement,
-            data["folder"],
-            data.get("main", True),
-            data.get("checkpoint", ""),
-            data.get("threshold"),
-        )
+    """The score threshold with the best F1."""
+    unscheduled: bool = False
+    """Whether only stop_after_secs caused it. Patience leaves those out, so resuming is exact."""
+    on_trained_images: bool = False
+    """Whether the training set has images that it was scored on."""
 
     def metrics_under(self, measurement: Measurement) -> Metrics:
         """Returns those of its metrics that may be ranked with that measurement's."""
@@ -103,7 +93,7 @@ def most_used(scores: Iterable[Score]) -> Measurement | None:
 
 
 class Aliases(dict[Measurement, Measurement]):
-    """These are old descriptions of a measurement, each with the one that replaced it."""
+    """Old descriptions of a measurement, each with the one that replaced it."""
 
     def add(self, old: Measurement, new: Measurement) -> None:
         self.update({earlier: new for earlier, later in self.items() if later == old} | {old: new})

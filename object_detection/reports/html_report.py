@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 _SAMPLES = 4
 _ENDINGS = {
     "num_steps": "finished at step {}",
-    "early_stopping": "stopped early at step {}, because it no longer improved",
+    "early_stopping": "stopped early at step {}, by its early_stopping rule",
+    "stop_after_secs": "stopped at step {}, in time for stop_after_secs",
     "hook": "was stopped by a hook at step {}",
     "signal": "was stopped at step {}",
     "error": "ended with an error at step {}",

@@ -79,6 +79,7 @@ _KINDS = (
         False,
         "curves and report come from it",
     ),
+    _Kind(r"data_paths\.json", "where the run's data is", False, "report and export find it so"),
     _Kind(r"scores\.jsonl", "the scores from legacy/eval.py", False, "they choose the best"),
     _Kind(
         r"(?:.*/)?(?:eval_)?event_files\.json",
@@ -189,7 +190,7 @@ _KINDS = (
 
 @dataclass
 class Entry:
-    """An entry describes one file, or a group of files of one kind."""
+    """One file, or a group of files of one kind."""
 
     path: str
     what: str

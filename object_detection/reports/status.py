@@ -6,9 +6,12 @@ import functools
 from dataclasses import dataclass
 
 from object_detection import console
+from object_detection.errors import InputError
 from object_detection.policy.retention import KeepReason
 from object_detection.policy.rules import Metrics
 from object_detection.reports import inventory, metric_labels
+from object_detection.runs import layout
+from object_detection.runs.best import Best
 from object_detection.runs.run_folder import RunFolder
 
 JSON_VERSION = 1
@@ -16,14 +19,14 @@ JSON_VERSION = 1
 
 @dataclass(frozen=True)
 class CheckpointInfo:
-    """This describes one checkpoint of a run."""
+    """One checkpoint of a run."""
 
     step: int
     bytes: int
     scores: Metrics
-    """These are its metrics under the measurement that chooses the best, if it has any."""
+    """Its metrics under the measurement that chooses the best, if it has any."""
     kept_because: list[str]
-    """It is empty for a checkpoint that the trainer is about to delete."""
+    """The rules that keep it, or none for a checkpoint that the trainer is about to delete."""
 
 
 def _cell(metrics: Metrics, tag: str) -> str:
@@ -31,12 +34,13 @@ def _cell(metrics: Metrics, tag: str) -> str:
 
 
 class Status:
-    """It gathers what `status` and `report` show. `scores` names the score set that chooses."""
+    """What `status` and `report` show. `scores` names the score set that chooses."""
 
     def __init__(self, run: RunFolder, scores: str | None = None) -> None:
         self.run, self.goal = run, run.goal
         self.scores, self.other_scores = run.score_sets(scores)
         self.best_step = run.best_step(self.scores)
+        self.best = Best(self.goal, self.scores, self.best_step)
         self.by_step = self.scores.by_step if self.scores else {}
         self._is_named = scores is not None
 
@@ -76,7 +80,32 @@ class Status:
             ]
             for one in self.checkpoints
         ]
-        return ["step", "size", *columns, "", "kept because"], rows
+        header = ["step", "size", *columns, "", "kept because"]
+        if any(self.run.name(step) != layout.name(step) for step in self.run.checkpoints):
+            header.insert(1, "name")  # TF2 numbers its saves, and not by their steps.
+            for row, step in zip(rows, self.run.checkpoints, strict=True):
+                row.insert(1, self.run.name(step))
+        return header, rows
+
+    def rules(self) -> list[str]:
+        """Returns the trainer's last rules in words, and what they have led to."""
+        book, found = self.run.ledger, list(self.run.ledger.description)
+        if book.rate_factor < 1:
+            found.append(
+                f"Since step {max(book.reductions)}, the learning rate is {book.rate_factor:g} of "
+                "its schedule."
+            )
+        if book.evaluation_failed:
+            found.append(
+                "An evaluation has failed, so not every step has the score that it should."
+            )
+        try:
+            requested = None if self.run.has_trainer() else self.run.requested_step()
+        except InputError as error:
+            return [*found, str(error)]
+        if requested is not None:
+            found.append(f"The next start goes back to step {requested}.")
+        return found
 
     def choice_of_scores(self) -> str:
         """Says which scores choose the best, where there is more than one kind."""
@@ -99,7 +128,8 @@ class Status:
         if self.best_step is None:
             sentence = f"No checkpoint has a score for {metric}. To find the best:"
             return sentence, self.run.scoring_command()
-        sentence = f"The best by {metric} is step {self.best_step}. To export it:"
+        left = "" if self.best.lost_step is None else " that is left"
+        sentence = f"The best{left} by {metric} is step {self.best_step}. To export it:"
         return sentence, self.run.export_command(self.best_step)
 
     def as_json(self) -> dict[str, object]:
@@ -108,6 +138,9 @@ class Status:
             "metric": self.goal.metric,
             "checkpoints": self.checkpoints,
             "best_step": self.best_step,
+            "lost_best_step": self.best.lost_step,
+            "caveats": self.best.caveats(),
+            "rules": self.rules(),
             "other_files": self.other_files,
             "training": self.run.has_trainer(),
             "scores": self.scores.name if self.scores else None,

@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterator
 from object_detection import console, files
 from object_detection.console import log
 from object_detection.errors import InputError
-from object_detection.policy import retention, scores
+from object_detection.policy import descriptions, retention, scores
 from object_detection.policy.retention import Checkpoint, KeepReason
-from object_detection.policy.rules import Goal, Retention, Stopping
+from object_detection.policy.rules import Goal, Retention, Rules, Stopping
 from object_detection.policy.scores import Measurement, Score
 from object_detection.runs import layout, state_file
 from object_detection.runs.history import History
@@ -24,7 +24,7 @@ from object_detection.runs.ledger import LedgerFile
 from object_detection.runs.run_folder import RunFolder
 
 Write = Callable[[str, str], None]
-"""It writes a checkpoint's index and data under a prefix, and its .meta content to a path."""
+"""Writer of a checkpoint's index and data under a prefix, and of its .meta content to a path."""
 
 
 def clear_unfinished_save(folder: str, step: int) -> None:
@@ -35,7 +35,7 @@ def clear_unfinished_save(folder: str, step: int) -> None:
 
 
 class CheckpointManager:
-    """It alone writes a run's ledger. The saving thread and the training thread both call it."""
+    """The only writer of a run's ledger. The saving thread and the training thread both call it."""
 
     def __init__(self, run: RunFolder, history: History, drop_media: Callable[[], bool]) -> None:
         self.run = run
@@ -45,7 +45,7 @@ class CheckpointManager:
         self._history = history
         self._drop_media = drop_media
         self._lock = threading.RLock()
-        self._warned_of_budget = False
+        self._warned_of_budget = self._evaluates = False
         self._last_attempt: str | None = None
 
     @contextlib.contextmanager
@@ -87,23 +87,35 @@ class CheckpointManager:
             "while it trains. Stop the trainer first, and then edit it again."
         )
 
+    def note_rules(self, rules: Rules) -> None:
+        """Notes the rules besides those for keeping. `set_rules` then writes them down."""
+        with self._lock:
+            self._ledger.plateau = rules.plateau
+            self._ledger.description = descriptions.describe(rules)
+
     def set_rules(
-        self, rules: Retention, measurement: Measurement | None, step: int, announce: bool = True
+        self, keep: Retention, measurement: Measurement | None, step: int, announce: bool = True
     ) -> None:
         """Takes up rules and a measurement, which apply only to checkpoints saved from now on."""
         with self._lock:
             ledger, old = self._ledger, self._ledger.retention
             by_step = scores.by_step(self.run.scores(), self.run.trainer_measurement)
-            tighter = old and retention.tightens(old, rules, ledger.checkpoints.values(), by_step)
+            tighter = old and retention.tightens(old, keep, ledger.checkpoints.values(), by_step)
             if tighter:
                 ledger.inherit_all()
             if measurement:
-                self._set_measurement(measurement, rules, step, self.run.best_steps(by_step))
-            ledger.retention = rules
+                self._set_measurement(measurement, keep, step, self.run.best_steps(by_step))
+            ledger.retention, self._evaluates = keep, bool(measurement)
             with self._or_warn("update the ledger"):
                 self._file.rewrite()
             self._write_state_file()
+            missed = [one for one in keep.steps if one < step and not self._has_step(one)]
             inherited = [one.bytes for one in ledger.checkpoints.values() if one.inherited]
+        if missed and (announce or not old or old.steps != keep.steps):
+            log.warning(
+                f"keep_steps has {console.listed(list(map(str, missed)))}, which the run has "
+                "passed and has no checkpoint of. `status` lists the steps that it has."
+            )
         if inherited and (announce or tighter):
             log.info(
                 ("The rules now keep less than before. " if tighter else "")
@@ -111,6 +123,19 @@ class CheckpointManager:
                 f"({console.size(sum(inherited))}) will be neither counted nor deleted. To apply "
                 f"the rules to them too: {console.command('prune', self.folder, '--apply')}"
             )
+
+    def _has_step(self, step: int) -> bool:
+        return any(one.after < step <= one.step for one in self.run.checkpoints.values())
+
+    def _follow_outside_measurement(self) -> None:
+        """Takes the measurement of an `eval` beside a trainer that has never evaluated."""
+        if self._evaluates or self.run.has_evaluated:
+            return
+        found, old = self.run.scores(), self.run.trainer_measurement
+        if (new := scores.most_used(found)) and new != old:
+            bests = self.run.best_steps(scores.by_step(found, old))
+            self._set_measurement(new, self._ledger.retention or Retention(), 0, bests)
+            self._file.rewrite()
 
     def _set_measurement(
         self, new: Measurement, rules: Retention, step: int, bests: list[int]
@@ -235,14 +260,17 @@ class CheckpointManager:
         """Deletes the checkpoints of ours that no rule wants."""
         with self._lock, self._or_warn("delete old checkpoints"):
             self._forget_missing()
+            self._follow_outside_measurement()
             plan = self.run.plan()
             if plan.over_budget and not self._warned_of_budget:
                 log.warning(
-                    "The two newest checkpoints and the best alone exceed max_checkpoint_disk_mb. "
-                    "They are kept all the same."
+                    "The two newest checkpoints, the best and those of keep_steps alone exceed "
+                    "max_checkpoint_disk_mb. They are kept all the same."
                 )
             self._warned_of_budget = plan.over_budget
             self._delete(plan.dropped)
+            if not plan.dropped:
+                self._file.flush()
 
     def _delete(self, reasons: dict[int, str]) -> None:
         for step in reasons:
@@ -272,6 +300,12 @@ class CheckpointManager:
                     tie = saved.fingerprint or self.run.fingerprint(score.step)
                     score = dataclasses.replace(score, checkpoint=tie)
             self._record(scored=score, seconds=seconds, stopping=stopping)
+            if score.main and (factor := self._ledger.reductions.get(score.step)):
+                self._history.add("reduce", score.step, factor=factor)
+                log.info(
+                    f"The score has stopped improving, so the learning rate is now {factor:g} of "
+                    "its schedule (reduce_on_plateau)."
+                )
             try:
                 self._forget_missing()
                 plan = self.run.plan(None, Checkpoint(score.step, 0, score.step))
@@ -285,14 +319,14 @@ class CheckpointManager:
             own = (self._ledger.aliases.applied(one) for one in self._ledger.scores if one.main)
             return metric in scores.by_step(own, self._ledger.measurement).get(step, {})
 
+    def add_failure(self, step: int, cause: str) -> None:
+        """Records an evaluation that failed."""
+        self._record(evaluation_failed=True)
+        self._history.add("eval_failed", step, reason=cause)
+
     def stops_early(self, rule: Stopping | None) -> bool:
-        """Says whether patience has run out. An edited rule gets at least one more evaluation."""
         with self._lock:
-            return (
-                rule is not None
-                and rule == self._ledger.stopping
-                and self._ledger.misses(rule) >= rule.patience
-            )
+            return rule is not None and self._ledger.stops_early(rule)
 
     def finish(self, step: int) -> None:
         self._record(finished_at=step)

@@ -70,7 +70,9 @@ def resolve(path: str, place: str) -> str:
                 f"{place}: no checkpoint in {path}. Name a folder with model.ckpt files."
             )
     folder, stem = files.parent(prefix), re.escape(files.base_name(prefix))
-    names = [name for name in files.names(folder) if re.fullmatch(stem + layout.SUFFIX, name)]
+    names = [f"{files.base_name(prefix)}.{suffix}" for suffix in ("index", layout.DATA)]
+    if not all(files.exists(files.join(folder, name)) for name in names):  # A listing is slow.
+        names = [name for name in files.names(folder) if re.fullmatch(stem + layout.SUFFIX, name)]
     for name in names:
         if document.is_lfs_pointer(files.read(files.join(folder, name), 100)):
             raise InputError(f"{place}: {files.join(folder, name)}: {document.LFS_POINTER}")

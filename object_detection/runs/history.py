@@ -10,14 +10,16 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import msgspec
+
 from object_detection import files
 from object_detection.console import log
 from object_detection.policy.scores import Score
 
 NAME = "history.jsonl"
 SCORES_NAME = "scores.jsonl"
-"""This file has the same format, and holds the scores that `eval` gave a run's checkpoints."""
-VERSION = 2
+"""A file of the same format, with the scores that `eval` gave a run's checkpoints."""
+VERSION = 3
 Event = dict[str, Any]
 
 
@@ -27,7 +29,7 @@ def finite(metrics: Mapping[str, float]) -> dict[str, float | None]:
 
 
 class History:
-    """It appends events. What cannot be written now is written with the next one."""
+    """Writer of events. What cannot be written now is written with the next one."""
 
     def __init__(self, folder: str, name: str = NAME) -> None:
         self.path = files.join(folder, name)
@@ -97,25 +99,25 @@ def append(folder: str, name: str, event: str, step: int, /, **fields: object) -
     return History(folder, name).add(event, step, **fields)
 
 
-def has_sound_numbers(event: Event) -> bool:
-    """Says whether the step is a whole number, and each metric is a number or None."""
-    metrics = event.get("metrics", {})
-    return (
-        isinstance(event["step"], int)
-        and isinstance(metrics, dict)
-        and all(isinstance(value, int | float | None) for value in metrics.values())
-    )
+class _Row(msgspec.Struct):
+    """The fields that any reader of an event relies on."""
+
+    event: str
+    step: int
+    time: float
+    metrics: dict[str, float | None] = {}
+    factor: float = 1
 
 
 def _parse(line: bytes) -> Event | None:
     try:
-        event = json.loads(line)
+        event: Event = json.loads(line)
+        row = msgspec.convert(event, _Row)
         if "measurement" in event:
-            Score.from_json(event)
-        is_sound = event["event"] and math.isfinite(event["time"]) and has_sound_numbers(event)
-    except (ValueError, LookupError, TypeError):
+            msgspec.convert(event, Score)
+    except ValueError:
         return None
-    return event if is_sound else None
+    return event if row.event and math.isfinite(row.time) else None
 
 
 @functools.cache
@@ -143,12 +145,12 @@ def read(folder: str, name: str = NAME) -> Iterator[Event]:
 
 
 def standing(events: Iterable[Event]) -> list[Event]:
-    """Returns the train, eval and save events that no resume from an earlier step has voided."""
+    """Returns the events of training that no resume from an earlier step has voided."""
     kept: list[Event] = []
     for event in events:
         if event["event"] == "start":
             limit = -1 if event.get("resumed_from") is None else event["resumed_from"]
             kept = [earlier for earlier in kept if earlier["step"] <= limit]
-        elif event["event"] in ("train", "eval", "save"):
+        elif event["event"] in ("train", "eval", "save", "reduce"):
             kept.append(event)
     return kept

@@ -11,62 +11,78 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 from object_detection import files
 from object_detection.errors import InputError
 from object_detection.policy.retention import Checkpoint
-from object_detection.policy.rules import Goal, Retention, Stopping
+from object_detection.policy.rules import Patience, Plateau, Retention, Stopping
 from object_detection.policy.scores import Aliases, Measurement, Score, by_step
-from object_detection.runs import history, version_1
+from object_detection.runs import version_1
 
 NAME = "ledger.jsonl"
-VERSION = 2
+VERSION = 3
+"""Version 3 only added fields, whose defaults are what version 2 did."""
 _CHANGES_BEFORE_REWRITE = 1000
+_CAN_WAIT = {"saved", "listed", "gone"}
+"""Changes that a restart can work out from the files, so an object store gets them later."""
 
 
 class DamagedLedger(Exception):
-    """The file is there but cannot be trusted."""
+    """A ledger file that is there but cannot be trusted."""
 
 
 @dataclass
 class Ledger:
-    """The ledger is the trainer's own record of a run."""
+    """The trainer's own record of a run."""
 
     seed: int | None = None
     retention: Retention | None = None
     checkpoints: dict[int, Checkpoint] = field(default_factory=dict)
     scores: list[Score] = field(default_factory=list)
     measurement: Measurement | None = None
-    """This is what the trainer's first reader measured last."""
+    """What the trainer's first reader measured last, or else what `eval` did."""
     measured_since: int = 0
-    """The measurement was taken up at this step, and patience counts from there."""
+    """The step at which the measurement was taken up. Patience counts from there."""
     aliases: Aliases = field(default_factory=Aliases)
     evaluated_at: float = 0
-    """This was the training time at the last score."""
+    """Training time at the last score."""
+    evaluation_failed: bool = False
     stopping: Stopping | None = None
-    """This was the early-stopping rule at the last score."""
+    """The early-stopping rule at the last score."""
+    description: list[str] = field(default_factory=list)
+    """The trainer's last rules, in words."""
+    plateau: Plateau | None = None
+    reductions: dict[int, float] = field(default_factory=dict)
+    """Each step after which the learning rate was reduced, with the factor from there on."""
     saving: Checkpoint | None = None
     deleting: set[int] = field(default_factory=set)
     finished_at: int | None = None
     config: str = ""
-    """This is the fingerprint of the copy of pipeline.config that we last wrote."""
+    """Fingerprint of the copy of pipeline.config that we last wrote."""
     listed: str | None = None
-    """This is the current checkpoint's name as we last wrote it in the `checkpoint` file."""
+    """The current checkpoint's name as we last wrote it in the `checkpoint` file."""
     label_map: str = ""
-    """This is the text of the label map that the run trains with."""
+    """Text of the label map that the run trains with."""
+    label_digests: list[str] = field(default_factory=list)
+    """Digests of the boxes and class ids of the first training images."""
     torn: bool = False
-    """The file's last line was cut off."""
+    """Whether the file's last line was cut off."""
     version: int = VERSION
-    """The file was in this format."""
+    """The format that the file was in."""
 
     def apply(self, change: dict[str, Any]) -> None:
         match change:
             case {"saving": checkpoint}:
-                self.saving = checkpoint and Checkpoint(**checkpoint)
+                self.saving = checkpoint and msgspec.convert(checkpoint, Checkpoint)
             case {"saved": checkpoint}:
-                self.add_checkpoint(Checkpoint(**checkpoint))
+                self.add_checkpoint(msgspec.convert(checkpoint, Checkpoint))
             case {"scored": score, "seconds": seconds, "stopping": rule}:
-                self.scores.append(Score.from_json(score))
-                self.evaluated_at, self.stopping = seconds, _stopping(rule)
+                self.evaluated_at = msgspec.convert(seconds, float)
+                self.stopping = rule and msgspec.convert(rule, Stopping)
+                self._add_score(msgspec.convert(score, Score))
+            case {"evaluation_failed": bool(failed)}:
+                self.evaluation_failed = failed
             case {"deleting": steps}:
                 self.deleting.update(steps)
             case {"gone": steps}:
@@ -81,6 +97,14 @@ class Ledger:
                 self.finished_at = step
             case _:
                 raise ValueError(change)
+
+    def _add_score(self, score: Score) -> None:
+        """A reduction comes from the same line as its score, so no cut can part the two."""
+        self.scores.append(score)
+        rule, counts = self.plateau, score.main and not score.unscheduled
+        factor = rule and counts and rule.next_factor(self.reductions)
+        if rule and factor and self.misses(rule) >= rule.patience:
+            self.reductions[score.step] = factor
 
     def add_checkpoint(self, checkpoint: Checkpoint) -> None:
         """Ends a save, and ties the scores that its weights got in memory to its content."""
@@ -100,10 +124,33 @@ class Ledger:
         for step in self.checkpoints:
             self.inherit(step)
 
-    def misses(self, rule: Stopping) -> int:
-        """Counts the trainer's last evaluations in a row that brought no gain."""
+    def _recent_scores(self) -> list[Score]:
         recent = (one for one in self.scores if one.main and one.step >= self.measured_since)
-        return rule.misses(by_step(map(self.aliases.applied, recent), self.measurement))
+        return list(map(self.aliases.applied, recent))
+
+    def misses(self, rule: Patience) -> int:
+        """Counts the trainer's last evaluations in a row that brought no gain."""
+        scheduled = (one for one in self._recent_scores() if not one.unscheduled)
+        return rule.misses(by_step(scheduled, self.measurement), self.reductions)
+
+    @property
+    def rate_factor(self) -> float:
+        """Factor on the learning rate's schedule."""
+        return self.plateau.present_factor(self.reductions) if self.plateau else 1.0
+
+    def has_reached_target(self, rule: Stopping) -> bool:
+        last = by_step(self._recent_scores()[-1:], self.measurement)
+        return any(map(rule.is_reached, last.values()))
+
+    def stops_early(self, rule: Stopping) -> bool:
+        """Says whether the target is reached, or patience has run out with no lower rate to try."""
+        if rule != self.stopping:  # An edited rule gets at least one more evaluation.
+            return False
+        if self.has_reached_target(rule):
+            return True
+        plateau = self.plateau
+        waits = plateau and plateau.next_factor(self.reductions) and self.misses(plateau)
+        return 0 < rule.patience <= self.misses(rule) and not waits
 
     def state(self) -> dict[str, Any]:
         state = vars(self) | {
@@ -115,42 +162,10 @@ class Ledger:
         return {"version": VERSION, **state}
 
 
-def _stopping(data: dict[str, Any] | None) -> Stopping | None:
-    return Stopping(Goal(**data["goal"]), data["patience"], data["min_delta"]) if data else None
-
-
 def _from_state(state: dict[str, Any]) -> Ledger:
-    rules = state["retention"]
-    best = tuple((Goal(**goal), count) for goal, count in rules["best"]) if rules else ()
-    converted: dict[str, Any] = {
-        "retention": rules and Retention(**rules | {"best": best}),
-        "checkpoints": {one["step"]: Checkpoint(**one) for one in state["checkpoints"]},
-        "scores": [Score.from_json(one) for one in state["scores"]],
-        "measurement": state["measurement"] and Measurement(**state["measurement"]),
-        "aliases": Aliases(
-            (Measurement(**old), Measurement(**new)) for old, new in state["aliases"]
-        ),
-        "stopping": _stopping(state["stopping"]),
-        "saving": state["saving"] and Checkpoint(**state["saving"]),
-        "deleting": set(state["deleting"]),
-    }
-    return Ledger(**state | converted)
-
-
-def _check_numbers(ledger: Ledger) -> None:
-    """Raises TypeError if an edit has left something else where the rules will need a number."""
-    rules, checkpoints = ledger.retention or Retention(), ledger.checkpoints.values()
-    counts = [ledger.seed or 0, ledger.measured_since, rules.newest, rules.every_steps]
-    counts += [count for _, count in rules.best]
-    counts += [number for one in checkpoints for number in (one.step, one.bytes, one.after)]
-    amounts = [ledger.evaluated_at, rules.every_hours, rules.budget_bytes]
-    amounts += [number for one in checkpoints for number in (one.seconds, one.time)]
-    if not all(isinstance(one, int) for one in counts):
-        raise TypeError("a count is no whole number")
-    if not all(isinstance(one, int | float) for one in amounts):
-        raise TypeError("an amount is no number")
-    if not all(history.has_sound_numbers(vars(score)) for score in ledger.scores):
-        raise TypeError("a score is no number")
+    aliases = Aliases(msgspec.convert(state["aliases"], list[tuple[Measurement, Measurement]]))
+    typed = {"checkpoints": {one["step"]: one for one in state["checkpoints"]}, "aliases": aliases}
+    return msgspec.convert(state | typed, Ledger, str_keys=True)
 
 
 def read(folder: str) -> Ledger | None:
@@ -170,7 +185,6 @@ def read(folder: str) -> Ledger | None:
         ledger = _from_state(state)
         for change in changes:
             ledger.apply(change)
-        _check_numbers(ledger)
     except (ValueError, LookupError, TypeError) as error:
         raise DamagedLedger(path) from error
     ledger.torn = bool(tail)
@@ -182,14 +196,13 @@ def _line(data: dict[str, Any]) -> bytes:
 
 
 class LedgerFile:
-    """It keeps a Ledger and its file in step. After a failed write, it rewrites the file whole."""
+    """The file of a Ledger, kept in step with it. A failed write leads to a whole rewrite."""
 
     def __init__(self, folder: str, ledger: Ledger) -> None:
         self.ledger = ledger
         self._path = files.join(folder, NAME)
         self._changes: int | None = None
-        # An object store uploads the whole file for an append, so it may as well be short.
-        self._most_changes = 0 if files.is_remote(folder) else _CHANGES_BEFORE_REWRITE
+        self._is_remote = files.is_remote(folder)
 
     def rewrite(self) -> None:
         self._changes = None
@@ -201,9 +214,15 @@ class LedgerFile:
         line = _line(change)
         self.ledger.apply(json.loads(line))
         changes, self._changes = self._changes, None
-        if changes is None or changes >= self._most_changes or not files.exists(self._path):
-            self.rewrite()
-            return
+        if self._is_remote:  # An object store uploads the whole file for an append.
+            return None if change.keys() <= _CAN_WAIT else self.rewrite()
+        if changes is None or changes >= _CHANGES_BEFORE_REWRITE or not files.exists(self._path):
+            return self.rewrite()
         files.append(self._path, line)
         files.sync(self._path)
         self._changes = changes + 1
+
+    def flush(self) -> None:
+        """Writes the changes that were held back, or whose write failed."""
+        if self._changes is None:
+            self.rewrite()

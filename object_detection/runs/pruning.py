@@ -35,7 +35,8 @@ def _verified_plan(run: RunFolder, rules: Retention, scores: Mapping[int, Metric
             dataclasses.replace(run.checkpoints[step], inherited=False, after=before)
             for before, step in itertools.pairwise([0, *steps])
         ]
-        plan = retention.plan(checkpoints, scores, rules)
+        pinned = [s for s in steps for pin in rules.steps if run.checkpoints[s].after < pin <= s]
+        plan = retention.plan(checkpoints, scores, dataclasses.replace(rules, steps=tuple(pinned)))
         vital = [s for s in plan.kept if plan.keeps(s, KeepReason.NEWEST, KeepReason.BEST)]
         if not plan.dropped or whole.keys() >= set(vital):
             break
@@ -52,8 +53,9 @@ def _exceptions(
     yield layout.step_at(start), KeepReason.FINE_TUNE_CHECKPOINT
     if not run.has_trainer():
         yield run.requested_step(), KeepReason.REQUESTED
+    wanted = [goal for goal, count in rules.best if count and rules.asks_for_scores]
     for step, checkpoint in run.checkpoints.items():
-        if any(goal.metric not in scores.get(step, {}) for goal, _ in rules.best):
+        if any(goal.metric not in scores.get(step, {}) for goal in wanted):
             yield step, KeepReason.UNSCORED
         if 0 < rules.every_hours < NEVER_HOURS and not checkpoint.time:
             yield step, KeepReason.UNKNOWN_AGE

@@ -9,7 +9,7 @@ import dataclasses
 from dataclasses import dataclass, field
 
 from object_detection import files
-from object_detection.config import label_map
+from object_detection.config import label_map, locations
 from object_detection.config.label_map import LabelMap
 from object_detection.console import listed, log
 from object_detection.errors import InputError, RunError
@@ -25,19 +25,26 @@ from object_detection.runs import (
 from object_detection.runs.event_files import manifest
 from object_detection.runs.run_folder import RunFolder
 
-REWRITTEN_FILES = (ledger.NAME, layout.STATE, layout.CONFIG, manifest.TRAINER, "graph.pbtxt")
-"""The trainer replaces these whole, so a cut can leave a temporary file of each."""
+REWRITTEN_FILES = (
+    ledger.NAME,
+    layout.STATE,
+    layout.CONFIG,
+    manifest.TRAINER,
+    locations.NAME,
+    "graph.pbtxt",
+)
+"""Files that the trainer replaces whole, so a cut can leave a temporary file of each."""
 
 
 @dataclass
 class ResumePoint:
-    """This is the checkpoint that a run goes on from. Its step is None for a new run."""
+    """The checkpoint that a run goes on from. Its step is None for a new run."""
 
     run: RunFolder
     step: int | None = None
     values: bundle.Values = field(default_factory=dict)
     set_aside: dict[int, str] = field(default_factory=dict)
-    """This maps each later step to why the run does not go on from it."""
+    """Each later step, with why the run does not go on from it."""
 
 
 def find(folder: str) -> ResumePoint:
@@ -105,13 +112,25 @@ def _without_step(folder: str) -> list[str]:
     ]
 
 
-def check_classes(point: ResumePoint, labels: LabelMap) -> None:
-    """Refuses a label map that gives a trained class another id."""
+def check_classes(point: ResumePoint, labels: LabelMap, digests: list[str]) -> None:
+    """Refuses a label map that gives a trained class another id, or another set's name.
+
+    `digests` identify the labels of the first training images, as the ledger's do.
+    """
     trained = point.run.labels if point.step is not None else None
     if trained and (moved := label_map.moved_classes(trained, labels)):
         raise InputError(
             f"{labels.path} moves {listed(moved)}, but {trained.path} has learnt the old ids. "
             "Nothing was changed. Restore the old ids, or train in a new folder."
+        )
+    renamed = label_map.renamed_classes(trained, labels) if trained and labels.path else []
+    known = point.run.ledger.label_digests
+    if renamed and 2 * len(set(known) & set(digests)) <= len(set(known)):
+        unknown = "has other labelled images now" if known else "has no record yet of its images"
+        raise InputError(
+            f"{labels.path} renames {listed(renamed)}, and the run in {point.run.path} {unknown}, "
+            "so its weights could get another set's names. Nothing was changed. For another set, "
+            "train in a new folder. To rename classes, start the run once with the old names first."
         )
 
 

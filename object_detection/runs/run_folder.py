@@ -10,8 +10,10 @@ import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import msgspec
+
 from object_detection import console, files
-from object_detection.config import label_map, loader
+from object_detection.config import label_map, loader, sources
 from object_detection.config.label_map import LabelMap
 from object_detection.config.pipeline import Pipeline, Source
 from object_detection.errors import Findings, InputError, suggestion
@@ -25,24 +27,25 @@ from object_detection.runs.ledger import Ledger
 
 @dataclass(frozen=True)
 class ScoreSet:
-    """A score set holds the scores of one measurement, under the name that --scores takes."""
+    """The scores of one measurement, under the name that --scores takes."""
 
     name: str
     folder: str
     measurement: Measurement
     by_step: dict[int, Metrics]
+    on_trained_images: bool = False
 
 
 class RunFolder:
-    """It shows a run folder as it was when `read` was called."""
+    """A run folder as it was when `read` was called."""
 
     def __init__(self, path: str, listing: dict[int, list[str]], book: Ledger) -> None:
         self.path = path
         self.listing = listing
-        """This maps each step to the names of its files, also where some are missing."""
+        """The names of each step's files, also where some are missing."""
         self.ledger = book
         self.was_rebuilt = False
-        """The run is ours, but its ledger was missing or damaged."""
+        """Whether the run is ours but its ledger was missing or damaged."""
         self._fingerprints: dict[int, str] = {}
         self._outside: tuple[int, list[history.Event]] = (0, [])
 
@@ -123,7 +126,7 @@ class RunFolder:
 
     @property
     def checkpoints(self) -> dict[int, Checkpoint]:
-        """These are the checkpoints that have all their files, in order of step."""
+        """The checkpoints that have all their files, in order of step."""
         return self.ledger.checkpoints
 
     def fingerprint(self, step: int) -> str:
@@ -152,7 +155,7 @@ class RunFolder:
 
     @functools.cached_property
     def config(self) -> Pipeline | None:
-        """This is the folder's pipeline.config, unchecked, or None if it cannot be read."""
+        """The folder's pipeline.config, unchecked, or None if it cannot be read."""
         try:
             return loader.parse(Source(self.file(layout.CONFIG)), Findings())
         except InputError:
@@ -160,15 +163,17 @@ class RunFolder:
 
     @property
     def labels(self) -> LabelMap | None:
-        """These are the classes that the run was trained with, if it has recorded them."""
+        """The classes that the run was trained with, if it has recorded them."""
         text = self.ledger.label_map
         return label_map.from_text(text, f"the run in {self.path}") if text else None
 
     @property
     def goal(self) -> Goal:
-        """The best is chosen by the folder's config, or else by the trainer's last rules."""
-        written = Retention.of(self.config.message.train_config) if self.config else Retention()
-        return (written if written.best else self.ledger.retention or written).goal
+        """The meaning of "the best": by the folder's config, or else the trainer's last rules."""
+        written = self.config and Retention.of(self.config.message.train_config)
+        if written and not written.best_is_default:
+            return written.goal
+        return (self.ledger.retention or Retention()).goal
 
     def _outside_events(self) -> list[history.Event]:
         """Reads scores.jsonl again only when it has changed, since the trainer asks often."""
@@ -184,7 +189,7 @@ class RunFolder:
         is_old = any("measurement" not in event for event in evaluations)
         starts = [event for event in self.events() if event["event"] == "start"] if is_old else []
         for event in evaluations:
-            score = Score.from_json(version_1.upgrade_event(event))
+            score = msgspec.convert(version_1.upgrade_event(event), Score)
             if "replaces" in event:
                 self.ledger.aliases.add(Measurement(**event["replaces"]), score.measurement)
             if score.checkpoint and score.step in self.checkpoints:
@@ -213,7 +218,7 @@ class RunFolder:
 
     @property
     def has_evaluated(self) -> bool:
-        """This says whether the trainer itself has given any score."""
+        """Whether the trainer itself has given any score."""
         return any(score.main for score in self.ledger.scores)
 
     def score_sets(self, name: str | None = None) -> tuple[ScoreSet | None, list[ScoreSet]]:
@@ -226,7 +231,10 @@ class RunFolder:
             label = base = files.foreign_base_name(folder)
             while label in sets:  # An earlier measurement in the same folder.
                 label = f"{base}.{sum(one.startswith(base) for one in sets)}"
-            sets[label] = ScoreSet(label, folder, measurement, scores.by_step(found, measurement))
+            trained = any(one.on_trained_images for one in found if one.measurement == measurement)
+            trained |= measurement == own and self.has_evaluated and self._evaluates_training_set()
+            by_step = scores.by_step(found, measurement)
+            sets[label] = ScoreSet(label, folder, measurement, by_step, trained)
         if name is None:
             main = next((one for one in sets.values() if one.measurement == own), None)
         else:
@@ -235,6 +243,10 @@ class RunFolder:
         return main, [
             one for one in others.values() if not main or one.measurement != main.measurement
         ]
+
+    def _evaluates_training_set(self) -> bool:
+        """Goes by the config, for scores of the releases that did not record this."""
+        return self.config is not None and sources.evaluates_training_set(self.config.message)
 
     def _named(self, name: str, sets: dict[str, ScoreSet]) -> ScoreSet:
         as_folder = files.relative(name, self.path)
@@ -267,28 +279,41 @@ class RunFolder:
     ) -> retention.Plan:
         """Returns what the trainer's rules keep, by default under the trainer's measurement."""
         if by_step is None:
-            by_step = scores.by_step(self.scores(), self.trainer_measurement)
+            found = self.scores()
+            by_step = scores.by_step(found, self.trainer_measurement or scores.most_used(found))
+        rules = self.ledger.retention or Retention()
+        if self.ledger.evaluation_failed and rules.keeps_best:
+            rules = dataclasses.replace(rules, spread=max(rules.spread, rules.spread_after_failure))
         checkpoints = self.checkpoints | {one.step: one for one in coming}
         standing = [one for step, one in checkpoints.items() if step not in self.ledger.deleting]
-        return retention.plan(standing, by_step, self.ledger.retention or Retention())
+        return retention.plan(standing, by_step, rules)
 
     def add_outside_score(self, step: int, fields: Mapping[str, object]) -> None:
-        """Records a score from `eval`, unless the run has meanwhile gone back before its step."""
-        if files.is_writable(self.path) and step <= max(self.checkpoints, default=-1):
+        """Records a score from `eval`, unless the run has since gone back before its step."""
+        is_there = layout.fingerprint(self.prefix(step)) == fields["checkpoint"]
+        if files.is_writable(self.path) and (
+            is_there or step <= max(layout.complete(self.path), default=-1)
+        ):
             history.append(self.path, history.SCORES_NAME, "eval", step, **fields)
 
     def void_scores_after(self, step: int | None) -> None:
         """Forgets the scores of the steps that a resume from `step` will train anew."""
         last = -1 if step is None else step
         self.ledger.scores = [score for score in self.ledger.scores if score.step <= last]
+        self.ledger.reductions = {s: f for s, f in self.ledger.reductions.items() if s <= last}
         self.ledger.measured_since = min(self.ledger.measured_since, max(last, 0))
         if any(event["step"] > last for event in history.standing(self._outside_events())):
             history.append(self.path, history.SCORES_NAME, "start", step or 0, resumed_from=step)
 
+    def _config_flag(self) -> str:
+        """TF2's trainer keeps no copy of the config, so the user must name theirs."""
+        path = self.file(layout.CONFIG)
+        return f"--pipeline_config_path={path if files.exists(path) else 'YOUR_CONFIG'}"
+
     def export_command(self, step: int) -> str:
         return console.command(
             "export",
-            f"--pipeline_config_path={self.file(layout.CONFIG)}",
+            self._config_flag(),
             f"--trained_checkpoint_prefix={self.prefix(step)}",
             f"--output_directory={self.file(f'export-{step}')}",
         )
@@ -296,7 +321,7 @@ class RunFolder:
     def scoring_command(self) -> str:
         return console.command(
             "eval",
-            f"--pipeline_config_path={self.file(layout.CONFIG)}",
+            self._config_flag(),
             f"--checkpoint_dir={self.path}",
             f"--eval_dir={self.file('eval_all')}",
             "--eval_all_checkpoints",
@@ -309,11 +334,15 @@ def _ledger_from_history(folder: str) -> Ledger:
     for event in events:
         book.seed = event.get("seed", book.seed)
         book.label_map = event.get("label_map", book.label_map)
+        book.label_digests = event.get("label_digests", book.label_digests)
+        book.evaluation_failed |= event["event"] == "eval_failed"
     standing = history.standing(events)
     saved = {e["step"]: e.get("checkpoint", "") for e in standing if e["event"] == "save"}
     for event in standing:
         if event["event"] == "eval" and "metrics" in event:
             tie = {"checkpoint": saved.get(event["step"], "")}
-            book.scores.append(Score.from_json(tie | version_1.upgrade_event(event)))
+            book.scores.append(msgspec.convert(tie | version_1.upgrade_event(event), Score))
+        elif event["event"] == "reduce":
+            book.reductions[event["step"]] = event.get("factor", 1)
     book.measurement = next((one.measurement for one in reversed(book.scores) if one.main), None)
     return book

@@ -14,7 +14,7 @@ from object_detection.runs import layout
 
 @dataclass(frozen=True)
 class State:
-    """It holds base names, because the file's paths are often from another machine."""
+    """The file's content, as base names, because its paths are often from another machine."""
 
     current: str
     names: list[str]
@@ -46,8 +46,8 @@ def read(folder: str) -> State | None:
     return parse(data.decode("utf-8", "replace"))
 
 
-def text(names: Sequence[str]) -> bytes:
-    lines = [f'model_checkpoint_path: "{names[-1]}"\n']
+def text(names: Sequence[str], current: str = "") -> bytes:
+    lines = [f'model_checkpoint_path: "{current or names[-1]}"\n']
     return "".join(lines + [f'all_model_checkpoint_paths: "{one}"\n' for one in names]).encode()
 
 

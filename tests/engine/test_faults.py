@@ -223,9 +223,10 @@ def test_training_goes_on_while_a_save_is_written(project, monkeypatch):
 
 def test_a_plan_that_cannot_fit_and_google_drive_are_warned_of(project, monkeypatch):
     monkeypatch.setattr(files, "free_bytes", lambda folder: 1000)
-    log = project.train(run=project.folder / "drive" / "MyDrive" / "run").err
-    assert "only 1.0 kB is free" in log
-    assert ("will vanish with the machine" if sys.platform == "linux" else "go to the trash") in log
+    assert "only 1.0 kB is free" in project.train(run=project.folder / "My Drive" / "run").err
+    if sys.platform == "linux":
+        log = project.train(run=project.folder / "drive" / "MyDrive" / "run", code=2).err
+        assert "Mount Drive first" in log and not (project.folder / "drive").exists()
     monkeypatch.setattr(files, "on_google_drive", lambda path: True)
     assert "go to the trash" in project.train(run=project.folder / "drive" / "MyDrive" / "run").err
 

@@ -10,12 +10,19 @@ from google.protobuf import text_format
 from object_detection.engine.hooks import checkpoint
 from object_detection.engine.hooks.checkpoint import CheckpointHook
 from object_detection.engine.hooks.evaluation import EvaluationHook
-from object_detection.engine.hooks.stopping import Diverged, DivergenceHook, SignalHook, StopHook
+from object_detection.engine.hooks.stopping import (
+    Diverged,
+    DivergenceHook,
+    SignalHook,
+    StopHook,
+    TimeLimitHook,
+)
 from object_detection.engine.hooks.user import Hook, StopTraining, UserHooks, checked
 from object_detection.engine.signals import StopRequest
 from object_detection.engine.state import StepResult, StopReason
 from object_detection.engine.trainer import Trainer
 from object_detection.errors import InputError
+from object_detection.evaluation.structures import EvaluationResult
 from object_detection.policy.cadence import Cadence, Moment
 from object_detection.policy.rules import Rules
 from object_detection.policy.scores import Measurement, Score
@@ -23,7 +30,7 @@ from object_detection.protos import train_pb2
 
 
 class World:
-    """It stands in for the model, the evaluator and the run folder. A step takes one second."""
+    """A stand-in for the model, the evaluator and the run folder. A step takes one second."""
 
     def __init__(self, config, evaluation_seconds=0, user_hook=None):
         self.now, self.step, self.loss = 0.0, 0, 1.0
@@ -33,6 +40,7 @@ class World:
         manager = SimpleNamespace(
             run=SimpleNamespace(checkpoints=self.saved, prefix=str),
             set_rules=lambda *_: None,
+            note_rules=lambda *_: None,
             sweep=lambda: None,
             add_score=lambda score, *_: score.step == 3,
             save=lambda one, *_: self.saved.update({one.step: one}),
@@ -40,14 +48,15 @@ class World:
         hooks = [
             SignalHook(self.request),
             DivergenceHook(),
-            UserHooks([user_hook or Hook()]),
+            UserHooks([user_hook or Hook()], self.request),
             CheckpointHook(manager, lambda: None),
-            EvaluationHook(self.evaluate, lambda *_: False, lambda: self.now),
+            EvaluationHook(self.evaluate, lambda *_: False, lambda *_: None, lambda: self.now),
             StopHook(
                 lambda rule: rule is not None and len(self.evaluated) > rule.patience, self.request
             ),
+            TimeLimitHook(0, lambda: 2, lambda: self.now),
         ]
-        rules = Rules.of(text_format.Parse(config, train_pb2.TrainConfig()))
+        rules = Rules.of(text_format.Parse(config, train_pb2.TrainConfig()), images=80)
         self.trainer = Trainer(self, Cadence(rules, Moment(0, 0)), hooks, lambda: self.now)
 
     def run(self, last_step):
@@ -65,7 +74,7 @@ class World:
         self.at.get(("evaluation", step), lambda: None)()
         tick()
         self.evaluated.append(step)
-        yield SimpleNamespace(score=Score(step, {"mAP": None}, Measurement("", 1), "eval_0"))
+        yield EvaluationResult(Score(step, {"mAP": None}, Measurement("", 1), "eval_0"), 0, [], [])
 
 
 @pytest.mark.parametrize(
@@ -89,6 +98,15 @@ class World:
             [0, 2, 4],
             [2, 4],
         ),
+        # An epoch is 2.5 steps.
+        ("num_steps: 9 save_interval_epochs: 1", 0, "num_steps", [0, 3, 5, 8, 9], []),
+        ("num_steps: 5 eval_interval_epochs: 0.8", 0, "num_steps", [0, 5], [2, 4, 5]),
+        ("num_steps: 2 save_interval_epochs: 0.01", 0, "num_steps", [0, 1, 2], []),
+        ("num_steps: 9 keep_steps: [7, 2, 50]", 0, "num_steps", [0, 2, 7, 9], []),
+        ("stop_after_secs: 20", 0, "stop_after_secs", [0, 16], []),
+        ("stop_after_secs: 0.1", 0, "stop_after_secs", [0, 1], []),
+        ("stop_after_secs: 60 eval_interval_steps: 30", 8, "stop_after_secs", [0, 36], [30, 36]),
+        ("stop_after_secs: 20 num_steps: 16", 0, "num_steps", [0, 16], []),
         ("num_steps: 60 eval_interval_secs: 1", 5, "num_steps", [0, 60], [1, 21, 60]),
         (
             "eval_interval_steps: 2 early_stopping { patience: 1 }",
@@ -134,7 +152,9 @@ def test_a_bad_record_saves_the_steps_before_it_and_a_failed_evaluation_is_passe
 
 
 @pytest.mark.parametrize("event", ["after_step", "after_evaluation"])
-@pytest.mark.parametrize("error", [StopTraining(), KeyError("mine"), SystemExit("mine")])
+@pytest.mark.parametrize(
+    "error", [StopTraining(), KeyError("mine"), SystemExit("mine"), KeyboardInterrupt("mine")]
+)
 def test_whatever_a_users_hook_raises_the_step_is_saved(event, error):
     hook, saves = Hook(), []
     setattr(hook, event, lambda step, values: step == 4 and fail(error))

@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import random
 
 import pytest
@@ -39,7 +40,12 @@ def survivors(text, steps, scores=None):
 @pytest.mark.parametrize(
     ("text", "scores", "kept"),
     [
-        ("", None, [60, 70, 80, 90, 100]),
+        ("", None, list(range(10, 101, 10))),
+        ("keep_best { count: 0 } keep_spread: 0", {20: 0.9}, [60, 70, 80, 90, 100]),
+        ("max_to_keep: 1", {20: 0.5, 40: 0.7, 60: 0.1}, [40, 100]),
+        ("max_to_keep: 1 keep_spread: 2", None, [40, 70, 100]),
+        ("max_to_keep: 1 keep_steps: [0, 30]", None, [0, 30, 100]),
+        ("max_checkpoint_disk_mb: 0.5 keep_steps: 30", None, [30, 90, 100]),
         ("max_to_keep: 0", None, list(range(0, 101, 10))),
         ("max_to_keep: 1", None, [100]),
         ("max_to_keep: 1 keep_checkpoint_every_n_steps: 40", None, [40, 80, 100]),
@@ -96,6 +102,9 @@ def test_a_leap_over_a_multiple_is_the_milestone():
         ("max_to_keep: 0", "max_checkpoint_disk_mb: 900", True),
         ("max_checkpoint_disk_mb: 9", "max_checkpoint_disk_mb: 90", False),
         ("", "save_interval_steps: 3", False),
+        ("", "max_to_keep: 9", True),
+        ("keep_spread: 3", "keep_spread: 2", True),
+        ("keep_spread: 3", "", False),
     ],
 )
 def test_what_counts_as_tightening(old, new, tighter):
@@ -109,9 +118,9 @@ def random_rules(rng):
         if rng.random() < 0.5
     )
     budget = rng.choice([0, 0, 3, 8, 20]) * MB
-    return Retention(
-        rng.choice([0, 1, 2, 5]), rng.choice([0, 7, 50]), rng.choice([0, 2]), best, budget
-    )
+    newest, every = rng.choice([0, 1, 2, 5]), rng.choice([0, 7, 50])
+    pinned = tuple(rng.sample(range(600), rng.choice([0, 30])))
+    return Retention(newest, every, rng.choice([0, 2]), best, budget, rng.choice([0, 3]), pinned)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -142,6 +151,7 @@ def test_long_runs_with_restarts_and_rule_changes_keep_their_promises(seed):
                 if scores.get(s, {}).get(goal.metric) is not None
             }
             best |= set(sorted(values, key=values.get, reverse=goal.maximize)[:count])
+        best |= set(own) & set(keep.steps)
         plan = retention.plan(disk.values(), scores, keep)
         assert plan.kept.keys() | plan.dropped.keys() == disk.keys()
         assert plan.dropped.keys().isdisjoint({step, *best, *(disk.keys() - own)})
@@ -151,6 +161,45 @@ def test_long_runs_with_restarts_and_rule_changes_keep_their_promises(seed):
         if not keep.budget_bytes:
             assert left >= set(own[-keep.newest :])
         disk = {s: one for s, one in disk.items() if s in plan.kept}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_spreads_largest_gap_is_at_most_twice_an_even_one(seed):
+    rng = random.Random(seed)
+    count = rng.randint(1, 8)
+    keep = rules(f"max_to_keep: {rng.randint(1, 5)} keep_spread: {count} keep_steps: [40, 300]")
+    disk, scores, step, longest = {0: checkpoint(0)}, {}, 0, 0
+    for _ in range(300):
+        if rng.random() < 0.01:  # Going back cannot restore what a longer run has deleted.
+            step = rng.choice(list(disk))
+            disk, scores = ({s: v for s, v in one.items() if s <= step} for one in (disk, scores))
+        step += rng.randint(1, 5)
+        disk[step], longest = checkpoint(step), max(longest, step)
+        if rng.random() < 0.3:
+            scores[step] = {"mAP": rng.random()}
+        plan = retention.plan(disk.values(), scores, keep)
+        disk = {s: one for s, one in disk.items() if s in plan.kept}
+        gaps = [later - earlier for earlier, later in itertools.pairwise([0, *disk])]
+        assert max(gaps) <= max(2 * longest / (count + 1), 5)
+        assert len(disk) <= keep.newest + count + 3
+
+
+@pytest.mark.parametrize(
+    ("text", "spread", "evaluates"),
+    [
+        ("", 5, False),
+        ("keep_checkpoint_every_n_hours: 10000 max_checkpoint_disk_mb: 0", 5, False),
+        ("early_stopping {}", 5, True),
+        ("reduce_on_plateau {}", 5, True),
+        ("eval_interval_epochs: 2", 5, True),
+        ("max_to_keep: 5", 0, False),
+        ("keep_best { count: 0 }", 0, False),
+        ("keep_best {} keep_spread: 2", 2, True),
+    ],
+)
+def test_defaults(text, spread, evaluates):
+    found = Rules.of(config(text), default_newest=7)
+    assert (found.retention.spread, found.evaluates) == (spread, evaluates)
 
 
 @pytest.mark.parametrize(
@@ -173,7 +222,8 @@ def test_patience(values, min_delta, misses):
 @pytest.mark.parametrize(
     ("text", "need"),
     [
-        ("num_steps: 1000", "about 6.0 MB"),
+        ("num_steps: 1000", "about 11.0 MB"),
+        ("num_steps: 1000 max_to_keep: 5", "about 6.0 MB"),
         ("num_steps: 1000 max_to_keep: 0 save_interval_steps: 10", "about 102.0 MB"),
         ("num_steps: 1000 max_to_keep: 0", "about 146.0 MB for each day of training"),
         ("num_steps: 1000 max_checkpoint_disk_mb: 20", "about 21.0 MB"),

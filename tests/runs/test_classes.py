@@ -36,3 +36,15 @@ def test_a_rename_is_warned_of_once_and_keeps_the_scores(project):
     assert '"disc" to "circle"' in support.warnings(log)[0] and "afresh" not in log
     assert "circle" in exported_labels(project)
     assert not support.warnings(project.train().err)
+
+
+def test_another_set_does_not_lend_its_names_to_a_trained_run(project):
+    project.train()
+    before = support.contents(project.run)
+    project.labels.write_text(support.LABELS.replace("square", "bus").replace("disc", "car"))
+    for seeds, code in ((range(50, 60), 2), (range(24), 0)):
+        names = [{"object/class/text": [("bus", "car")[seed % 2]]} for seed in seeds]
+        examples = map(dict.__or__, map(support.features, seeds), names)
+        support.write_records(project.folder / "train.record", examples)
+        assert '"square" to "bus"' in project.train(code=code).err
+        assert code == 0 or support.contents(project.run) == before

@@ -1,6 +1,7 @@
 """Drives a run folder through all that can happen to it, beside a model of what must stay."""
 
 import contextlib
+import dataclasses
 import errno
 import functools
 import hashlib
@@ -21,7 +22,7 @@ from object_detection.errors import RunError
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Goal, Retention
 from object_detection.policy.scores import Measurement, Score
-from object_detection.runs import bundle, pruning, resume
+from object_detection.runs import bundle, pruning, resume, rewinding
 from object_detection.runs.checkpoint_manager import CheckpointManager
 from object_detection.runs.history import History
 from object_detection.runs.run_folder import RunFolder
@@ -40,6 +41,8 @@ RULES = st.builds(
     every_steps=st.sampled_from([0, 0, 7]),
     best=st.integers(1, 2).map(lambda count: ((Goal(), count),)),
     budget_bytes=st.sampled_from([0, 0, 3000]),
+    spread=st.integers(0, 2),
+    steps=st.sampled_from([(), (1, 3), (2, 3, 6)]),
 )
 MERITS = st.integers(0, 9)
 
@@ -92,9 +95,10 @@ class RunFolderMachine(RuleBasedStateMachine):
     def losing_nothing(self):
         """Whatever goes must have been outranked, and the newest and foreign files stay."""
         best, newest = self.best(), max(support.steps(self.path), default=-1)
-        merit = self.merits.get((self.measurement, best))
+        merit, before = self.merits.get((self.measurement, best)), support.steps(self.path)
         yield
         steps = support.steps(self.path)
+        assert set(before) & set(self.rules.steps) <= set(steps)
         assert max(steps) >= newest
         assert best is None or self.merits[self.measurement, self.best()] >= merit
         for step in steps:
@@ -161,14 +165,17 @@ class RunFolderMachine(RuleBasedStateMachine):
         if changed and earlier_best is not None:
             assert self.manager.run.checkpoints[earlier_best].inherited
 
-    @rule(data=st.data())
-    def go_back(self, data):
+    @rule(data=st.data(), by_hand=st.booleans())
+    def go_back(self, data, by_hand):
         before = support.steps(self.path)
         step = data.draw(st.sampled_from(before))
         name = f'"model.ckpt-{step}"\n'
-        (self.path / "checkpoint").write_text(
-            f"model_checkpoint_path: {name}all_model_checkpoint_paths: {name}"
-        )
+        if by_hand:
+            text = f"model_checkpoint_path: {name}all_model_checkpoint_paths: {name}"
+            (self.path / "checkpoint").write_text(text)
+        else:
+            later = rewinding.request(RunFolder.read(self.folder), step)
+            assert later == [one for one in before if one > step]
         self.start()
         aside = {one for folder in self.path.glob("set_aside/*") for one in support.steps(folder)}
         assert self.step == step and {one for one in before if one > step} <= aside
@@ -191,7 +198,7 @@ class RunFolderMachine(RuleBasedStateMachine):
     @precondition(lambda self: self.manager.run.has_evaluated)
     @rule(rules=RULES)
     def prune(self, rules):
-        run = RunFolder.read(self.folder)
+        run, rules = RunFolder.read(self.folder), dataclasses.replace(rules, steps=self.rules.steps)
         scores = run.score_sets()[0]
         assert run.best_step(scores) == self.best()
         with self.losing_nothing():

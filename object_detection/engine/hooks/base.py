@@ -6,13 +6,14 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from object_detection.engine.state import TrainerState
+
 if TYPE_CHECKING:
-    from object_detection.engine.state import TrainerState
     from object_detection.evaluation.structures import EvaluationResult
 
 
 class TrainerHook:
-    """A hook owns one concern of a run, and overrides the events that it needs."""
+    """One concern of a run. A subclass overrides the events that it needs."""
 
     @contextlib.contextmanager
     def running(self, state: TrainerState) -> Iterator[None]:
@@ -42,7 +43,7 @@ class TrainerHook:
 
 
 class HookList(TrainerHook):
-    """It passes each event to its hooks in order."""
+    """Hooks that each event is passed to, in order."""
 
     def __init__(self, hooks: Sequence[TrainerHook]) -> None:
         self._hooks = hooks

@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     from object_detection.evaluation.structures import EvaluationResult
 
 LONG_EVALUATION_SECONDS = 60
-"""An evaluation that has run for this long saves the steps behind it."""
+"""Duration after which an evaluation saves the steps behind it."""
 
 
 class CheckpointHook(TrainerHook):
-    """It saves at the start, when a save is due, at a new best, and at the end."""
+    """Saves at the start, when a save is due, at a new best, and at the end."""
 
     def __init__(
         self, manager: CheckpointManager, measurement: Callable[[], Measurement | None]
@@ -49,7 +49,7 @@ class CheckpointHook(TrainerHook):
             raise Diverged(error.variable, self._last_saved) from None
 
     def before_train(self, state: TrainerState) -> None:
-        self._manager.set_rules(state.rules.retention, self._measurement(), state.step)
+        self._set_rules(state, announce=True)
         self._save(state)
         self._saver.sweep()
 
@@ -70,8 +70,11 @@ class CheckpointHook(TrainerHook):
 
     def after_edit(self, state: TrainerState) -> None:
         self._saver.wait()  # A best that is still being written must be there to be inherited.
-        rules = state.rules.retention
-        self._manager.set_rules(rules, self._measurement(), state.step, announce=False)
+        self._set_rules(state, announce=False)
+
+    def _set_rules(self, state: TrainerState, announce: bool) -> None:
+        self._manager.note_rules(state.rules)
+        self._manager.set_rules(state.rules.retention, self._measurement(), state.step, announce)
 
     def after_train(self, state: TrainerState) -> None:
         self._save(state)

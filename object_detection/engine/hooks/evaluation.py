@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
@@ -20,26 +21,29 @@ _FEWER_IMAGES = "sample_1_of_n_examples in eval_input_reader, or num_examples in
 
 
 class _Abandoned(BaseException):
-    """It ends an evaluation from inside, and carries any failure of another hook past it."""
+    """The end of an evaluation from inside, with any failure of another hook."""
 
     def __init__(self, cause: Exception | None = None) -> None:
         self.cause = cause
 
 
 class EvaluationHook(TrainerHook):
-    """It evaluates when that is due and at the last step.
+    """Evaluates when that is due and at the last step.
 
     `evaluate(values, step, tick)` yields a result for each evaluation set, and calls `tick` after
     each image. `has_score(step, metric)` says whether an earlier process evaluated that step.
+    `failed(step, cause)` hears of an evaluation that gave no score.
     """
 
     def __init__(
         self,
         evaluate: Callable[[Values, int, Callable[[], None]], Iterator[EvaluationResult]],
         has_score: Callable[[int, str], bool],
+        failed: Callable[[int, str], None],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._evaluate, self._has_score, self._clock = evaluate, has_score, clock
+        self._failed = failed
         self._evaluated_step = -1
         self._explained_rest = self._warned_of_cost = False
 
@@ -47,7 +51,7 @@ class EvaluationHook(TrainerHook):
         """Makes up for a score that a kill between a save and its evaluation prevented."""
         if self._has_score(state.step, state.rules.retention.goal.metric):
             self._evaluated_step = state.step
-        if state.cadence.every(state.rules.evaluate.steps):
+        if state.cadence.at_multiple(state.rules.evaluate):
             self.after_step(state)
 
     def after_step(self, state: TrainerState) -> None:
@@ -55,7 +59,8 @@ class EvaluationHook(TrainerHook):
             self._run(state)
 
     def after_train(self, state: TrainerState) -> None:
-        if state.stop_reason is StopReason.NUM_STEPS and state.rules.evaluates:
+        is_planned = state.stop_reason in (StopReason.NUM_STEPS, StopReason.TIME_LIMIT)
+        if is_planned and state.rules.evaluates:
             self._run(state)
 
     def _run(self, state: TrainerState) -> None:
@@ -66,8 +71,11 @@ class EvaluationHook(TrainerHook):
         seconds = self._clock() - started
         state.cadence.evaluated(seconds)
         for result in results:
+            if state.stop_reason is StopReason.TIME_LIMIT and state.rules.evaluate.counts_steps:
+                score = dataclasses.replace(result.score, unscheduled=True)
+                result = dataclasses.replace(result, score=score)
             state.hooks.after_evaluation(state, result)
-        if results and not state.cadence.finished:
+        if results and not state.cadence.finished and not state.stop_reason:
             self._explain_cost(state.cadence, seconds)
 
     def _results(self, state: TrainerState, started: float) -> list[EvaluationResult]:
@@ -90,10 +98,12 @@ class EvaluationHook(TrainerHook):
             cause = (
                 str(error) if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
             )
+            cause = cause.strip()[:2000]
             log.warning(
-                f"The evaluation of step {state.step} failed, and training goes on. "
-                f"{cause.strip()[:2000]}"
+                f"The evaluation of step {state.step} failed, and training goes on. {cause}"
             )
+            if not results:
+                self._failed(state.step, cause)
         return results
 
     def _explain_cost(self, cadence: Cadence, seconds: float) -> None:
@@ -108,7 +118,7 @@ class EvaluationHook(TrainerHook):
         if cadence.evaluation_dominates and not self._warned_of_cost:
             self._warned_of_cost = True
             log.warning(
-                f"Evaluating every {cadence.rules.evaluate.steps} steps takes over half of the "
-                "run's time. Raise eval_interval_steps, write eval_max_time_fraction: 0.2, or use "
-                f"fewer images: {_FEWER_IMAGES}."
+                f"Evaluating every {float(min(cadence.rules.evaluate.periods)):g} steps takes over "
+                "half of the run's time. Raise the interval, write eval_max_time_fraction: 0.2, or "
+                f"use fewer images: {_FEWER_IMAGES}."
             )

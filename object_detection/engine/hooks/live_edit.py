@@ -18,7 +18,7 @@ from object_detection.runs.history import History
 
 
 class LiveEditHook(TrainerHook):
-    """It takes up the edits that the watcher has found.
+    """Takes up the edits that the watcher has found.
 
     `take_up` returns an edited config's rules, or raises InputError to reject it. `overrides` maps
     each field that a flag overrides to that flag.

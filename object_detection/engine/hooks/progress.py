@@ -13,7 +13,7 @@ from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.state import StepResult, TrainerState
 
 PERMANENT_LINE_SECONDS = 30
-"""Under a bar, a line is left this often. Colab shows a terminal's last bar and nothing else."""
+"""Time between the lines left under a bar. Colab shows a terminal's last bar and nothing else."""
 
 
 def step_line(result: StepResult, seconds: float) -> str:
@@ -22,11 +22,11 @@ def step_line(result: StepResult, seconds: float) -> str:
 
 
 class ProgressHook(TrainerHook):
-    """It tells the user how far the run is, and what comes next."""
+    """Tells the user how far the run is, and what comes next."""
 
     def __init__(self) -> None:
         self._show_bar: Callable[[str, float, float | None, str], None] | None = None
-        self._last_line = -math.inf
+        self._last_line, self._last_epoch = -math.inf, -1
 
     @contextlib.contextmanager
     def running(self, state: TrainerState) -> Iterator[None]:
@@ -42,12 +42,25 @@ class ProgressHook(TrainerHook):
             is_due = now - self._last_line >= PERMANENT_LINE_SECONDS or cadence.finished
         if is_due:
             self._last_line = now
+            if (epoch := _epoch(state)) and epoch != self._last_epoch:
+                self._last_epoch = epoch
+                log.info(_epoch_text(state).capitalize())  # Scripts read the next line as TF1's.
             log.info(step_line(state.result, now - cadence.before.seconds))
         if self._show_bar:
             last = state.rules.num_steps
             label = f"step {state.step} of {last}" if last else f"step {state.step}"
-            loss = state.result.losses[TOTAL_LOSS]
-            self._show_bar(f"{label}\nloss {loss:.4f}", state.step, last or None, _note(state))
+            label += f"\n{_epoch_text(state)}, loss {state.result.losses[TOTAL_LOSS]:.4f}"
+            self._show_bar(label, state.step, last or None, _note(state))
+
+
+def _epoch(state: TrainerState) -> int:
+    """Returns the number, from 1, of the epoch that the last step was in."""
+    return math.ceil(state.step / state.rules.epoch_steps) if state.rules.epoch_steps else 0
+
+
+def _epoch_text(state: TrainerState) -> str:
+    total = math.ceil(state.rules.num_steps / (state.rules.epoch_steps or 1))
+    return f"epoch {_epoch(state)}" + (f" of {total}" if total else "")
 
 
 def _note(state: TrainerState) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import time
 from collections.abc import Callable, Iterator
 
 from object_detection.config.metric_names import TOTAL_LOSS
@@ -15,7 +16,7 @@ from object_detection.policy.rules import Stopping
 
 
 class Diverged(RunError):
-    """The loss or a weight is no longer finite."""
+    """A loss or a weight that is no longer finite."""
 
     def __init__(self, what: str, result: StepResult) -> None:
         images = "".join(f"\n  {place}" for place in dict.fromkeys(result.places))
@@ -34,14 +35,14 @@ def check_loss(result: StepResult) -> None:
 
 
 class DivergenceHook(TrainerHook):
-    """It ends the run at once when the loss is not finite."""
+    """Ends the run at once when the loss is not finite."""
 
     def after_step(self, state: TrainerState) -> None:
         check_loss(state.result)
 
 
 class SignalHook(TrainerHook):
-    """It turns Ctrl-C and its kin into an orderly stop."""
+    """Turns Ctrl-C and other signals into an orderly stop."""
 
     def __init__(self, request: StopRequest) -> None:
         self._request = request
@@ -60,7 +61,7 @@ class SignalHook(TrainerHook):
 
 
 class StopHook(TrainerHook):
-    """It ends the run at num_steps, when patience has run out, or on a signal during the hooks."""
+    """Ends the run at num_steps, by early stopping, or on a signal during the hooks."""
 
     def __init__(
         self, stops_early: Callable[[Stopping | None], bool], request: StopRequest
@@ -77,3 +78,22 @@ class StopHook(TrainerHook):
             state.stop(StopReason.EARLY_STOPPING)
         elif state.cadence.finished:
             state.stop(StopReason.NUM_STEPS)
+
+
+class TimeLimitHook(TrainerHook):
+    """Ends this start in time for stop_after_secs, but not before it has taken a step.
+
+    `evaluation_in_steps()` estimates what an evaluation costs, in training steps.
+    """
+
+    def __init__(
+        self,
+        started: float,
+        evaluation_in_steps: Callable[[], float],
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._started, self._evaluation_in_steps, self._clock = started, evaluation_in_steps, clock
+
+    def after_step(self, state: TrainerState) -> None:
+        if state.cadence.is_out_of_time(self._clock() - self._started, self._evaluation_in_steps()):
+            state.stop(StopReason.TIME_LIMIT)

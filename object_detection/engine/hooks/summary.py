@@ -31,7 +31,7 @@ def _loss_curve(losses: list[tuple[int, float]]) -> list[tuple[int, float]]:
 
 
 class SummaryHook(TrainerHook):
-    """It records the start and the stop, scalars, evaluations, histograms and the graph.
+    """Records the start and the stop, scalars, evaluations, histograms and the graph.
 
     `start` holds the fields of the history's start event.
     """
@@ -62,8 +62,11 @@ class SummaryHook(TrainerHook):
     @contextlib.contextmanager
     def running(self, state: TrainerState) -> Iterator[None]:
         self._started = self._summarized = state.cadence.now
+        step = -1 if self._start["resumed_from"] is None else state.step
+        drawn = (one for one in history.standing(history.read(self._folder)) if "metrics" in one)
+        goes_back = any(event["step"] > step for event in drawn)
         self.history.add("start", state.step, **self._start, version=history.VERSION)
-        self.writer.resume(-1 if self._start["resumed_from"] is None else state.step)
+        self.writer.resume(step, goes_back)
         self.after_edit(state)
         try:
             yield

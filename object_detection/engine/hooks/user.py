@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from object_detection.engine.hooks.base import TrainerHook
+from object_detection.engine.signals import StopRequest
 from object_detection.engine.state import StopReason, TrainerState
 from object_detection.errors import InputError
 
@@ -16,11 +17,14 @@ if TYPE_CHECKING:
 
 
 class StopTraining(Exception):
-    """A hook raises this to make the run save its step and return."""
+    """A hook's request that the run save its step and return."""
 
 
 class Hook:
-    """Subclass this and define any of its methods. They run on the thread that called `train`."""
+    """Base class of users' hooks. The methods run on the thread that called `train`."""
+
+    def before_train(self, step: int) -> None:
+        """Is called before the first step, with the step that the run starts or resumes from."""
 
     def after_step(self, step: int, losses: dict[str, float]) -> None:
         """Is called after each step, with the losses by their TensorBoard tags."""
@@ -30,6 +34,9 @@ class Hook:
 
     def after_save(self, step: int, prefix: str) -> None:
         """Is called once a checkpoint is whole. It is not deleted before this returns."""
+
+    def after_train(self, step: int) -> None:
+        """Is called once the last step is saved and scored, unless the run ends with an error."""
 
 
 def checked(hooks: Sequence[Hook]) -> list[Hook]:
@@ -43,15 +50,18 @@ def checked(hooks: Sequence[Hook]) -> list[Hook]:
 
 
 class UserHooks(TrainerHook):
-    """It calls the user's hooks. Whatever they raise, the run saves before it ends."""
+    """Calls the user's hooks. Whatever they raise, the run saves before it ends."""
 
-    def __init__(self, hooks: Sequence[Hook]) -> None:
-        self._hooks = hooks
+    def __init__(self, hooks: Sequence[Hook], request: StopRequest) -> None:
+        self._hooks, self._request = hooks, request
         self._error: BaseException | None = None
 
     @contextlib.contextmanager
     def running(self, state: TrainerState) -> Iterator[None]:
         yield
+        for hook in () if self._error else self._hooks:
+            with self._guarded(state):
+                hook.after_train(state.step)
         if self._error:
             raise self._error
 
@@ -64,6 +74,16 @@ class UserHooks(TrainerHook):
         except (Exception, SystemExit) as error:
             self._error = self._error or error
             state.stop(StopReason.ERROR)
+        except KeyboardInterrupt as interrupt:
+            if self._request.signal:  # A second Ctrl-C stops at once.
+                raise
+            self._error = self._error or interrupt
+            state.stop(StopReason.SIGNAL)
+
+    def before_train(self, state: TrainerState) -> None:
+        for hook in self._hooks:
+            with self._guarded(state):
+                hook.before_train(state.step)
 
     def after_step(self, state: TrainerState) -> None:
         for hook in self._hooks:

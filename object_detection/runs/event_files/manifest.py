@@ -18,13 +18,13 @@ _SEGMENT = re.compile(r"(\w[\w. -]*/)?media/" + OUR_NAME.pattern)
 
 @dataclass
 class Manifest:
-    """A manifest lists our event files, by paths that are relative to its own folder."""
+    """A list of our event files, by paths that are relative to its own folder."""
 
     path: str
     scalars: dict[str, list[str]] = field(default_factory=dict)
-    """This maps each subfolder to the names of the files that hold its curves between them."""
+    """For each subfolder, the names of the files that hold its curves between them."""
     media: list[str] = field(default_factory=list)
-    """These are the files of pictures and histograms, oldest first."""
+    """The files of pictures and histograms, oldest first."""
 
     def write(self) -> None:
         content = {"version": VERSION, "scalars": self.scalars, "media": self.media}
@@ -45,5 +45,5 @@ def read(folder: str, name: str) -> Manifest:
             if re.fullmatch(r"(\w[\w. -]*)?", inner)
         }
         return Manifest(path, scalars, list(filter(_SEGMENT.fullmatch, content["media"])))
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
         return Manifest(path)

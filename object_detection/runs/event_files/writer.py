@@ -22,7 +22,7 @@ _LARGEST_SEGMENT = 10e6
 
 
 class EventWriter:
-    """It writes scalars and media below one folder, and keeps the media within their budget.
+    """Writer of the scalars and media below one folder, with the media kept to a budget.
 
     `recorded(subfolder)` returns the history events whose metrics belong in that subfolder.
     """
@@ -82,22 +82,29 @@ class EventWriter:
         names = self._manifest.scalars.get(inner)
         return bool(names) and set(names or ()) <= set(files.names(self._path(inner)))
 
-    def _refill(self, inner: str) -> None:
+    def _refill(self, inner: str, even_if_empty: bool = False) -> None:
         by_step = {event["step"]: event for event in self._recorded(inner)}
         content = b"".join(
             events.scalars(step, by_step[step]["metrics"], by_step[step]["time"])
             for step in sorted(by_step)
         )
         self._waiting.pop(inner, None)
-        if by_step:
-            self._new_scalars(inner, min(by_step), content, whole=True)
+        if by_step or even_if_empty:
+            self._new_scalars(inner, min(by_step, default=0), content, whole=True)
 
     def _spoil(self, inner: str) -> None:
         """The file may end in half a record, so the next write starts a new one with everything."""
         self._manifest.scalars[inner] = []
 
-    def resume(self, step: int) -> None:
-        """Takes what was drawn after `step` off the curves."""
+    def resume(self, step: int, goes_back: bool) -> None:
+        """Takes what was drawn after `step` off the curves.
+
+        TensorBoard's default loader ignores a file's note to forget earlier steps, so a run that
+        goes back writes its curves afresh.
+        """
+        for inner in list(self._manifest.scalars) if goes_back else ():
+            with self._or_warn(lambda inner=inner: self._spoil(inner)):  # type: ignore[misc]
+                self._refill(inner, even_if_empty=True)
         self.mend()
         for inner in self._manifest.scalars.keys() - self._open_scalars:
             with self._or_warn(lambda inner=inner: self._spoil(inner)):  # type: ignore[misc]
@@ -120,7 +127,8 @@ class EventWriter:
             )
             if not in_order:
                 self._out_of_order.add(inner)
-        self.flush_if_due()
+        if not self._out_of_order:  # That takes the whole file, so it waits for `flush`.
+            self.flush_if_due()
 
     def flush_if_due(self) -> None:
         if self._waiting and self._schedule.is_due():
