@@ -70,7 +70,7 @@ PAGES = {
 def test_the_docs_name_every_command_model_and_config():
     commands, models = PAGES[ROOT / "docs/commands.md"], PAGES[ROOT / "docs/models.md"]
     assert not [name for name in COMMANDS if f"## {name}\n" not in commands]
-    assert not [name for name in catalog.BACKBONES if f"`{name}`" not in models]
+    assert not [name for name in catalog.EXTRACTORS if f"`{name}`" not in models]
     configs, everything = (ROOT / "configs").rglob("*.config"), "".join(PAGES.values())
     assert not [path for path in configs if path.name not in everything]
 

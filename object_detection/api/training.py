@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from object_detection import console, files, onednn
 from object_detection.api.run import Run
-from object_detection.config import loader, locations, schedule_checks, sources
+from object_detection.config import catalog, loader, locations, schedule_checks, sources
 from object_detection.config.pipeline import Source
 from object_detection.engine import signals
 from object_detection.engine.distributed import cluster
@@ -18,7 +18,7 @@ from object_detection.engine.job import TrainingJob
 from object_detection.errors import Findings, InputError
 from object_detection.runs import checkpoint_paths, layout
 from object_detection.runs.lock import FolderLock
-from object_detection.zoo import catalog
+from object_detection.zoo.catalog import SCHEME
 
 
 @console.logged
@@ -50,8 +50,8 @@ def run_job(job: TrainingJob, request: signals.StopRequest, hooks: Sequence[Hook
     pipeline, findings = loader.load(job.source, job.uses), Findings()
     config = pipeline.message.train_config
     clone_size = job.batch_size(config, pipeline.place("train_config.batch_size")) // job.clones
-    onednn.choose_for_training(pipeline.message.model.HasField("ssd"), clone_size)
-    is_download = config.fine_tune_checkpoint.startswith(catalog.SCHEME)
+    onednn.choose_for_training(catalog.family(pipeline.message.model).one_stage, clone_size)
+    is_download = config.fine_tune_checkpoint.startswith(SCHEME)
     source = sources.training_set(pipeline, findings)
     if job.is_chief and job.rules(pipeline.message).evaluates:
         sources.checked_evaluation_sets(pipeline, source, job.script.metrics_set, findings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -14,30 +15,29 @@ class Curves:
 
     folders: Mapping[str, str] = field(default_factory=dict)
     tags: Mapping[str, str] = field(default_factory=dict)
+    loss_prefix: str = "Losses/Loss/"
+    """The start of the tags of a model's own losses."""
 
     def folder(self, tf1_folder: str) -> str:
         return self.folders.get(tf1_folder, tf1_folder)
 
     def tagged(self, metrics: Mapping[str, float | None]) -> dict[str, float | None]:
-        return {self.tags.get(tag, tag): value for tag, value in metrics.items()}
+        return {
+            self.tags.get(tag) or re.sub("^Losses/Loss/", self.loss_prefix, tag): value
+            for tag, value in metrics.items()
+        }
 
 
-_LOSSES = (
-    *metric_names.SSD_LOSSES,
-    *metric_names.PROPOSAL_LOSSES,
-    *metric_names.BOX_LOSSES,
-    metric_names.MASK_LOSS,
-)
 TF1_CURVES = Curves()
 TF2_CURVES = Curves(
     {"": "train", "eval_0": "eval"},
     {
-        **{tag: tag.removeprefix("Losses/") for tag in _LOSSES},
         metric_names.TOTAL_LOSS: "Loss/total_loss",
         metric_names.REGULARIZATION: "Loss/regularization_loss",
         metric_names.LEARNING_RATE: "learning_rate",
         metric_names.STEPS_PER_SECOND: "steps_per_sec",
     },
+    "Loss/",
 )
 
 

@@ -41,7 +41,9 @@ def found_by(config, same_data=True):
 
 @pytest.mark.parametrize("relative", [True, False])
 @pytest.mark.parametrize("moved", ["nothing", "project", "run"])
-def test_a_runs_config_leads_to_its_data_from_another_project(tmp_path, monkeypatch, relative, moved):
+def test_a_runs_config_leads_to_its_data_from_another_project(
+    tmp_path, monkeypatch, relative, moved
+):
     a, b = make(tmp_path / "a", relative=relative), make(tmp_path / "b", 300)
     b.labels.write_text(support.LABELS.replace("disc", "bus"))
     pretend_to_train(a, monkeypatch)

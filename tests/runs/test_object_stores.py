@@ -18,7 +18,9 @@ pytestmark = pytest.mark.usefixtures("shallow_backbone")
 def test_records_are_fetched_once_and_appends_are_batched(project, monkeypatch):
     for name in ("train.record", "test.record", "labels.pbtxt"):
         files.write(f"ram://store/{name}", (project.folder / name).read_bytes())
-    text = project.text("num_steps: 40 save_summaries_steps: 1 eval_interval_steps: 10 keep_best { count: 0 }")
+    text = project.text(
+        "num_steps: 40 save_summaries_steps: 1 eval_interval_steps: 10 keep_best { count: 0 }"
+    )
     project.config.write_text(text.replace(project.folder.as_posix(), "ram://store"))
     opens, real = collections.Counter(), tf.io.gfile.GFile
 

@@ -39,8 +39,16 @@ def scored(folder, text, values):
         (PLATEAU, [0.5, "0.1", "0.1", 0.5, 0.5], [1, 1, 1, 1, 0.5]),
         ("reduce_on_plateau { patience: 1 }", [0.5] * 4, [1, 0.1, 0.01, 0.01]),
         # Early stopping waits for each lower rate, whichever patience is the shorter.
-        (PLATEAU + "early_stopping { patience: 1 }", [0.5] * 20, [1, 1, *[0.5] * 2, *[0.25] * 2, 0.2, 0.2]),
-        (PLATEAU + "early_stopping { patience: 3 }", [0.5] * 20, [1, 1, *[0.5] * 2, *[0.25] * 2, *[0.2] * 4]),
+        (
+            PLATEAU + "early_stopping { patience: 1 }",
+            [0.5] * 20,
+            [1, 1, *[0.5] * 2, *[0.25] * 2, 0.2, 0.2],
+        ),
+        (
+            PLATEAU + "early_stopping { patience: 3 }",
+            [0.5] * 20,
+            [1, 1, *[0.5] * 2, *[0.25] * 2, *[0.2] * 4],
+        ),
         ("early_stopping { target: 0.9 }", [*[0.5] * 9, 0.9, 1], [1] * 10),
         ("early_stopping { target: 0.9 patience: 2 }", [0.5] * 9, [1] * 3),
         ("early_stopping { target: 0.2 mode: MIN }", [0.5, 0.3, 0.1, 0.1], [1] * 3),
