@@ -436,7 +436,8 @@ def replacing(path: str, label: str | None = None) -> Iterator[str]:
     """
     if is_link(path):
         path = os.path.realpath(path)
-    temporary = join(parent(path), f".{(label or base_name(path))[:100]}.{os.getpid()}.partial")
+    short = os.fsencode(label or base_name(path))[:100].decode(errors="ignore")
+    temporary = join(parent(path), f".{short}.{os.getpid()}.partial")
     try:
         yield temporary
         sync(temporary)

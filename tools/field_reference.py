@@ -50,7 +50,9 @@ def _sections(text: str) -> Iterator[str]:
 
 def page() -> str:
     paths = sorted(
-        (ROOT / "protos").glob("*.proto"), key=lambda p: ((*_FIRST, p.stem).index(p.stem), p.stem)
+        set((ROOT / "protos").glob("*.proto"))
+        - {ROOT / "protos" / "onnx.proto"},  # No config has it.
+        key=lambda p: ((*_FIRST, p.stem).index(p.stem), p.stem),
     )
     return "\n".join(
         [

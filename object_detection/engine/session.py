@@ -7,7 +7,6 @@ import secrets
 from collections.abc import Sequence
 
 from object_detection import files
-from object_detection.architectures import restore
 from object_detection.config import locations, schedule_checks, sources
 from object_detection.config.pipeline import Pipeline
 from object_detection.engine import messages
@@ -142,25 +141,19 @@ class TrainingSession:
         return [hashlib.sha256(text.encode()).hexdigest()[:8] for text in labels]
 
     def _known_values(self, point: resume.ResumePoint) -> Values:
-        graph, config = self._step.graph, sources.located(self._pipeline).train_config
+        """Builds the step's graph for the stored weights, and returns those."""
+        config = self._pipeline.message.train_config
         if point.step is not None:
             values, point.values = point.values, {}
-            prefix = point.run.prefix(point.step)
-            return restore.for_resuming(
-                values,
-                self._pipeline.message.model,
-                graph.weights.shapes,
-                graph.slot_shapes,
-                prefix,
-            )
+            return self._step.resumed(values, point.run.prefix(point.step))
         if config.fine_tune_checkpoint:
-            place = self._pipeline.place("train_config.fine_tune_checkpoint")
-            return restore.for_fine_tuning(config, graph.weights.shapes, place)
+            return self._step.fine_tuned()
         if files.exists(point.run.file("model.ckpt.index")):
             raise InputError(
                 f"{point.run.path} holds a downloaded or exported model.ckpt, which is no run to "
                 "resume. Name it as fine_tune_checkpoint, or train in another folder."
             )
+        self._step.build({})
         return {}
 
     def _open(self, point: resume.ResumePoint) -> int:

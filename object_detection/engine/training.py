@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import time
 from collections.abc import Sequence
 
+from object_detection.config import sources
 from object_detection.config.pipeline import Pipeline
 from object_detection.config.sources import DataSource
 from object_detection.console import counted, log
@@ -28,22 +28,14 @@ from object_detection.runs.lock import FolderLock
 def _train_step(
     pipeline: Pipeline, job: TrainingJob, layout: devices.DeviceLayout, dataset: RecordDataset
 ) -> TrainStep:
-    model, config, cluster = pipeline.message.model, pipeline.message.train_config, job.cluster
+    model, cluster = pipeline.message.model, job.cluster
+    config = sources.located(pipeline).train_config
     size = job.batch_size(config, pipeline.place("train_config.batch_size"))
     batches = TrainingBatches(
         pipeline.detector, config, dataset, size, cluster.rank if cluster else 0
     )
     rewriter = pipeline.message.graph_rewriter
-    graph = StepGraph(model, config, job.script, pipeline.place, rewriter).build(layout, size)
-    if layout.bfloat16 and graph.gains_from_bfloat16:
-        log.info("Convolutions run in bfloat16.")
-    elif layout.bfloat16:
-        log.warning(
-            f"{pipeline.place('train_config.use_bfloat16')}: bfloat16 would slow this model down, "
-            "since many of its layers have a depth that is no multiple of 16. Training in float32."
-        )
-        layout = dataclasses.replace(layout, bfloat16=False)
-        graph.build(layout, size)
+    graph = StepGraph(model, config, job.script, pipeline.place, rewriter)
     if cluster is None:
         return TrainStep(graph, layout, batches)
     kind = steps.SynchronousStep if job.is_synchronous(config) else steps.AsynchronousStep

@@ -7,10 +7,10 @@ import re
 from object_detection import files
 from object_detection.config import document, sources
 from object_detection.errors import InputError
-from object_detection.runs import layout, lock, state_file, tf2_checkpoints
+from object_detection.runs import layout, lock, state_file, tf2_checkpoints, zoo_weights
 from object_detection.runs.bundle_index import TABLE_MAGIC
 from object_detection.runs.run_folder import RunFolder
-from object_detection.zoo import catalog, download
+from object_detection.zoo import catalog
 
 
 def in_folder(folder: str) -> str | None:
@@ -97,8 +97,15 @@ def resolve(path: str, place: str) -> str:
 def resolve_weights(path: str, place: str) -> str:
     """Does as `resolve`, but also takes zoo:NAME, which it downloads, and a frozen graph."""
     if archive := catalog.find(path, place):
-        return resolve(download.fetch(archive), place)
+        found = zoo_weights.fetch(archive)
+        return resolve(found, place) if archive.is_packed else found
     is_folder = files.is_folder(path)
+    if path.lower().endswith(".onnx") and not is_folder:
+        if not files.exists(path):
+            raise InputError(f"{place}: {sources.not_found(path)}")
+        if document.is_lfs_pointer(files.read(path, 100)):
+            raise InputError(f"{place}: {path}: {document.LFS_POINTER}")
+        return path
     graph = files.join(path, "frozen_inference_graph.pb") if is_folder else path
     if not (graph.endswith(".pb") and files.exists(graph)):
         return resolve(path, place)
