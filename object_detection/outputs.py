@@ -141,3 +141,17 @@ def writing(
         written = {name: checksum(present[name]) for name in names if name in present}
         kept = {name: checksums.get(name) for name in present}
         write_record(folder, record, kept | written, **facts)
+
+
+def write_json(path: str, content: Mapping[str, object], fix: str) -> None:
+    """Writes a result that is its own record: it replaces only a JSON object with the same keys."""
+    if files.exists(path) and not _has_keys(path, content):
+        raise refusal(path, fix)
+    files.write_atomically(path, json.dumps(content, indent=1).encode())
+
+
+def _has_keys(path: str, keys: Iterable[str]) -> bool:
+    try:
+        return bool(json.loads(files.read(path)).keys() == set(keys))
+    except (OSError, ValueError, AttributeError, RecursionError):
+        return False

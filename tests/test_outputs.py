@@ -1,5 +1,6 @@
 """Which files in an output folder may be replaced."""
 
+import json
 import shutil
 
 import pytest
@@ -44,3 +45,12 @@ def test_leftovers_and_movable_files_are_set_aside(tmp_path):
     (killed / "b").write_bytes(b"earlier")
     write(killed, ["a", "b"], movable=["b"])
     assert sorted(support.contents(killed / "set_aside").values()) == [b"earlier", b"half"]
+
+
+def test_a_json_result_replaces_only_one_of_its_own_kind(tmp_path):
+    path = tmp_path / "scores.json"
+    for version in (1, 2):
+        outputs.write_json(str(path), {"version": version}, "")
+    with pytest.raises(InputError, match="is there already"):
+        outputs.write_json(str(path), {"other": 1}, "")
+    assert json.loads(path.read_text()) == {"version": 2}

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import re
 import statistics
 
-from object_detection import files
+from object_detection import files, outputs
 from object_detection.api import checkpoints, evaluation
 from object_detection.api.evaluation import EvaluationJob
 from object_detection.config import loader, metric_names, scripts
@@ -76,6 +75,6 @@ def analyze(job: EvaluationJob) -> ErrorReport:
         name = re.sub(r"[^\w.-]", "_", image.name)[-80:].removesuffix(".jpg")
         files.write_atomically(files.join(folder, f"{rank:02d}-{name}.jpg"), image.jpeg)
     path = files.join(job.folder, RESULTS)
-    files.write_atomically(path, json.dumps(report.as_json(), indent=1).encode())
+    outputs.write_json(path, report.as_json(), evaluation.OTHER_FOLDER)
     log.info(f"Wrote {path}, and the worst images to {folder}.")
     return report

@@ -173,7 +173,7 @@ def detect(
     label_map: str | None,
     tile: int | None,
 ) -> None:
-    """A picture that cannot be read is reported after all the others are done."""
+    """Draws and lists the objects. A picture that cannot be read is reported after the others."""
     paths, findings, results = _paths(patterns), Findings(), []
     extras.require(["cv2"] if any(map(_is_video, paths)) else [], "A video or a camera")
     detector = Detector(export, label_map, tile=tile)

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import json
 import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from object_detection import console, files
+from object_detection import console, files, outputs
 from object_detection.api import checkpoints, provenance
 from object_detection.config import label_map, loader, scripts, sources
 from object_detection.config.pipeline import Pipeline, Source, to_text
 from object_detection.console import listed, log
 from object_detection.errors import Findings, InputError
+from object_detection.exporting import class_names
 from object_detection.policy.rules import Metrics
 from object_detection.runs import checkpoint_paths, layout
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _FLAG = "--checkpoint_dir"
 EXPORT_SCORES = "export_scores.json"
+OTHER_FOLDER = "Give --eval_dir another folder."
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,17 @@ class EvaluationJob:
 def evaluate(config: files.Path, checkpoint: files.Path) -> dict[str, float]:
     """Scores a checkpoint, or a run's best, on the config's first evaluation reader.
 
-    It returns the metrics by tag, among them "mAP" and "loss", and stores nothing with the run.
+    Args:
+        config: The pipeline.config, which decides the metrics and the images.
+        checkpoint: A run's folder, or one checkpoint.
+
+    Returns:
+        The metrics by tag, among them "mAP" and "loss". Nothing is stored with the run.
+
+    Raises:
+        InputError: The config, its records or the checkpoint are wrong.
     """
-    job = EvaluationJob(Source(files.as_text(config)), files.as_text(checkpoint))
+    job = EvaluationJob(Source(files.resolved(config)), files.resolved(checkpoint))
     _, result = score_once(job, checkpoints.choose(job.checkpoints, "checkpoint", "Evaluating"))
     return {
         tag: math.nan if value is None else value for tag, value in result.score.metrics.items()
@@ -105,6 +114,7 @@ def score_export(job: EvaluationJob) -> dict[str, Metrics]:
                 f"{labels.path}: it gives {listed(moved)} other ids than {path} has learnt. Name "
                 "the label map that the model was trained with."
             )
+        class_names.warn_of_renames(class_names.as_label_map(model.names), labels)
         with _opened(job, pipeline, found[:1], model.predictor()) as (evaluator, sets):
             evaluator.quiet = True
             log.info(f"Scoring {path} on {len(sets[0].numbers)} images.")
@@ -112,8 +122,8 @@ def score_export(job: EvaluationJob) -> dict[str, Metrics]:
         results[path] = result.score.metrics
     if job.folder:
         files.make_output_folder(job.folder)
-        content = json.dumps({"version": 1, "files": results}, indent=1)
-        files.write_atomically(files.join(job.folder, EXPORT_SCORES), content.encode())
+        content = {"version": 1, "files": results}
+        outputs.write_json(files.join(job.folder, EXPORT_SCORES), content, OTHER_FOLDER)
     return results
 
 
@@ -132,6 +142,8 @@ def _checked(job: EvaluationJob) -> tuple[Pipeline, list[sources.DataSource]]:
             f"it moves {listed(moved)}, but {trained.path} has learnt the old ids. Restore those.",
         )
     findings.report()
+    if found and trained:
+        class_names.warn_of_renames(trained, found[0].labels)
     return pipeline, found
 
 

@@ -30,27 +30,27 @@ ANY_RECALL = (0.0, 1.0)
 
 @dataclass(frozen=True)
 class MetricSet:
-    """A metric set is one choice for metrics_set: how it scores, and the tags that it writes."""
+    """One choice for metrics_set: how it scores, and the tags that it writes."""
 
     prefix: str
     coco: bool = False
     masks: bool = False
     pooled: bool = False
-    """It ranks all classes' detections together."""
+    """Whether all classes' detections are ranked together."""
     groups: bool = False
-    """It sets group-of boxes apart, and ignores the detections inside them."""
+    """Whether group-of boxes are set apart, and the detections inside them ignored."""
     counts_groups: bool = False
-    """A group-of box is one object all the same, which the best detection inside it finds."""
+    """Whether a group-of box is still one object, which the best detection inside it finds."""
     labelled_only: bool = False
-    """An image counts only for the classes of its boxes and of its image-level labels."""
+    """Whether an image counts only for the classes of its boxes and its image-level labels."""
     recall: tuple[float, float] = ANY_RECALL
-    """Only the points of the precision curve between these recalls count."""
+    """The recalls between which the points of the precision curve count."""
     max_detections: int = 100
     """COCO's limit on the detections of one class in one image."""
 
     @property
     def summary_tags(self) -> list[str]:
-        """The headline comes first. COCO's are in the order of pycocotools' stats."""
+        """The tags, with the headline first. COCO's are in the order of pycocotools' stats."""
         if self.coco:
             return [f"{self.prefix}_{tail}" for tail in _COCO_SUMMARY]
         lower, upper = self.recall

@@ -16,14 +16,14 @@ from object_detection.evaluation.structures import EvaluatedImage
 
 MATCH_IOU, NEAR_IOU = 0.5, 0.1
 SIZES = {"small": 0.01, "medium": 0.1, "large": np.inf}
-"""An object is of the first size whose share of the image's area it stays below."""
+"""The upper limit of each size, as a fraction of the image's area."""
 NOTHING = 0
-"""In the confusion matrix, this id stands for no object, or for no detection."""
+"""The confusion matrix's id for no object, or for no detection."""
 _CURVE_POINTS = 50
 
 
 class ErrorKind(enum.Enum):
-    """Every error is of one of these kinds."""
+    """The kinds of error."""
 
     MISSED = "missed"
     WRONG_CLASS = "wrong class"
@@ -34,21 +34,21 @@ class ErrorKind(enum.Enum):
 
 @dataclass(frozen=True)
 class Error:
-    """An error is a wrong detection, or an object that no detection is near."""
+    """A wrong detection, or an object that no detection is near."""
 
     kind: ErrorKind
     image: int
     box: list[float]
     size: str
     labelled: int
-    """This is the class of the object concerned, or NOTHING."""
+    """The class of the object concerned, or NOTHING."""
     detected: int
     score: float
 
 
 @dataclass(frozen=True)
 class Curve:
-    """It gives precision and recall for each threshold on the score, highest first."""
+    """Precision and recall for each threshold on the score, highest first."""
 
     thresholds: Array
     precision: Array
@@ -70,7 +70,7 @@ class Curve:
 
     @property
     def best_threshold(self) -> float | None:
-        """This threshold has the best F1. It lies half way down to the next score."""
+        """The threshold with the best F1, half way down to the next score."""
         if not self.f1.any():
             return None
         best = int(self.f1.argmax())
@@ -93,7 +93,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class ClassAnalysis:
-    """This is how one class fares."""
+    """The figures of one class."""
 
     objects: int
     average_precision: float
@@ -102,7 +102,7 @@ class ClassAnalysis:
 
 @dataclass(frozen=True)
 class Analysis:
-    """It holds the figures at `threshold`, which has the best F1 over all classes together."""
+    """The figures at `threshold`, which has the best F1 over all classes together."""
 
     names: Mapping[int, str]
     image_names: list[str]
@@ -111,7 +111,7 @@ class Analysis:
     classes: dict[int, ClassAnalysis]
     errors: list[Error]
     confusion: collections.Counter[tuple[int, int]]
-    """It counts each pair of a labelled and a detected class."""
+    """The count of each pair of a labelled and a detected class."""
     objects_by_size: collections.Counter[str]
     found_by_size: collections.Counter[str]
 

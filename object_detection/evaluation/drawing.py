@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw, ImageFont
 Colour = tuple[int, ...]
 _SMALLEST_FONT = 9
 _CAPTION_LENGTH = 1.3
-"""A caption is at most this many times as long as its box's longer side."""
+"""A caption's greatest length, relative to its box's longer side."""
 
 
 @dataclass(frozen=True)

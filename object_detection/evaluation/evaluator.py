@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from object_detection.evaluation.eval_graph import GraphPredictor
 
 _IMAGES_AT_ONCE = 2
-"""One is decoded or suppressed while the other is in the convolutions."""
+"""Threads: one decodes or suppresses while the other is in the convolutions."""
 
 
 def evaluated(example: Example, detections: Detections, masks: bool = False) -> EvaluatedImage:

@@ -20,7 +20,7 @@ def _areas(boxes: Array) -> Array:
     return np.asarray(np.prod(boxes[:, 2:] - boxes[:, :2], axis=1))
 
 
-def _shared(first: Array, second: Array) -> Array:
+def _intersections(first: Array, second: Array) -> Array:
     low = np.maximum(first[:, None, :2], second[:, :2])
     high = np.minimum(first[:, None, 2:], second[:, 2:])
     return np.asarray(np.prod((high - low).clip(0), axis=2))
@@ -28,21 +28,21 @@ def _shared(first: Array, second: Array) -> Array:
 
 def iou(first: Array, second: Array) -> Array:
     """Returns the IoU of each of the first boxes with each of the second."""
-    shared = _shared(first, second)
+    shared = _intersections(first, second)
     return np.asarray(shared / (_areas(first)[:, None] + _areas(second) - shared).clip(1e-30))
 
 
-def _share_inside(first: Array, second: Array) -> Array:
+def _fraction_inside(first: Array, second: Array) -> Array:
     """Returns how much of each of the first boxes lies inside each of the second."""
-    return np.asarray(_shared(first, second) / _areas(first)[:, None])
+    return np.asarray(_intersections(first, second) / _areas(first)[:, None])
 
 
 def _overlaps(
     image: EvaluatedImage, rows: Array, columns: Array, masks: bool, inside: bool
 ) -> Array:
-    """Returns the IoU of some detections with some objects, or their share `inside` those."""
+    """Returns the IoU of some detections with some objects, or their fraction `inside` those."""
     if not masks:
-        measure = _share_inside if inside else iou
+        measure = _fraction_inside if inside else iou
         return measure(image.detections.boxes[rows], image.groundtruth.boxes[columns])
     found = [image.detection_masks[row] for row in rows]
     true = [image.groundtruth_masks[column] for column in columns]
@@ -65,7 +65,7 @@ def judge(detections: Array, groundtruth: Array, difficult: Array, groups: Array
 
     The boxes are those of one image and one class, and the best detection comes first.
     """
-    return _verdicts(iou(detections, groundtruth), difficult, _share_inside(detections, groups))
+    return _verdicts(iou(detections, groundtruth), difficult, _fraction_inside(detections, groups))
 
 
 def _is_difficult(kind: MetricSet, objects: Instances) -> Array:

@@ -28,6 +28,13 @@ def renamed(trained: LabelMap | None, path: str) -> LabelMap:
             f"{path}: it moves {listed(moved)}, but the model has learnt the old ids, so its "
             "detections would get the wrong names. Restore those ids, or leave --label_map out."
         )
-    if trained and (changes := label_map.renamed_classes(trained, labels)):
-        log.warning(f"{path} renames {listed(changes)}. The model still finds what it has learnt.")
+    if trained:
+        warn_of_renames(trained, labels)
     return labels
+
+
+def warn_of_renames(trained: LabelMap, labels: LabelMap) -> None:
+    if labels.path and (changes := label_map.renamed_classes(trained, labels)):
+        log.warning(
+            f"{labels.path} renames {listed(changes)}. The model still finds what it has learnt."
+        )

@@ -100,7 +100,7 @@ OPENCV = Format(
     fixed_size_one_stage_only=True,
 )
 FORMATS = {one.name: one for one in (FROZEN_GRAPH, SAVED_MODEL, TFLITE, ONNX, OPENCV)}
-"""Of the rows that fit a file, the last one counts."""
+"""The formats by name. Of the rows that fit a file, the last one counts."""
 
 
 def optional() -> list[Format]:

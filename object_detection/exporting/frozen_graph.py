@@ -24,7 +24,7 @@ def contents(job: ExportJob) -> dict[str, bytes]:
 
 
 class Runner:
-    """It runs a frozen graph, ours or TF1's, on one picture at a time."""
+    """A frozen graph, ours or TF1's, in a TensorFlow session."""
 
     def __init__(self, path: str, content: bytes) -> None:
         self.names: Mapping[int, str] = {}

@@ -18,12 +18,12 @@ from object_detection.runs.bundle import Values
 
 @dataclass(frozen=True)
 class ExportJob:
-    """It holds what the formats share, and makes each such thing once."""
+    """The weights, graph and records that the formats are written from, each made once."""
 
     message: Message
     options: ExportOptions
     values: Values
-    """These are the moving averages, under the weights' names, if the config asks for those."""
+    """The weights, or their moving averages if the config asks for those."""
     step: int
 
     @classmethod
@@ -51,7 +51,7 @@ class ExportJob:
 
     @property
     def has_learnt_ranges(self) -> bool:
-        """This says whether the model was trained for quantization."""
+        """Whether the model was trained for quantization."""
         return self.message.graph_rewriter.HasField("quantization")
 
     @functools.cached_property
@@ -61,7 +61,7 @@ class ExportJob:
 
     @property
     def names(self) -> dict[int, str]:
-        """Every id of the model is here. One that the label map lacks is its own name."""
+        """The name of every id of the model. One that the label map lacks is its own name."""
         known = self.options.labels.names if self.options.labels else {}
         count = pipeline.detector(self.message.model).num_classes
         return {number: known.get(number, str(number)) for number in range(1, count + 1)}

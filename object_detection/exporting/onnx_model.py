@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from object_detection.exporting.job import ExportJob
 
 _OPSET = 16
-"""It is the first with GridSample, which crops the regions of two-stage models."""
+"""The first opset with GridSample, which crops the regions of two-stage models."""
 _INPUT = "image_tensor"
 _ERRORS_ONLY = 3
 
@@ -33,7 +33,7 @@ def contents(job: ExportJob) -> dict[str, bytes]:
 
 
 class Runner:
-    """It runs an ONNX file that has the frozen graph's input and outputs, in ONNX Runtime."""
+    """An ONNX file that has the frozen graph's input and outputs, in ONNX Runtime."""
 
     def __init__(self, path: str, content: bytes) -> None:
         options = onnxruntime.SessionOptions()

@@ -28,7 +28,7 @@ _LEAST_AGREEMENT = 0.8
 
 @dataclass(frozen=True)
 class Tolerance:
-    """Two detections of one class are the same if they are at least this alike."""
+    """How alike two detections of one class must be to count as the same."""
 
     iou: float
     score: float
@@ -40,13 +40,13 @@ _MASK_TOLERANCE = 0.02
 
 @dataclass(frozen=True)
 class Result:
-    """This is one file's row of the table."""
+    """One file's row of the table."""
 
     file: str
     size: int
     milliseconds: float
     matches: list[bool]
-    """It says for each detection that was compared whether the other side has it too."""
+    """For each detection that was compared, whether the other side has it too."""
 
 
 def matches(first: Detections, second: Detections, tolerance: Tolerance, most: int) -> list[bool]:
@@ -87,7 +87,7 @@ def _evaluation_images(job: ExportJob, count: int) -> list[Image.Image]:
 
 
 class SelfCheck:
-    """It holds a few images with the checkpoint's detections, and collects a row for each file."""
+    """Compares each exported file with the checkpoint on a few images."""
 
     def __init__(self, job: ExportJob) -> None:
         count = (

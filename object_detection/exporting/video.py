@@ -32,16 +32,16 @@ def _local_name(stack: contextlib.ExitStack, path: str) -> str:
 
 @dataclass(frozen=True)
 class Video:
-    """It is an open video or camera."""
+    """An open video or camera."""
 
     frames: Iterator[Array]
-    """Each is [height, width, 3] in RGB, and upright."""
+    """Upright [height, width, 3] RGB frames."""
     size: tuple[int, int]
-    """These are the frames' width and height."""
+    """The frames' width and height."""
     rate: float
-    """This is in frames a second."""
+    """Frames a second."""
     length: int | None
-    """This is the number of frames that a file's header promises."""
+    """The number of frames that a file's header promises."""
 
 
 def _frames(capture: cv2.VideoCapture, first: Array) -> Iterator[Array]:
@@ -85,7 +85,7 @@ def reading(source: str | int) -> Iterator[Video]:
 
 
 class Writer:
-    """It writes an MP4 of the first frame's size, which is whole once it is closed."""
+    """Writes an MP4 of the first frame's size, which is whole once it is closed."""
 
     def __init__(self, path: str, rate: float, size: tuple[int, int]) -> None:
         self._stack, self._rate, self._written = contextlib.ExitStack(), rate, 0

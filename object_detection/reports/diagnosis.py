@@ -11,7 +11,7 @@ from object_detection.reports import metric_labels
 from object_detection.runs.history import Event
 
 _MARGIN = 0.03
-"""A score counts as worse once it is this share of the best away from it."""
+"""The fraction of the best score by which another must differ to count as worse."""
 _LEAST_FOR_NOISE = 6
 _LOSS = Goal("loss", maximize=False)
 
@@ -29,13 +29,13 @@ def _turning_point(goal: Goal, scores: Mapping[int, Metrics]) -> int | None:
     ranking = goal.ranking(scores)
     if len(ranking) < 3:
         return None
-    merits = [goal.merit(scores[step]) or 0.0 for step in sorted(ranking)]
+    values = [goal.merit(scores[step]) or 0.0 for step in sorted(ranking)]
     # The single best of many noisy scores is partly luck, so long runs go by stretches.
-    width = max(len(merits) // 4, 2) if len(merits) >= _LEAST_FOR_NOISE else 1
-    means = [statistics.fmean(merits[n : n + width]) for n in range(len(merits) - width + 1)]
-    margin = max(_MARGIN * abs(max(means)), 4 * _noise(merits) / width**0.5)
+    width = max(len(values) // 4, 2) if len(values) >= _LEAST_FOR_NOISE else 1
+    means = [statistics.fmean(values[n : n + width]) for n in range(len(values) - width + 1)]
+    margin = max(_MARGIN * abs(max(means)), 4 * _noise(values) / width**0.5)
     is_worse = (
-        max(means) - max(means[-1], statistics.fmean(merits[-2:]) if width > 1 else merits[-2])
+        max(means) - max(means[-1], statistics.fmean(values[-2:]) if width > 1 else values[-2])
         > margin
     )
     return ranking[0] if is_worse else None

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("shallow_backbone")
 
 @pytest.fixture
 def folder(trained):
-    """It holds an export, and clip.avi, in which squares and discs take turns."""
+    """A folder with an export and clip.avi, in which squares and discs take turns."""
     od.export(trained.run, trained.folder / "export", self_check=False)
     fourcc = cv2.VideoWriter.fourcc(*"MJPG")
     writer = cv2.VideoWriter(str(trained.folder / "clip.avi"), fourcc, 5, (80, 64))

@@ -1,4 +1,4 @@
-"""This process's place in a cluster, from TF_CONFIG or the legacy flags. No TensorFlow."""
+"""The process's place in a cluster, from TF_CONFIG or the legacy flags. No TensorFlow."""
 
 from __future__ import annotations
 

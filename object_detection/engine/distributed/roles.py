@@ -22,7 +22,7 @@ from object_detection.runtime import tf
 
 _RETRY_SECONDS = 1.0
 _FAREWELL_SECONDS = 60
-"""A parameter server stays this long for workers that have not yet heard of the end."""
+"""How long a parameter server waits for workers that have not yet heard of the end."""
 
 
 def _work_while_running(worker: AsynchronousStep, seed: int) -> None:
