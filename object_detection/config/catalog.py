@@ -238,7 +238,6 @@ EXTRACTORS |= {
         for n in _RESNET_DEPTHS
     },
 }
-BACKBONES = EXTRACTORS
 
 
 class OneStageParts(NamedTuple):
@@ -287,6 +286,11 @@ def _two_stage_title(model: FasterRcnn) -> str:
     return "Mask R-CNN" if model.number_of_stages == 3 else "Faster R-CNN"
 
 
+def _limits(post_processing: str) -> dict[str, bool]:
+    rule = f"{post_processing}.batch_non_max_suppression"
+    return {f"{rule}.max_total_detections": False, f"{rule}.max_detections_per_class": True}
+
+
 _CHECKS = "object_detection.config.model_checks"
 FAMILIES = {
     "ssd": Family(
@@ -296,6 +300,7 @@ FAMILIES = {
         title=lambda ssd: _head(ssd).title,
         loss_tags=lambda ssd: LOSSES[chosen(ssd.loss, _head(ssd).losses[0])].tags,
         anchor_field="anchor_generator",
+        limits=lambda ssd: _limits("post_processing"),
         one_stage=True,
     ),
     "faster_rcnn": Family(
@@ -307,6 +312,10 @@ FAMILIES = {
             : 2 * model.number_of_stages
         ],
         anchor_field="first_stage_anchor_generator",
+        limits=lambda model: (
+            {"first_stage_max_proposals": False}
+            | (_limits("second_stage_post_processing") if model.number_of_stages > 1 else {})
+        ),
         one_stage=False,
     ),
 }

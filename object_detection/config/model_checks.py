@@ -9,12 +9,13 @@ from typing import Any
 
 from object_detection.config import catalog
 from object_detection.config.catalog import EXTRACTORS
-from object_detection.config.pipeline import Pipeline, blocks, changed_fields, oneof
+from object_detection.config.pipeline import Pipeline, blocks, changed_fields, oneof, predicts_masks
 from object_detection.errors import Findings, suggestion
 from object_detection.protos import faster_rcnn_pb2, hyperparams_pb2, ssd_pb2
 
 Problems = Iterator[tuple[str, str]]
 """Each is a field's key, relative to the block under test, and what is wrong with the field."""
+LEAST_TILE = 32
 _SHARED_HEAD = "weight_shared_convolutional_box_predictor"
 _RELU_6 = hyperparams_pb2.Hyperparams.RELU_6
 
@@ -100,6 +101,16 @@ def one_stage_errors(ssd: ssd_pb2.Ssd) -> Problems:
     if row.preprocessing.needs_colour and _is_grey(ssd):
         text = f"{extractor.type} needs three channels. Remove convert_to_grayscale."
         yield "image_resizer", text
+
+
+def _tiling(pipeline: Pipeline) -> Problems:
+    tiling, key = pipeline.detector.image_resizer.tiling, "image_resizer.tiling"
+    if 0 < tiling.size < LEAST_TILE:
+        yield f"{key}.size", f"a tile is too small. Make size {LEAST_TILE} or more, or 0 for none."
+    elif 0 < tiling.size < 2 * tiling.overlap:
+        yield f"{key}.overlap", f"overlap is over half a tile. Make it at most {tiling.size // 2}."
+    if tiling.size and predicts_masks(pipeline.message.model):
+        yield key, "tiles do not work for a model with masks. Remove tiling."
 
 
 def _is_grey(detector: Any) -> bool:
@@ -257,7 +268,8 @@ def check(pipeline: Pipeline, findings: Findings) -> None:
     if not row or row.family != family:
         return
     errors, warnings = catalog.FAMILIES[family].errors, catalog.FAMILIES[family].warnings
-    for key, text in (*missing(detector, "num_classes", "image_resizer"), *errors.load()(detector)):
+    common = (*missing(detector, "num_classes", "image_resizer"), *_tiling(pipeline))
+    for key, text in (*common, *errors.load()(detector)):
         findings.error(pipeline.place(f"model.{family}.{key}"), text)
     for key, text in warnings.load()(detector):
         findings.warn(pipeline.place(f"model.{family}.{key}"), text)

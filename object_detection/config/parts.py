@@ -113,5 +113,7 @@ class Family:
     title: Callable[[Any], str]
     loss_tags: Callable[[Any], Sequence[str]]
     anchor_field: str
+    limits: Callable[[Any], Mapping[str, bool]]
+    """The keys that limit an image's detections, and whether each counts class by class."""
     one_stage: bool
     """Whether it predicts every cell in one pass, which TFLite and OpenCV need."""

@@ -73,10 +73,6 @@ def dialect(model: model_pb2.DetectionModel) -> Dialect:
     return catalog.extractor(detector(model)).dialect
 
 
-def is_tf2_model(model: model_pb2.DetectionModel) -> bool:
-    return dialect(model).callable_export
-
-
 def predicts_masks(model: model_pb2.DetectionModel) -> bool:
     return model.faster_rcnn.number_of_stages == 3
 

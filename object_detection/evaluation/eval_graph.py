@@ -96,10 +96,9 @@ class GraphPredictor:
 
     def predict(self, images: Sequence[Array]) -> list[Detections]:
         """Takes uint8 [H, W, 3] images of any sizes. Several threads may call it at once."""
-        return [self.detect(image) for image in images]
+        return [self._detect(image) for image in images]
 
-    def detect(self, image: Array) -> Detections:
-        """Takes an image without labels, as uint8 of [height, width, 3]."""
+    def _detect(self, image: Array) -> Detections:
         assert self._session is not None, "load comes first"
         resizer, images = pipeline.detector(self._config).image_resizer, self._inputs.images
         with runtime.eager():

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
+from onnx import numpy_helper
 from PIL import Image
 
 from object_detection.architectures.interface import Images
@@ -20,7 +21,8 @@ from object_detection.exporting.job import ExportJob
 from object_detection.protos.image_resizer_pb2 import ResizeType
 from object_detection.runtime import tf
 
-_OPSET = 12
+_OPSET = 10
+"""From 11 on, Clip and Pad take their settings as inputs, which OpenCV 4.6 cannot read."""
 
 
 def _graph(job: ExportJob) -> inference_graph.InferenceGraph:
@@ -40,9 +42,39 @@ def _graph(job: ExportJob) -> inference_graph.InferenceGraph:
     return inference_graph.InferenceGraph(inference_graph.pruned(graph, outputs), entry, outputs)
 
 
+def _for_opencv_4(model: onnx.ModelProto) -> None:
+    """Restates the constants of the ops that OpenCV 4 gets wrong, with the same results."""
+    graph, inferred = model.graph, onnx.shape_inference.infer_shapes(model).graph.value_info
+    shapes = {one.name: [n.dim_value for n in one.type.tensor_type.shape.dim] for one in inferred}
+    constants = {one.name: one for one in graph.initializer}
+    for node in (one for one in graph.node if one.input[1:] and one.input[1] in constants):
+        value, shape = (
+            numpy_helper.to_array(constants[node.input[1]]),
+            shapes.get(node.input[0], []),
+        )
+        options = {one.name: one.ints for one in node.attribute}
+        if node.op_type == "Mul" and len(shape) == 3 and value.size > 1:
+            value = np.broadcast_to(value, shape)  # 4.6 broadcasts only along the channels.
+        elif node.op_type == "Conv" and value.shape[1:] == (1, 3, 3) and "pads" in options:
+            # Their code for a 3 x 3 depthwise kernel fails on a side of 1 (4.7 to 4.14), and with
+            # a stride on a side under 10 (4.7). A border of zeros keeps them from using it.
+            if min(shape[2:]) >= (2 if max(options["strides"]) == 1 else 10):
+                continue
+            value = np.pad(value, [(0, 0), (0, 0), (0, 1), (0, 1)])
+            options["kernel_shape"][:] = [4, 4]
+            options["pads"][2:] = [pad + 1 for pad in options["pads"][2:]]
+        else:
+            continue
+        node.input[1] = f"{node.name}/restated"  # Other nodes may share the old one.
+        graph.initializer.append(numpy_helper.from_array(value, node.input[1]))
+    for name in constants.keys() - {name for node in graph.node for name in node.input}:
+        graph.initializer.remove(constants[name])
+
+
 def contents(job: ExportJob) -> dict[str, bytes]:
     config, graph = job.message.model.ssd, _graph(job)
     model = onnx_conversion.convert(graph, _OPSET, channels_first=[graph.input.name])
+    _for_opencv_4(model)
     model.graph.name = formats.OPENCV.mark.decode()
     rule = config.post_processing.batch_non_max_suppression
     onnx_conversion.add_metadata(

@@ -19,6 +19,7 @@ from object_detection.config.parts import Preprocessing
 from object_detection.config.pipeline import Source
 from object_detection.errors import Findings, InputError
 from object_detection.evaluation.structures import Detections
+from object_detection.evaluation.tiling import Tiling
 from object_detection.exporting import (
     export_folder,
     formats,
@@ -29,7 +30,7 @@ from object_detection.exporting import (
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import PostProcessing
 from object_detection.exporting.tflite_graph import INPUT, OUTPUT
-from object_detection.inputs import batches
+from object_detection.inputs import resizers
 from object_detection.protos.image_resizer_pb2 import ResizeType
 from object_detection.runs import layout
 from object_detection.runtime import tf
@@ -44,7 +45,13 @@ def _calibration(job: ExportJob, normalization: Preprocessing) -> Iterator[list[
     numbers = range(0, len(dataset), -(-len(dataset) // CALIBRATION_IMAGES))
     with console.progress("Calibrating", len(numbers)) as show:
         for done, number in enumerate(numbers, 1):
-            image = batches.resize(dataset.example(number), resizer, np.zeros(2)).example.image
+            pixels = dataset.example(number).image
+            if tiling := Tiling.of(resizer):
+                windows = tiling.windows(*pixels.shape[:2])
+                top, left, bottom, right = windows[done % len(windows)]
+                pixels = pixels[top:bottom, left:right]
+            with runtime.eager():
+                image = np.array(resizers.resize(tf.constant(pixels[None]), resizer)[0][0])
             if job.options.tflite == "uint8":
                 # Apps feed pixels as they are, so the input must span 0 to 255 for dim images too.
                 image = image.clip(0, 255)
@@ -87,7 +94,8 @@ def contents(job: ExportJob) -> dict[str, bytes]:
     settings = PostProcessing(
         job.options.max_detections or rule.max_total_detections, rule.max_detections_per_class
     )
-    normalization = tflite_graph.input_normalization(config, job.options.tflite == "uint8")
+    # Every model takes pixel / 127.5 - 1, since MediaPipe refuses a mean for each channel.
+    normalization = Preprocessing()
     network = tflite_graph.network(job, normalization, rounds=job.options.tflite != "float")
     graph = tflite_graph.with_detection_op(network, config, settings)
     return {

@@ -19,17 +19,19 @@ from object_detection.runtime import tf
 INPUT = "normalized_input_image_tensor"
 OUTPUT = "TFLite_Detection_PostProcess"
 RAW_OUTPUTS = ("raw_outputs/box_encodings", "raw_outputs/class_predictions", "anchors")
+_LEAST_IOU = 1e-9
+"""The detection op refuses a threshold of 0."""
 
 
 def input_shape(config: ssd_pb2.Ssd) -> list[int | None]:
     return [1, *resizers.static_shape(config.image_resizer)]
 
 
-def input_normalization(config: ssd_pb2.Ssd, is_uint8: bool = False) -> Preprocessing:
-    """Returns the model's own, unless the input cannot have a mean for each colour."""
+def input_normalization(config: ssd_pb2.Ssd) -> Preprocessing:
+    """Returns the model's own mean and deviation, which the old trainers' graphs take."""
     own = catalog.extractor(config).preprocessing
     mean, std = np.broadcast_arrays(own.mean, own.std)
-    return Preprocessing() if is_uint8 else Preprocessing(tuple(mean.tolist()), tuple(std.tolist()))
+    return Preprocessing(tuple(mean.tolist()), tuple(std.tolist()))
 
 
 def network(job: ExportJob, normalization: Preprocessing, rounds: bool = True) -> tf.GraphDef:
@@ -68,7 +70,7 @@ def with_detection_op(
     attributes["detections_per_class"].i = settings.detections_per_class
     attributes["use_regular_nms"].b = settings.use_regular_nms
     attributes["nms_score_threshold"].f = rule.score_threshold
-    attributes["nms_iou_threshold"].f = rule.iou_threshold
+    attributes["nms_iou_threshold"].f = max(rule.iou_threshold, _LEAST_IOU)
     attributes["num_classes"].i = config.num_classes
     for axis, scale in zip("yxhw", one_stage.box_coder_scales(config), strict=True):
         attributes[f"{axis}_scale"].f = scale

@@ -15,7 +15,7 @@ from object_detection.exporting import self_check, tflite_metadata
 from object_detection.exporting.exported_model import ExportedModel
 from object_detection.runtime import tf
 from object_detection.runtime import tflite_schema as schema
-from tests import shallow_backbones, support
+from tests import shallow_backbones, support, toy_detector
 from tests.support import cli
 from tools import deployment_page
 
@@ -206,3 +206,32 @@ def test_a_missing_extra_gets_its_install_line(trained, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if n == "tf2onnx" else find(n))
     log = export(trained.run, trained.folder / "export", "--onnx", code=2)
     assert "pip install -e" in log and "[onnx]" in log and not (trained.folder / "export").exists()
+
+
+def test_tflite_takes_one_mean_for_all_channels_and_an_overlap_of_0(project, monkeypatch):
+    toy_detector.install(monkeypatch)
+    project.configure(
+        model=toy_detector.MODEL.replace("suppression {", "suppression { iou_threshold: 0")
+    )
+    project.train()
+    assert "WARNING" not in export(project.run, project.folder / "export", "--tflite")
+    path = project.folder / "export/model.tflite"
+    normalization = tflite_metadata.read(path.read_bytes()).normalization
+    assert normalization.mean == normalization.std == (127.5,)
+    assert_same_best(found_by(path), found_by(project.folder / "export" / FILES[0]))
+
+
+def test_opencvs_file_avoids_what_opencv_4_gets_wrong(project):
+    model = support.SSD.replace("kernel_size: 3", "kernel_size: 3 use_depthwise: true")
+    project.configure(model=model.replace(": 64", ": 32")).train()
+    assert "WARNING" not in export(project.run, project.folder / "export", "--opencv")
+    graph = onnx.load(project.folder / "export/opencv.onnx").graph
+    shapes = {one.name: tuple(one.dims) for one in graph.initializer}
+    seconds = {
+        op: [shapes.get(n.input[1]) for n in graph.node if n.op_type == op]
+        for op in ("Conv", "Mul")
+    }
+    # The head's depthwise layers are on maps of 2 x 2 and 1 x 1.
+    assert sorted(one[2] for one in seconds["Conv"] if one[1] == 1) == [3, 3, 4, 4]
+    assert (4,) not in seconds["Mul"]
+    assert {len(one.input) for one in graph.node if one.op_type == "Clip"} == {1}
