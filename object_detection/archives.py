@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import gzip
-import os
 import re
-import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable
-from typing import IO
+from collections.abc import Callable, Iterator
 
 from object_detection import console, files
 from object_detection.errors import InputError
@@ -22,13 +19,12 @@ MAX_RATIO = 200
 MAX_DEPTH = 32
 
 
-def _target(archive: str, name: str, folder: str) -> str:
+def _check_name(archive: str, name: str) -> None:
     parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
     if name.startswith(("/", "\\")) or ".." in parts or re.match(r"[A-Za-z]:", name):
         raise InputError(f'{archive}: the path "{name[:200]}" leaves its folder. Pack it again.')
     if len(parts) > MAX_DEPTH:
         raise InputError(f"{archive}: its folders nest more than {MAX_DEPTH} deep. Pack it again.")
-    return os.path.join(folder, *parts)
 
 
 def _check_size(archive: str, count: int, size: int, folder: str) -> None:
@@ -44,35 +40,23 @@ def _check_size(archive: str, count: int, size: int, folder: str) -> None:
         )
 
 
-def _copy(source: IO[bytes], target: str) -> None:
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    with source, open(target, "wb") as file:
-        shutil.copyfileobj(source, file, 2**20)
+def unzip(archive: str, folder: str) -> bool:
+    """Checks the whole list of files before it writes any.
 
-
-def _zip_name(member: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 names without the flag that says so."""
-    try:
-        return (
-            member.filename
-            if member.flag_bits & 0x800
-            else member.filename.encode("cp437").decode()
-        )
-    except UnicodeError:
-        return member.filename
-
-
-def unzip(archive: str, folder: str) -> None:
-    """Checks the whole list of files before it writes any."""
+    Returns whether the zip has accented names without saying how they are encoded.
+    """
     try:
         with files.opened(archive) as file, zipfile.ZipFile(file) as content:
-            members = [one for one in content.infolist() if not one.filename.endswith(("/", "\\"))]
-            targets = [_target(archive, _zip_name(member), folder) for member in members]
+            members = content.infolist()
+            for member in members:
+                _check_name(archive, member.filename)
+                member.filename = member.filename.replace("\\", "/")  # As PowerShell writes them.
             _check_size(archive, len(members), sum(one.file_size for one in members), folder)
             with console.progress(f"Unpacking {files.base_name(archive)}", len(members)) as show:
-                for done, (member, target) in enumerate(zip(members, targets, strict=True), 1):
-                    _copy(content.open(member), target)
+                for done, member in enumerate(members, 1):
+                    content.extract(member, folder)
                     show(done)
+            return any(not (one.flag_bits & 0x800 or one.filename.isascii()) for one in members)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             f"{archive}: cannot be unpacked ({error}). Download it again, or unpack it yourself and"
@@ -82,19 +66,20 @@ def unzip(archive: str, folder: str) -> None:
 
 def untar(archive: str, folder: str, wanted: Callable[[str], bool]) -> None:
     """Unpacks the plain files of a .tar.gz whose names are wanted. Links are never made."""
-    count = size = 0
+
+    def checked(content: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+        size = 0
+        for count, member in enumerate(content, 1):
+            size += member.size
+            _check_name(archive, member.name)
+            _check_size(archive, count, size, folder)
+            if member.isfile() and wanted(member.name):
+                yield member
+
     try:
         with tarfile.open(archive, "r:gz") as content:
-            for member in content:
-                target = _target(archive, member.name, folder)
-                count, size = count + 1, size + member.size
-                _check_size(archive, count, size, folder)
-                if (
-                    member.isfile()
-                    and wanted(member.name)
-                    and (file := content.extractfile(member))
-                ):
-                    _copy(file, target)
+            content.extraction_filter = getattr(tarfile, "data_filter", None)  # Since 3.10.12.
+            content.extractall(folder, checked(content))
             while content.fileobj.read(2**20):  # gzip checks its checksum at the very end.
                 pass
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:

@@ -188,13 +188,14 @@ def progress(
     remark: Callable[[], str] = str,
 ) -> Iterator[Callable[[float], None]]:
     """Yields a function that takes the amount done. Off a terminal, logs a line every 10 s."""
-    started = last_line = time.monotonic()
+    last_line = time.monotonic()
+    first: tuple[float, float] | None = None
 
     def note(done: float) -> str:
-        text = unit(done)
-        if total is not None:
-            left = (time.monotonic() - started) * max(total - done, 0) / max(done, 1e-9)
-            text += f" of {unit(total)}, {duration(left)} left"
+        text = unit(done) if total is None else f"{unit(done)} of {unit(total)}"
+        if total is not None and first and done > first[1]:
+            pace = (time.monotonic() - first[0]) / (done - first[1])
+            text += f", {duration(pace * max(total - done, 0))} left"
         return ", ".join(filter(None, (text, remark())))
 
     def log_line(done: float) -> None:
@@ -203,8 +204,14 @@ def progress(
             last_line = time.monotonic()
             log.info(f"{label}: {note(done)}")
 
-    if on_terminal():
-        with bar() as show:
-            yield lambda done: show(label, done, total, note(done))
-    else:
-        yield log_line
+    with bar() if on_terminal() else contextlib.nullcontext() as show:
+
+        def advance(done: float) -> None:
+            nonlocal first
+            first = first or (time.monotonic(), done)  # The first item also pays for starting up.
+            if show:
+                show(label, done, total, note(done))
+            else:
+                log_line(done)
+
+        yield advance

@@ -13,6 +13,18 @@ if TYPE_CHECKING:
     from object_detection.labelled.record_writer import Records
 
 
+def existing(path: files.Path) -> str:
+    """Returns the absolute path of something that the user named, which must be there."""
+    if not files.exists(files.as_text(path)):
+        raise InputError(sources.not_found(files.as_text(path)))
+    return files.resolved(path)
+
+
+def check_split(test_fraction: float | None, seed: int | None) -> None:
+    if not 0 <= (test_fraction or 0) <= 1 or (seed or 0) < 0:
+        raise InputError("test_fraction must be from 0 to 1, and seed at least 0.")
+
+
 @console.logged
 def make_records(
     labels: files.Path,
@@ -20,7 +32,9 @@ def make_records(
     *,
     images: files.Path | None = None,
     test_fraction: float | None = None,
-    seed: int = 0,
+    seed: int | None = None,
+    new_split: bool = False,
+    keep_clips: bool = True,
     shards: int = 1,
     label_map: files.Path | None = None,
     masks: bool | None = None,
@@ -30,22 +44,27 @@ def make_records(
     """Reads a labelled set in any known format, and writes its records and label map.
 
     The options are the flags of `object-detection make-records`.
-    """
-    path = files.as_text(labels)
-    if not files.exists(path):
-        raise InputError(sources.not_found(path))
-    if shards < 1 or not 0 <= (test_fraction or 0) <= 1:
-        raise InputError("shards must be at least 1, and test_fraction from 0 to 1.")
-    from object_detection.labelled import conversion
 
+    Returns:
+        What was written.
+
+    Raises:
+        InputError: The set is wrong or ambiguous, or a file is in the way. Nothing is written.
+    """
+    path, folder = existing(labels), files.resolved(output_dir)
+    check_split(test_fraction, seed)
+    if shards < 1:
+        raise InputError("shards must be at least 1.")
+    from object_detection.labelled import conversion, known_photos, partition
+
+    known = known_photos.of_folder(folder) if overwrite else known_photos.KnownPhotos()
     options = conversion.Options(
-        files.as_text(images) if images else None,
-        test_fraction,
-        seed,
+        existing(images) if images else None,
+        partition.SplitOptions(test_fraction, seed, new_split, keep_clips, known),
         shards,
-        label_maps.load(files.as_text(label_map)) if label_map else None,
-        masks,
-        overwrite,
-        skip_bad,
+        label_maps.load(files.resolved(label_map)) if label_map else None,
+        masks=masks,
+        overwrite=overwrite,
+        skip_bad=skip_bad,
     )
-    return conversion.convert(path, files.as_text(output_dir), options)
+    return conversion.convert(path, folder, options)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from object_detection import console, files
+from object_detection import console
 from object_detection.api import starting
 from object_detection.cli import make_records
 from object_detection.cli.flags import Parser
@@ -24,8 +24,8 @@ def main(words: Sequence[str]) -> None:
     parser.number("steps", "how long to train (default: by the number of images)", 1)
     flags = parser.read(words)
     project = starting.init(**vars(flags))
-    config, classes = project.config, list(project.records.classes.values())
-    run = "run" if flags.output_dir == "." else files.join(flags.output_dir, "run")
+    config, run = map(make_records.shown, (project.config, project.run))
+    classes = list(project.records.classes.values())
     say(make_records.table(project.records))
     say(f"The set has {console.counted(len(classes), 'class')}: {console.listed(classes)}.")
     command = console.command("train", f"--pipeline_config_path={config}", f"--train_dir={run}")

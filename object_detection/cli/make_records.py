@@ -19,12 +19,27 @@ def add_label_flags(parser: Parser) -> None:
         "labels", metavar="LABELS", help="the set's top folder, its zip, or one file"
     )
     parser.flag("images", "default: among the labels, or in ../JPEGImages or ../images", "FOLDER")
+    parser.flag(
+        "test_fraction",
+        "split anew, with this fraction for test.record (default: the set's own split, or 0.2)",
+        "FRACTION",
+        type=fraction,
+    )
+    parser.number("seed", "decides a split that is drawn (default 0)", 0)
+    parser.switch("new_split", "let photos that had a part before change sides")
+    parser.switch("keep_clips", "keep each video clip on one side (the default)", default=True)
+    parser.flag("label_map", "use this file's ids", "FILE")
     parser.switch("skip_bad", "go on without the files that are wrong, and list them")
+
+
+def shown(path: str) -> str:
+    """Returns a path as the user would type it here."""
+    return files.relative(path, ".")
 
 
 def table(written: Records) -> str:
     rows = [
-        (files.join(written.folder, f"{part}.record"), count, written.boxes[part])
+        (shown(files.join(written.folder, f"{part}.record")), count, written.boxes[part])
         for part, count in written.images.items()
     ]
     return console.table(("file", "images", "boxes and masks" if written.masks else "boxes"), rows)
@@ -34,22 +49,15 @@ def main(words: Sequence[str]) -> None:
     parser = Parser("object-detection make-records", __doc__)
     add_label_flags(parser)
     parser.flag("output_dir", "where the records go", "FOLDER")
-    parser.flag(
-        "test_fraction",
-        "split anew, with this share for test.record (default: the set's own split, or 0.2)",
-        "SHARE",
-        type=fraction,
-    )
-    parser.number("seed", "decides the split (default 0)", 0, default=0)
     parser.number("shards", "files for each set (default 1)", 1, default=1)
-    parser.flag("label_map", "use this file's ids", "FILE")
     parser.switch("masks", "write masks (default: if every object has one)", default=None)
     parser.switch("overwrite", "replace files that are there")
     flags = parser.read(words)
     parser.require(flags, "output_dir")
     written = records.make_records(**vars(flags))
     say(table(written))
+    classes = console.counted(len(written.classes), "class")
     say(
-        f"{written.label_map} has {console.counted(len(written.classes), 'class')}. In the config, "
-        f"write num_classes: {max(written.classes)}"
+        f"{shown(written.label_map)} has {classes}. In the config, write num_classes:"
+        f" {max(written.classes)}"
     )

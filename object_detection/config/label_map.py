@@ -15,14 +15,14 @@ from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
 
 @dataclass(frozen=True)
 class LabelMap:
-    """A label map says which id each class has, and what it is called."""
+    """The id and the name of each class."""
 
     path: str
     message: StringIntLabelMap
     names: dict[int, str]
-    """This is the first name written for each id, in order of id, without the background."""
+    """The first name written for each id, in order of id, without the background."""
     ids: dict[str, int]
-    """This is the last id written for each name and display name."""
+    """The last id written for each name and display name."""
 
     @classmethod
     def of(cls, message: StringIntLabelMap, path: str = "the label map") -> LabelMap:
@@ -34,7 +34,7 @@ class LabelMap:
 
     @property
     def background_names(self) -> set[str]:
-        """These are the names of id 0. There are none unless the file lists that id."""
+        """The names of id 0. There are none unless the file lists that id."""
         items = (item for item in self.message.item if item.id == 0)
         return {name for item in items for name in (item.name, item.display_name) if name}
 
@@ -44,7 +44,7 @@ class LabelMap:
 
     @property
     def unique_names(self) -> dict[int, str]:
-        """These are the names for metric tags: a name that classes share gets the id added."""
+        """The names for metric tags: a name of several classes gets the id added."""
         last = {name: number for number, name in self.names.items()}
         shared = {name for number, name in self.names.items() if last[name] != number}
         return {n: f"{name} ({n})" if name in shared else name for n, name in self.names.items()}
@@ -109,7 +109,7 @@ def _warn_of_repeats(labels: LabelMap, place: document.Places, findings: Finding
 
 
 def load(path: str, warnings: Findings | None = None) -> LabelMap:
-    """Reads a label map. What TF1 accepts but looks like a slip is added to `warnings`."""
+    """Reads a label map. What TF1 accepts but looks like a mistake is added to `warnings`."""
     message, place, findings = StringIntLabelMap(), document.Places(path), Findings()
     document.merge(path, document.read_text(path), message, place, findings)
     for key, _ in place.twice:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import collections
 import time
 
-import google_crc32c
 import numpy as np
 
 from object_detection.config.sources import DataSource
@@ -14,13 +13,14 @@ from object_detection.errors import InputError
 from object_detection.inputs import decoder
 from object_detection.inputs.example import Example
 from object_detection.inputs.index import RecordIndex
+from object_detection.labelled import identity
 
 PREVIEW_RECORDS = 1000
 PREVIEW_SECONDS = 1.0
 
 
 class RecordDataset:
-    """It reads and checks the examples of one input reader, in any order."""
+    """Reads and checks the examples of one input reader, in any order."""
 
     def __init__(
         self,
@@ -34,7 +34,8 @@ class RecordDataset:
         self.index = index or RecordIndex(source.paths, cut_off_is_error=not for_evaluation)
         stride = sample_1_of or source.reader.sample_1_of_n_examples
         self._numbers = range(0, len(self.index), stride)
-        self._fingerprints = np.zeros(len(self), np.uint64)
+        self._digests = np.zeros(len(self), np.uint64)
+        """The digest of each image that has been read, and 0 for the others."""
         self._mended: dict[int, tuple[list[decoder.Repair], str]] = {}
         self._reported = index is not None
         if index is None and (empty := self.index.empty_paths):
@@ -55,7 +56,7 @@ class RecordDataset:
         record = decoder.parse(
             self.index.read(position), self.index.place(position), self.source.labels
         )
-        self._fingerprints[number] = len(record.encoded) << 32 | google_crc32c.value(record.encoded)
+        self._digests[number] = int(identity.digest(record.encoded), 16)
         if record.repairs:
             self._mended[number] = (record.repairs, record.place)
         if surplus := self.source.surplus_ids.intersection(record.objects.classes.tolist()):
@@ -81,7 +82,7 @@ class RecordDataset:
 
     def report(self, final: bool = False) -> None:
         """Warns once of the repairs: when every record has been seen, or else at the end."""
-        if self._reported or not (final or self._fingerprints.all()):
+        if self._reported or not (final or self._digests.all()):
             return
         self._reported = True
         if mended := [entry for _, entry in sorted(self._mended.copy().items())]:
@@ -91,8 +92,8 @@ class RecordDataset:
 
     def warn_if_sharing(self, training: RecordDataset) -> bool:
         """Warns of images that are in both sets, among the records that have been read so far."""
-        seen = self._fingerprints[self._fingerprints > 0]
-        if shared := int(np.isin(seen, training._fingerprints).sum()):
+        seen = self._digests[self._digests > 0]
+        if shared := int(np.isin(seen, training._digests).sum()):
             log.warning(
                 f"Training and evaluation share {counted(shared, 'image')} (of {len(self)} in "
                 f"{self.source.paths[0]}), so the scores will look better than they are. Evaluate "

@@ -22,6 +22,7 @@ from object_detection.errors import InputError, suggestion
 from object_detection.inputs.example import Example, Instances
 from object_detection.inputs.image_view import ImageView
 from object_detection.labelled.dataset import MAX_BOXES, SLACK
+from object_detection.labelled.formats.records import is_labelled_upright
 from object_detection.runtime import eager, tf
 
 CORNERS = ("ymin", "xmin", "ymax", "xmax")
@@ -30,7 +31,7 @@ _Value = TypeVar("_Value")
 
 
 class Repair(NamedTuple):
-    """A repair is one way in which a record that TF1 reads is put right."""
+    """One way in which a record that TF1 reads is put right."""
 
     verb: str
     noun: str
@@ -47,7 +48,7 @@ _ODD_PNG = Repair("read", "PNG", "in spite of a damaged or huge side chunk")
 
 
 class _Fields:
-    """It reads the lists of one tf.train.Example, and notes the repairs that they need."""
+    """Reads the lists of one tf.train.Example, and notes the repairs that they need."""
 
     def __init__(self, features: Mapping[str, tf.train.Feature], place: str) -> None:
         self._features, self.place = features, place
@@ -215,6 +216,23 @@ def _is_odd_png(data: bytes, place: str) -> bool:
     return False
 
 
+def _refuse_sideways(fields: _Fields, encoded: bytes) -> None:
+    """The tutorials' script stores phone photos on their side, with boxes that are upright."""
+    if b"Exif" not in encoded[: 2**17]:
+        return
+    claimed = (*fields.values("image/width"), *fields.values("image/height"))
+    reach = [max(fields.numbers(f"image/object/bbox/{key}"), default=0) for key in ("xmax", "ymax")]
+    with contextlib.suppress(photos.Undecodable):
+        if any(reach) and is_labelled_upright(
+            photos.open_image(encoded, fields.place), claimed, reach
+        ):
+            raise InputError(
+                f"{fields.place}: the photo is stored on its side and its boxes are upright,"
+                " so they are off their objects. Give the records' folder to `object-detection"
+                " make-records`, which turns such photos."
+            )
+
+
 def _decoded(data: bytes, place: str, channels: int = 3) -> tf.Tensor:
     """Uses TensorFlow's decoder, because Pillow's gives slightly different pixels from TF1's."""
     contents = np.array(data, object)
@@ -261,7 +279,7 @@ def _masks(fields: _Fields, is_real: list[bool], size: tuple[int, ...]) -> Array
 
 @dataclass(frozen=True)
 class Record:
-    """A record is an example whose labels are checked and whose image is not decoded yet."""
+    """An example whose labels are checked and whose image is not decoded yet."""
 
     fields: _Fields
     name: str
@@ -269,9 +287,9 @@ class Record:
     objects: Instances
     image_classes: tuple[int, ...]
     written_boxes: Array
-    """These are the boxes before any was clipped or dropped."""
+    """The boxes before any was clipped or dropped."""
     is_kept: Array
-    """This says which of the boxes that are not padding are among the objects."""
+    """Which of the boxes that are not padding are among the objects."""
 
     @property
     def place(self) -> str:
@@ -280,16 +298,6 @@ class Record:
     @property
     def repairs(self) -> list[Repair]:
         return self.fields.repairs
-
-    @property
-    def reach(self) -> Array:
-        """This is how far down and to the right the boxes went before they were clipped."""
-        return np.asarray(self.written_boxes[:, 2:].max(axis=0, initial=0))
-
-    @property
-    def claimed_size(self) -> tuple[object, ...]:
-        """These are the width and the height that the record gives, where it does."""
-        return (*self.fields.values("image/width"), *self.fields.values("image/height"))
 
     def decode(self, with_masks: bool) -> Example:
         return self.as_view(with_masks).rendered()
@@ -324,6 +332,7 @@ def parse(data: bytes, place: str, labels: LabelMap) -> Record:
         )
     if _is_odd_png(encoded, fields.place):
         fields.repairs.append(_ODD_PNG)
+    _refuse_sideways(fields, encoded)
     written = _boxes(fields)
     is_real = _is_real(written)
     boxes = written[is_real]

@@ -42,7 +42,7 @@ def _not_a_record_file(path: str) -> InputError:
 def _scan(
     path: str, file: IO[bytes], start: int, end: int, cut_off_is_error: bool
 ) -> Iterator[tuple[int, int]]:
-    """Yields each record's offset, and a fingerprint made of its length and its checksum."""
+    """Yields each record's offset, and its length and checksum as one number."""
     position, count = start, 0
     file.seek(start)
     try:
@@ -66,7 +66,7 @@ def _scan(
 
 
 class _LocalCache:
-    """It holds copies of remote files in one temporary file, which vanishes with the process.
+    """Copies of remote files in one temporary file, which vanishes with the process.
 
     An object store would fetch many megabytes for each record that is read from it.
     """
@@ -100,11 +100,11 @@ class _LocalCache:
 
 
 class RecordIndex:
-    """It knows where each record of some files is. Building it reads 16 bytes of each."""
+    """The offset of each record in some files. Building it reads 16 bytes of each."""
 
     def __init__(self, paths: Sequence[str], cut_off_is_error: bool) -> None:
         self._paths = paths
-        self._offsets, self._fingerprints = array.array("q"), array.array("q")
+        self._offsets, self._checksums = array.array("q"), array.array("q")
         self._starts: list[int] = []
         self._cache = _LocalCache() if any(map(files.is_remote, paths)) else None
         errors = []
@@ -137,9 +137,9 @@ class RecordIndex:
         else:
             start, end = 0, files.size(path)
         with self._opened(path) as file:
-            for offset, fingerprint in _scan(path, file, start, end, cut_off_is_error):
+            for offset, checksum in _scan(path, file, start, end, cut_off_is_error):
                 self._offsets.append(offset)
-                self._fingerprints.append(fingerprint)
+                self._checksums.append(checksum)
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -149,7 +149,7 @@ class RecordIndex:
         try:
             features = tf.train.Example.FromString(self.read(number)).features.feature
         except (InputError, DecodeError):  # Whoever uses the record reports that.
-            return str(self._fingerprints[number]).encode()
+            return str(self._checksums[number]).encode()
         parts = (key.encode() + features[key].SerializeToString() for key in sorted(features))
         return hashlib.sha256(b"".join(parts)).digest()
 
@@ -173,7 +173,7 @@ class RecordIndex:
         try:
             data = files.retrying(lambda: self._read(number), files.RETRY_PAUSES)
             stored = int.from_bytes(tfrecord.checksum(data), "little")
-            if len(data) << 32 | stored != self._fingerprints[number]:
+            if len(data) << 32 | stored != self._checksums[number]:
                 raise tfrecord.Damaged
             return data
         except (tfrecord.CutOff, tfrecord.Damaged, StopIteration):

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from object_detection import console, files
+from object_detection import console, files, photos
 from object_detection.arrays import Array
 from object_detection.config.sources import DataSource
 from object_detection.errors import Findings
 from object_detection.inputs.dataset import RecordDataset
-from object_detection.inputs.decoder import Record
-from object_detection.labelled import copies
+from object_detection.labelled import identity
 from object_detection.parallel import prefetch
 
 _MOST_ERRORS = 100
@@ -23,13 +22,13 @@ _MOST_ERRORS = 100
 
 @dataclass(frozen=True)
 class Survey:
-    """This is what the records of one set hold."""
+    """What the records of one set hold."""
 
     dataset: RecordDataset
     names: list[str]
-    thumbnails: list[Array]
+    identities: list[identity.Identity]
     boxes: Array
-    """It is [N, 7], as anchor_fit takes it."""
+    """[N, 7], as anchor_fit takes it."""
     images_by_class: collections.Counter[int]
     boxes_by_class: collections.Counter[int]
 
@@ -38,16 +37,8 @@ class Survey:
         return self.dataset.source
 
 
-def _is_sideways(record: Record, height: int, width: int) -> bool:
-    """Says whether the boxes were drawn on the photo turned by a quarter, as EXIF asks."""
-    if height != width and record.claimed_size == (height, width):
-        return True
-    reach = record.reach * (height, width)
-    return bool((record.reach > 1.02).any() and (reach <= (width + 1, height + 1)).all())
-
-
 def read(dataset: RecordDataset, findings: Findings) -> Survey:
-    def look(number: int) -> tuple[str, Array, Array, str] | None:
+    def look(number: int) -> tuple[str, identity.Identity, Array] | None:
         with findings.collecting():
             record = dataset.record(number)
             example = record.decode(dataset.source.masks)
@@ -59,8 +50,17 @@ def read(dataset: RecordDataset, findings: Findings) -> Survey:
                     np.tile((width, height), (len(objects), 1)),
                 ]
             )
-            sideways = record.place if _is_sideways(record, height, width) else ""
-            return record.name, copies.thumbnail(Image.fromarray(example.image)), rows, sideways
+            try:
+                known = identity.identify(
+                    record.encoded,
+                    record.place,
+                    rows[:, 1:5],
+                    lambda: dataset.record(number).encoded,
+                )
+            except photos.Undecodable:  # TensorFlow forgives some faults that Pillow does not.
+                again = photos.encoded(Image.fromarray(example.image), "PNG")
+                known = identity.identify(again, record.place, rows[:, 1:5])
+            return record.name, known, rows
         return None
 
     seen = []
@@ -76,26 +76,18 @@ def read(dataset: RecordDataset, findings: Findings) -> Survey:
             if len(findings.errors) > _MOST_ERRORS:
                 break
     dataset.report(final=True)
-    if sideways := [place for *_, place in seen if place]:
-        findings.warn(
-            sideways[0],
-            f"the boxes of {console.counted(len(sideways), 'record')}, such as this, fit only the"
-            " photo turned on its side. TensorFlow ignores a photo's EXIF rotation, so they are"
-            " off their objects. Make the records again with `object-detection make-records`.",
-        )
-    boxes = np.concatenate([np.zeros((0, 7)), *(rows for _, _, rows, _ in seen)])
-    per_image = (int(number) for _, _, rows, _ in seen for number in set(rows[:, 0]))
+    boxes = np.concatenate([np.zeros((0, 7)), *(rows for _, _, rows in seen)])
+    per_image = (int(number) for _, _, rows in seen for number in set(rows[:, 0]))
     counts = collections.Counter(per_image), collections.Counter(map(int, boxes[:, 0]))
     return Survey(dataset, [one[0] for one in seen], [one[1] for one in seen], boxes, *counts)
 
 
 def warn_of_copies(training: Survey, other: Survey, findings: Findings) -> None:
-    names = training.names + other.names
-    parts = ["train"] * len(training.names) + ["other"] * len(other.names)
-    if shared := copies.shared(
-        copies.groups(names, training.thumbnails + other.thumbnails), parts, "train"
-    ):
-        first, second = (names[index] for index in shared[0])
+    groups = identity.groups(other.names + training.names, other.identities + training.identities)
+    trained = dict(zip(groups[len(other.names) :], training.names, strict=True))
+    shared = [(n, trained[g]) for n, g in zip(other.names, groups, strict=False) if g in trained]
+    if shared:
+        first, second = shared[0]
         example = f', such as "{first}", a copy of "{second}"' if first and second else ""
         findings.warn(
             other.source.paths[0],

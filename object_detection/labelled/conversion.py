@@ -5,37 +5,48 @@ from __future__ import annotations
 import collections
 import contextlib
 import os
-import re
 import tempfile
-import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from object_detection import archives, console, files
-from object_detection.config import label_map
 from object_detection.config.label_map import LabelMap
 from object_detection.console import log
 from object_detection.errors import Findings, InputError
-from object_detection.labelled import copies, discovery, examples, record_writer, splits
-from object_detection.labelled.dataset import Annotation, LabelledSet, Split, clean
+from object_detection.labelled import (
+    class_names,
+    discovery,
+    examples,
+    known_photos,
+    pairing,
+    partition,
+    splits,
+)
+from object_detection.labelled.dataset import clean
 from object_detection.labelled.examples import LabelledImage
-from object_detection.labelled.record_writer import Records
+from object_detection.labelled.known_photos import KnownPhotos
+from object_detection.labelled.pairing import Pair
+from object_detection.labelled.partition import SplitOptions
+from object_detection.labelled.record_writer import Records, RecordWriter
 from object_detection.parallel import prefetch
-from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
 
-DEFAULT_TEST_FRACTION = 0.2
+_ZIP_NAMES = (
+    "The zip does not say how its accented names are encoded, which may be the cause: unpack it"
+    " yourself, and name the folder."
+)
 
 
 @dataclass(frozen=True)
 class Options:
-    """These are the flags of `make-records`."""
+    """The flags of `make-records` and `init`."""
 
     images: str | None = None
-    test_fraction: float | None = None
-    """None keeps the set's own split, if it has one."""
-    seed: int = 0
+    split: SplitOptions | None = field(default_factory=SplitOptions)
+    """None puts every image into the test part, as for scoring."""
     shards: int = 1
     labels: LabelMap | None = None
+    earlier_labels: LabelMap | None = None
+    """Classes that keep their ids, and to which new ones are added."""
     masks: bool | None = None
     """None writes them if every object has one."""
     overwrite: bool = False
@@ -43,27 +54,8 @@ class Options:
     needs_test_set: bool = False
 
 
-def _labels(labelled: LabelledSet, findings: Findings) -> LabelMap:
-    places = {box.name: box.place for one in labelled.annotations for box in one.boxes}
-    alike: dict[str, str] = {}
-    for name in sorted(places):
-        letters = re.sub(r"[ _]|\.$", "", unicodedata.normalize("NFKC", name).casefold())
-        if (first := alike.setdefault(letters, name)) != name:
-            findings.warn(
-                places[name],
-                f'"{name}" and "{first}" are two classes. If they are one, spell them alike.',
-            )
-    if not labelled.ids:
-        return label_map.from_names(sorted(places))
-    return LabelMap.of(
-        StringIntLabelMap(
-            item=[{"id": n, "name": name} for name, n in labelled.ids.items() if name]
-        )
-    )
-
-
-def _wants_masks(labelled: LabelledSet, wish: bool | None, findings: Findings) -> bool:
-    boxes = [box for one in labelled.annotations for box in one.boxes]
+def _wants_masks(images: list[LabelledImage], wish: bool | None, findings: Findings) -> bool:
+    boxes = [box for image in images for box in image.boxes]
     without = [box for box in boxes if not box.segmentation]
     if without and wish:
         raise InputError(
@@ -74,139 +66,128 @@ def _wants_masks(labelled: LabelledSet, wish: bool | None, findings: Findings) -
     return wish is not False and not without
 
 
-def _content(annotation: Annotation) -> list[tuple[str, tuple[float, ...]]]:
-    return sorted((box.name, box.corners) for box in annotation.boxes)
-
-
-def _pairs(found: discovery.Discovery, findings: Findings) -> list[tuple[str, Annotation]]:
-    """Pairs annotations with images. A set may have a table of all labels and one of each part."""
-    by_image: dict[str, Annotation] = {}
-    for annotation in found.labelled.annotations:
+def _checked(
+    found: discovery.Discovery, labels: LabelMap, findings: Findings
+) -> list[LabelledImage]:
+    def inspect(pair: Pair) -> LabelledImage | None:
         with findings.collecting():
-            path = found.images.find(annotation)
-            other = by_image.setdefault(path, annotation)
-            if other is annotation:
-                continue
-            if _content(other) != _content(annotation):
-                raise InputError(
-                    f"{annotation.place}: its image, {path}, is also that of {other.place}. Keep"
-                    " one."
-                )
-            parts = [
-                splits.of_annotation(one, one.source, found.top) for one in (other, annotation)
-            ]
-            if parts[0] is None or parts[1] is Split.TRAIN:
-                by_image[path] = annotation
-    for path in set(found.images.paths) - by_image.keys():
-        found.labelled.remarks.append(("images with no annotation, which were left out", path))
-    return sorted(by_image.items(), key=lambda pair: (clean(files.base_name(pair[0])), pair[0]))
-
-
-def _inspected(pairs: list[tuple[str, Annotation]], findings: Findings) -> list[LabelledImage]:
-    def inspect(pair: tuple[str, Annotation]) -> LabelledImage | None:
-        with findings.collecting():
-            return examples.inspect(*pair)
+            return examples.inspect(pair)
         return None
 
-    images = []
-    with console.progress("Reading images", len(pairs)) as show:
-        for done, image in enumerate(prefetch(inspect, pairs), 1):
-            images.append(image)
+    images, placed = [], []
+    with console.progress("Reading images", len(found.pairs)) as show:
+        for done, image in enumerate(prefetch(inspect, found.pairs), 1):
+            images += [image] if image else []
             show(done)
-    return [image for image in images if image]
+    ids, resized = {clean(name): n for name, n in labels.ids.items()}, examples.resized(images)
+    for image in images:
+        with findings.collecting():
+            is_resized = image.pair.path in resized
+            placed.append(examples.place_boxes(image, ids, is_resized, found.labelled.remarks))
+    return list(filter(None, placed))
 
 
-def _record_names(
-    found: discovery.Discovery, images: list[LabelledImage], options: Options
-) -> list[str]:
-    """Returns each image's record file, and says how the set was split."""
-    groups = copies.groups([image.path for image in images], [image.thumbnail for image in images])
-    parts = splits.own_split([(one.path, one.annotation) for one in images], found.top, found.paths)
-    own = splits.record_names(parts)
-    if own and options.test_fraction is None:
-        log.info("Keeping the set's own split.")
-        remarks = found.labelled.remarks
-        text = "images that the split leaves out, which went to train.record"
-        remarks += [
-            (text, one.path)
-            for one, part in zip(images, parts, strict=True)
-            if Split.TRAIN in parts and not part
-        ]
-        text = (
-            "test images with a copy in the training set, which flatters the scores"
-            " (--test_fraction splits anew)"
-        )
-        remarks += [
-            (text, f"{images[a].path}, a copy of {images[b].path}")
-            for a, b in copies.shared(groups, own, splits.TRAIN)
-        ]
-        return own
-    fraction = DEFAULT_TEST_FRACTION if options.test_fraction is None else options.test_fraction
-    if len(images) > 1 and len(set(groups)) == 1:
-        log.warning("All the images look like copies of one photo, so the scores will flatter.")
-        groups = list(range(len(images)))
-    why = (
-        "In place of the set's own split"
-        if own
-        else "The set has no split into training and test images, so"
-    )
-    extra = len(groups) - len(set(groups))
-    together = f" Copies of one photo stay together (found: {extra})." if extra else ""
-    log.info(f"{why} {fraction:.0%} of the images are drawn for test.record.{together}")
-    return splits.draw(groups, fraction, options.seed)
+@dataclass
+class Conversion:
+    """A set that has been read, checked and split, and is ready to be written."""
 
+    path: str
+    options: Options
+    findings: Findings
+    labels: LabelMap
+    masks: bool
+    images: list[LabelledImage]
+    parts: list[str | None]
+    known: KnownPhotos
+    remarks: list[tuple[str, str]]
 
-def _convert(path: str, folder: str, options: Options, findings: Findings) -> Records:
-    found = discovery.discover(path, options.images, findings)
-    labels = options.labels or _labels(found.labelled, findings)
-    masks = _wants_masks(found.labelled, options.masks, findings)
-    images = _inspected(_pairs(found, findings), findings)
-    if not images:
-        findings.raise_errors()
-    names = _record_names(found, images, options)
-    writer = record_writer.RecordWriter(folder, labels, masks, options.shards, options.overwrite)
-    with writer.writing(images, names, findings) as records:
-        if findings.errors and not (options.skip_bad and splits.TRAIN in records.images):
-            if not options.skip_bad and len(images) > 1:
-                findings.errors[-1] += " To go on without the files that are wrong, add --skip_bad."
-            findings.raise_errors()
-        if options.needs_test_set and not (
-            records.boxes.get(splits.TRAIN) and splits.TEST in records.images
-        ):
+    def check(self, parts: dict[str, int]) -> None:
+        """Raises the errors so far, unless they are to be skipped. Takes each part's boxes."""
+        errors, skip_bad = self.findings.errors, self.options.skip_bad
+        if errors and not (skip_bad and parts):
+            if not skip_bad and len(self.images) + len(errors) > 2:
+                errors[-1] += " To go on without the files that are wrong, add --skip_bad."
+            self.findings.raise_errors()
+        if not any(parts.values()):
+            place = next((at for text, at in self.remarks if "no box" in text), self.path)
+            raise InputError(f"{place}: no box in the set has an area. Label the objects again.")
+        if self.options.needs_test_set and not (parts.get(splits.TRAIN) and splits.TEST in parts):
             raise InputError(
-                f"{path}: there are too few labelled images to train and to test on. Label more."
+                f"{self.path}: there are too few labelled images to train and to test on. Label"
+                " more, or split anew with --test_fraction."
             )
-    findings.warnings += [f"Skipped: {error}" for error in findings.errors]
-    findings.errors.clear()
-    remarks = collections.defaultdict(list)
-    for text, place in (*found.labelled.remarks, *writer.remarks):
-        remarks[text].append(place)
-    findings.warnings += [
-        f"{text[0].upper()}{text[1:]}: {len(at)}. One is {min(at)}." for text, at in remarks.items()
-    ]
-    return records
+
+    def write(self, folder: str) -> Records:
+        """Writes all the records or none."""
+        options = self.options
+        writer = RecordWriter(folder, self.labels, self.masks, options.shards, options.overwrite)
+        with writer.writing(self.images, self.parts, self.findings) as records:
+            self.check(records.boxes)
+        converted = [
+            replace(one, identity=replace(one.identity, digest=digest))
+            for one in self.known.photos
+            if (digest := writer.digests.get(one.identity.digest)) and digest != one.identity.digest
+        ]
+        photos = {one.identity.digest: one for one in (*converted, *self.known.photos)}
+        known_photos.write(folder, replace(self.known, photos=list(photos.values())))
+        self.remarks += writer.remarks
+        return records
+
+
+def _prepare(path: str, options: Options, findings: Findings) -> Conversion:
+    found = discovery.discover(path, options.images, options.labels, findings)
+    labels = class_names.settle(found, options.labels, options.earlier_labels, findings)
+    images = _checked(found, labels, findings)
+    masks = _wants_masks(images, options.masks, findings)
+    parts: list[str | None] = [splits.TEST for _ in images]
+    known = KnownPhotos()
+    if images and options.split:
+        parts, known = partition.assign(found, images, options.split)
+    remarks, boxes = found.labelled.remarks, dict[str, int]()
+    conversion = Conversion(path, options, findings, labels, masks, images, parts, known, remarks)
+    for image, part in zip(images, parts, strict=True):
+        if part:
+            boxes[part] = boxes.get(part, 0) + len(image.boxes)
+    conversion.check(boxes)
+    return conversion
 
 
 @contextlib.contextmanager
-def _unpacked(path: str) -> Iterator[str]:
+def _unpacked(path: str) -> Iterator[tuple[str, bool]]:
+    """Yields a folder or file, and whether it came from a zip whose names may be garbled."""
     if files.is_folder(path) or not path.lower().endswith(".zip"):
-        yield path
+        yield path, False
         return
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         folder = os.path.join(temporary, "set")
         os.mkdir(folder)
-        archives.unzip(path, folder)
-        yield folder
+        yield folder, archives.unzip(path, folder)
+
+
+@contextlib.contextmanager
+def prepared(path: str, options: Options) -> Iterator[Conversion]:
+    """Yields the set, and logs its warnings at the end. A zip is named as if it were a folder."""
+    findings = Findings()
+    with _unpacked(path) as (source, may_be_garbled):
+
+        def shown(text: str) -> str:
+            text = text.replace(source, path)
+            return text.replace(pairing.MISSING, _ZIP_NAMES) if may_be_garbled else text
+
+        try:
+            yield (conversion := _prepare(source, options, findings))
+        except InputError as error:
+            raise InputError(shown(str(error))) from None
+    remarks = collections.defaultdict(list)
+    for text, place in conversion.remarks:
+        remarks[text].append(place)
+    findings.warnings += [f"Skipped: {error}" for error in findings.errors] + [
+        f"{text[0].upper()}{text[1:]}: {len(at)}. One is {min(at)}." for text, at in remarks.items()
+    ]
+    for warning in dict.fromkeys(findings.warnings):
+        log.warning(shown(warning))
 
 
 def convert(path: str, folder: str, options: Options) -> Records:
-    """Writes all the records or none. Messages name a zip's files as if it were a folder."""
-    findings = Findings()
-    with _unpacked(path) as source:
-        try:
-            records = _convert(source, folder, options, findings)
-        except InputError as error:
-            raise InputError(str(error).replace(source, path)) from None
-    for warning in dict.fromkeys(findings.warnings):
-        log.warning(warning.replace(source, path))
-    return records
+    with prepared(path, options) as conversion:
+        return conversion.write(folder)

@@ -7,7 +7,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,32 +16,44 @@ from object_detection.errors import InputError
 
 MAX_BOXES = 5000
 SLACK = 0.2
-"""A box may stick out by this share of the image, and is then clipped."""
+"""A box may stick out by this fraction of the image, and is then clipped."""
 MAX_JSON_BYTES = 1_000_000_000
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 class Split(enum.Enum):
-    """A set's authors may have put each image in one of these parts."""
+    """The part in which a set's authors have put an image."""
 
     TRAIN = "train"
     VALIDATION = "validation"
     TEST = "test"
+    HOLDOUT = "holdout"
+
+
+@dataclass(frozen=True, slots=True)
+class Bitmap:
+    """A mask as an image file."""
+
+    data: bytes
+    corners: tuple[float, ...] | None = None
+    """The region that it covers, in the unit of its box. None is the whole image."""
 
 
 @dataclass(frozen=True, slots=True)
 class Box:
-    """A box is one labelled object."""
+    """One labelled object."""
 
     place: str
     name: str
     corners: tuple[float, ...]
-    """These are xmin, ymin, xmax and ymax."""
+    """xmin, ymin, xmax and ymax."""
     difficult: bool = False
     crowd: bool = False
     area: float = 0
     segmentation: Any = None
-    """This is a list of polygons in the corners' unit, or run lengths, both in COCO's form."""
+    """COCO's run lengths, or a list of bitmaps and of polygons in the corners' unit."""
+    group_of: bool = False
+    weight: float = 1
 
     @classmethod
     def around(cls, place: str, name: str, points: Sequence[float], is_outline: bool = True) -> Box:
@@ -49,39 +61,54 @@ class Box:
         if len(points) < 4 or len(points) % 2:
             raise InputError(f"{place}: the shape has too few points. Draw it again.")
         xs, ys = points[::2], points[1::2]
-        outline = [list(points)] if is_outline else None
+        outline = [list(points)] if is_outline and len(points) >= 6 else None
         return cls(place, name, (min(xs), min(ys), max(xs), max(ys)), segmentation=outline)
 
 
 @dataclass(slots=True)
 class Annotation:
-    """An annotation holds the labels of one image."""
+    """The labels of one image."""
 
     place: str
     source: str
-    """This is the file that it was read from."""
+    """The file that they were read from."""
     file_names: list[str]
-    """The image may be called any of these, likeliest first."""
+    """The names that the image may have, likeliest first."""
     size: tuple[float, float] = (0, 0)
-    """These are the width and height that the annotation claims."""
+    """The width and height that the annotation claims."""
     boxes: list[Box] = field(default_factory=list)
     source_id: str = ""
-    in_shares: bool = False
-    """The boxes are in shares of the image, not in pixels."""
+    normalized: bool = False
+    """Whether the boxes run from 0 to 1, and are not in pixels."""
     split: Split | None = None
-    holds_image: bool = False
-    """The source file has a copy of the image in it."""
+    embedded_image: Callable[[], bytes] | None = None
+    """Reads the copy of the image that the source file holds."""
+    ignores_exif: bool = False
+    """Whether the boxes are known to be drawn on the pixels as they are stored."""
+    lost_objects: bool = False
+    """Whether the image shows objects that gave no box, so that it is no background."""
 
 
 @dataclass
 class LabelledSet:
-    """This is what a reader found."""
+    """What a reader found."""
 
     annotations: list[Annotation] = field(default_factory=list)
     ids: dict[str, int] = field(default_factory=dict)
-    """These are the classes' ids, where the format numbers them."""
+    """The classes' ids, where the format numbers them."""
+    has_label_map: bool = False
+    """Whether the classes come from a label map, whose spellings are all meant."""
+    lacks_names: bool = False
+    """Whether classes are named by their numbers, for want of a list of names."""
+    split_lists: dict[str, Split] = field(default_factory=dict)
+    """The text files that the set names as lists of a part's images."""
     remarks: list[tuple[str, str]] = field(default_factory=list)
-    """Each names a kind of thing that was left out or assumed, and one place where it was."""
+    """Pairs of a kind of thing that was left out or assumed, and one place where it was."""
+
+    def skip_shape(self, annotation: Annotation, place: str) -> None:
+        """Notes a point or a line, which gives no box."""
+        annotation.lost_objects = True
+        self.remarks.append(("shapes that enclose no area, which were left out", place))
 
 
 def clean(text: object) -> str:
@@ -90,20 +117,25 @@ def clean(text: object) -> str:
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
-def _digits(value: object) -> str:
+def digits(value: object) -> str:
     return unicodedata.normalize("NFKC", clean(value)).replace(",", ".")
 
 
 def number(value: object, name: str, place: str) -> float:
     """Reads a finite number, also with a decimal comma."""
     try:
-        result = float(value if isinstance(value, int | float) else _digits(value))
+        result = float(value if isinstance(value, int | float) else digits(value))
     except (ValueError, OverflowError):
         result = math.nan
     if not math.isfinite(result):
         shown = "missing" if value in (None, "") else f'"{clean(value)[:40]}"'
         raise InputError(f"{place}: {name} is {shown}. Write a number there.")
     return result
+
+
+def corners(values: Sequence[object], place: str) -> tuple[float, ...]:
+    """Reads xmin, ymin, xmax and ymax."""
+    return tuple(number(value, name, place) for value, name in zip(values, CORNERS, strict=True))
 
 
 def points(pairs: object, place: str) -> list[float]:
@@ -130,13 +162,26 @@ def rectangle(left: float, top: float, right: float, bottom: float) -> list[floa
     return [left, top, right, top, right, bottom, left, bottom]
 
 
+def around_turned(corners: Sequence[float], degrees: float) -> tuple[float, ...]:
+    """Returns the upright box round a box that is turned about its centre."""
+    if not degrees:
+        return tuple(corners)
+    left, top, right, bottom = corners
+    outline = turned(rectangle(*corners), ((left + right) / 2, (top + bottom) / 2), degrees)
+    return Box.around("", "", outline).corners
+
+
+def from_centre(x: float, y: float, width: float, height: float) -> tuple[float, ...]:
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+
+
 def ellipse(x: float, y: float, radius_x: float, radius_y: float) -> list[float]:
     angles = (math.tau * index / 64 for index in range(64))
     return [v for a in angles for v in (x + radius_x * math.cos(a), y + radius_y * math.sin(a))]
 
 
 def claimed_size(width: object, height: object) -> tuple[float, float]:
-    """It is only a hint, so whatever is wrong with it is no error."""
+    """Reads a size, which is only a hint, so that a wrong one is no error."""
     try:
         return max(number(width, "", ""), 0), max(number(height, "", ""), 0)
     except InputError:
@@ -149,11 +194,15 @@ def class_name(value: object, place: str) -> str:
     return clean(value)
 
 
-def read_json(path: str) -> Any:
-    """Reads a JSON file, with every key in lower case."""
+def lower_keys(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in entry.items()}
+
+
+def read_json(path: str, keeps_case: bool = False) -> Any:
+    """Reads a JSON file, by default with every key in lower case."""
     text = document.read_text(path, MAX_JSON_BYTES)
     try:
-        return json.loads(text, object_hook=lambda entry: {k.lower(): v for k, v in entry.items()})
+        return json.loads(text, object_hook=None if keeps_case else lower_keys)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path}: not valid JSON ({error}). Correct it, or export it again."

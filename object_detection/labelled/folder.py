@@ -1,18 +1,24 @@
-"""The files of a labelled set, and the image that each annotation means."""
+"""The files of a labelled set, and the index that finds an image among them."""
 
 from __future__ import annotations
 
 import collections
+import functools
 import itertools
 import os
 import re
-from collections.abc import Sequence
+import urllib.parse
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from object_detection import files, photos
-from object_detection.errors import InputError
-from object_detection.labelled.dataset import Annotation, clean
+from object_detection.config.label_map import LabelMap
+from object_detection.labelled.dataset import MAX_JSON_BYTES, clean
 
 _OUR_OUTPUT = ("_detections.jpg",)
+_MASK_FOLDERS = {"segmentationclass", "segmentationobject", "masks"}
+IMAGE_NAME = "(?i:" + "|".join(map(re.escape, photos.EXTENSIONS)) + ")"
+"""A pattern for the end of an image file's name."""
 
 
 def parts(path: str) -> list[str]:
@@ -48,58 +54,116 @@ def shared_start(first: Sequence[str], second: Sequence[str]) -> int:
     return sum(itertools.takewhile(bool, map(str.__eq__, first, second)))
 
 
+def _as_uploaded(name: str) -> str:
+    """Returns a stem as Label Studio stores an upload: without most punctuation."""
+    return re.sub(r"[^-\w.]", "", urllib.parse.unquote(name).replace(" ", "_"))
+
+
+def _ends(folders: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    return (("end", *folders[start:]) for start in range(len(folders)))
+
+
+def _starts(folders: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    return (("start", *folders[:end]) for end in range(len(folders), 0, -1))
+
+
 class ImageIndex:
-    """It finds an image whatever folder, letter case or extension an annotation names."""
+    """Finds an image whatever folder, letter case or extension its labels name."""
 
     def __init__(self, folder: str, paths: list[str]) -> None:
         self.folder = folder
         self.paths = list(filter(is_image, paths))
         self._by_stem: dict[str, list[str]] = collections.defaultdict(list)
-        self._by_folder: dict[tuple[str, str], list[str]] = collections.defaultdict(list)
+        self._by_upload: dict[str, list[str]] = collections.defaultdict(list)
+        self._by_trait: dict[tuple[str, ...], dict[tuple[str, ...], set[str]]] = {}
         for path in self.paths:
-            self._by_stem[stem(path)].append(path)
-            self._by_folder[files.parent(path), stem(path)].append(path)
+            self._by_stem[name := stem(path)].append(path)
+            self._by_upload[_as_uploaded(name)].append(path)
 
     def has(self, name: str) -> bool:
         return stem(name) in self._by_stem
 
-    def find(self, annotation: Annotation) -> str:
-        """Prefers the folders that the annotation names, and then those near its own file."""
-        source, names = (
-            parts(annotation.source),
-            list(map(files.foreign_base_name, annotation.file_names)),
-        )
-        # Label Studio and other web tools put a random prefix before an upload's name.
-        uploads = [re.sub(r"^[0-9a-f]{8}-", "", name) for name in names]
-        for name in (*annotation.file_names, *uploads):
-            wanted, here = parts(name), (files.parent(annotation.source), stem(name))
+    def _traits(self, key: tuple[str, ...], paths: list[str]) -> dict[tuple[str, ...], set[str]]:
+        """Indexes the images of one name by their folders, so that no search visits them all."""
+        if key not in self._by_trait:
+            index = self._by_trait[key] = collections.defaultdict(set)
+            for path in paths:
+                *folders, name = parts(path)
+                traits = [*_ends(folders), *_starts(folders), *(("in", one) for one in folders)]
+                traits += [("folder", *folders), ("name", files.base_name(path)), ("as", name)]
+                for trait in traits + [("photo",)] * _MASK_FOLDERS.isdisjoint(folders[-2:]):
+                    index[trait].add(path)
+        return self._by_trait[key]
 
-            def likeness(path: str, wanted: list[str] = wanted) -> tuple[object, ...]:
-                found = parts(path)
-                return (
-                    shared_start(found[-2::-1], wanted[-2::-1]),
-                    shared_start(found, source),
-                    len(set(found[:-1]).intersection(source[:-1])),
-                    any(len(word) > 2 and word in source[-1] for word in found[-3:-1]),
-                    files.base_name(path) in names,
-                    found[-1] == wanted[-1],
-                    not {"segmentationclass", "segmentationobject", "masks"}.intersection(found),
-                )
+    def nearest(self, name: str, source: str, hints: Sequence[str] = ()) -> list[str]:
+        """Returns the images that a name in the file `source` most likely means, at most two.
 
-            is_beside = here in self._by_folder and (len(wanted) == 1 or wanted[:-1] == source[:-1])
-            candidates = self._by_folder[here] if is_beside else self._by_stem.get(stem(name), [])
-            if len(candidates) > 1:
-                candidates = sorted(candidates, key=likeness, reverse=True)
-                if likeness(candidates[0]) == likeness(candidates[1]):
-                    raise InputError(
-                        f"{annotation.place}: both {candidates[0]} and {candidates[1]} could be its"
-                        " image. Rename one, or name the right folder with --images."
-                    )
-            if candidates:
-                return candidates[0]
-        if annotation.holds_image:
-            return annotation.source
-        raise InputError(
-            f'{annotation.place}: its image "{names[-1]}" is not in {self.folder}. Put it there, or'
-            " name the right folder with --images."
-        )
+        The folders in the name count first, then nearness to `source`, and then folders that are
+        called like those of `source`, like a word of its name, or like one of the `hints`.
+        """
+        key, found = ("stem", stem(name)), self._by_stem.get(stem(name))
+        if not found:  # Web tools put a random prefix before an upload's name.
+            key = ("upload", _as_uploaded(re.sub(r"^[0-9a-f]{8}(-|__)", "", stem(name))))
+            found = self._by_upload.get(key[1], [])
+        if len(found) < 2:
+            return found
+        index, (*wanted, file), (*home, own) = self._traits(key, found), parts(name), parts(source)
+        own = os.path.splitext(own)[0]
+        words = [own, *re.split(r"[\W_]+", own)] if own != stem(name) else []
+
+        def rarest_first(names: Sequence[str]) -> list[tuple[str, ...]]:
+            return sorted((("in", one) for one in names), key=lambda t: len(index.get(t, ())))
+
+        pool: set[str] | None = None
+        for trait in (
+            *(("folder", *wanted), ("folder", *home, *(one for one in wanted if one != "."))),
+            *_ends(wanted),
+            *_starts(home),
+            *rarest_first([*home, *wanted]),
+            *rarest_first([*hints, *words]),
+            *(("name", files.foreign_base_name(name)), ("as", file), ("photo",)),
+        ):
+            matching = index.get(trait)
+            if matching and len(matching) < len(found):
+                pool = matching if pool is None else (pool & matching or pool)
+                if len(pool) == 1:
+                    break
+        return sorted(itertools.islice(pool or found, 2))
+
+
+@dataclass(frozen=True)
+class SetFolder:
+    """What a format's reader may look at beside its own files."""
+
+    top: str
+    paths: list[str]
+    """All the files below `top`."""
+    images: ImageIndex
+    named: str | None = None
+    """The file that the user named in place of a folder."""
+    label_map: LabelMap | None = None
+    """The label map that the user named."""
+
+
+class LabelFile:
+    """A file that may hold labels, as each format's `recognizes` sees it."""
+
+    def __init__(self, path: str, folder: SetFolder) -> None:
+        self.path, self.name = path, files.base_name(path).lower()
+        start, self.extension = os.path.splitext(self.name)
+        self.is_named = path == folder.named
+        self.has_image = folder.images.has(start)
+
+    @functools.cached_property
+    def start(self) -> str:
+        """The first text in lower case, in whatever encoding, well enough to recognize it."""
+        data = files.read(self.path, 20_000).replace(b"\0", b"")
+        return data.decode("utf-8-sig", errors="ignore").lower()
+
+    @functools.cached_property
+    def json(self) -> bytes:
+        """The content of a .json file in lower case, and nothing for any other file."""
+        if self.extension != ".json":
+            return b""
+        size = min(files.size(self.path), MAX_JSON_BYTES)
+        return files.read(self.path, size).replace(b"\0", b"").lower()

@@ -1,70 +1,77 @@
-"""Turns polygons and COCO's run lengths into masks. pycocotools checks nothing, so we do."""
+"""Turns polygons, bitmaps and COCO's run lengths into masks."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 from pycocotools import mask as run_lengths
 
+from object_detection import photos
 from object_detection.arrays import Array
 from object_detection.errors import InputError
-from object_detection.labelled.dataset import Box
-
-
-def _unpacked(text: str) -> list[int]:
-    """Reads COCO's compressed counts: five bits a character, each relative to the last but one."""
-    counts: list[int] = []
-    value = shift = 0
-    for code in (ord(character) - 48 for character in text):
-        if not 0 <= code < 64 or shift > 60:
-            raise ValueError("its counts hold a wrong character")
-        value, shift = value | (code & 0x1F) << shift, shift + 5
-        if not code & 0x20:
-            value -= 1 << shift if code & 0x10 else 0
-            counts.append(value + (counts[-2] if len(counts) > 2 else 0))
-            value = shift = 0
-    return counts
+from object_detection.labelled.dataset import Bitmap, Box
 
 
 def _from_runs(shape: dict[str, Any], size: Sequence[int], drawn_at: Sequence[float]) -> Array:
     height, width = map(int, shape["size"])
     if (width, height) not in (tuple(size), tuple(drawn_at)):
         raise ValueError(f"its size is {shape['size']}, and the image's [{size[1]}, {size[0]}]")
-    counts = shape["counts"]
-    counts = np.array(_unpacked(counts) if isinstance(counts, str) else counts, np.int64)
-    if (
-        counts.ndim != 1
-        or not ((counts >= 0) & (counts <= width * height)).all()
-        or counts.sum() != width * height
-    ):
+    runs, mask = {"size": [height, width], "counts": shape["counts"]}, None
+    # pycocotools reads past the end of wrong counts, and leaves the pixels that they miss unset.
+    if not isinstance(shape["counts"], str):
+        counts = np.array(shape["counts"], np.int64)
+        if counts.ndim == 1 and counts.min() >= 0 and sum(counts.tolist()) == width * height:
+            runs["counts"] = counts.tolist()
+            mask = run_lengths.decode(run_lengths.frPyObjects(runs, height, width))
+    elif re.fullmatch(r"[0-o]*[0-O]", shape["counts"]):
+        mask = run_lengths.decode(runs)
+        if run_lengths.encode(mask)["counts"].decode() != shape["counts"]:
+            mask = None
+    if mask is None:
         raise ValueError("its counts do not add up to the image's pixels")
-    mask = np.repeat(np.arange(len(counts), dtype=np.uint8) % 2, counts).reshape(width, height).T
     return np.asarray(Image.fromarray(mask).resize((size[0], size[1]), Image.Resampling.NEAREST))
 
 
-def _from_polygons(shape: list[Any], size: Sequence[int], drawn_at: Sequence[float]) -> Array:
-    polygons = []
-    for one in shape:
-        points = np.array(one, float).reshape(-1, 2) / drawn_at
-        if not np.isfinite(points).all():
-            raise ValueError("a point is not a finite number")
-        if len(points) >= 3:
-            polygons.append((points.clip(-1, 2) * size).ravel().tolist())
-    if not polygons:
-        return np.zeros((size[1], size[0]), np.uint8)
-    merged = run_lengths.merge(run_lengths.frPyObjects(polygons, size[1], size[0]))
-    return np.asarray(run_lengths.decode(merged), np.uint8)
+def _from_polygon(outline: Any, size: Sequence[int], drawn_at: Sequence[float]) -> Array:
+    points = np.array(outline, float).reshape(-1, 2) / drawn_at
+    if not np.isfinite(points).all():
+        raise ValueError("a point is not a finite number")
+    polygon = (points.clip(-1, 2) * size).ravel().tolist()
+    mask = run_lengths.decode(run_lengths.frPyObjects([polygon], size[1], size[0]))[..., 0]
+    if not mask.any():  # A sliver covers no pixel's centre.
+        mask = Image.fromarray(mask).copy()
+        ImageDraw.Draw(mask).polygon(polygon, 1)
+    return np.asarray(mask, np.uint8)
+
+
+def _from_bitmap(bitmap: Bitmap, size: Sequence[int], drawn_at: Sequence[float]) -> Array:
+    region = np.divide(bitmap.corners, np.tile(drawn_at, 2)) if bitmap.corners else (0, 0, 1, 1)
+    left, top, right, bottom = np.round(np.tile(size, 2) * region).astype(int).tolist()
+    inside = photos.open_image(bitmap.data, "its bitmap").convert("L").point([0] + [1] * 255)
+    mask, sides = Image.new("L", (size[0], size[1])), (max(right - left, 1), max(bottom - top, 1))
+    mask.paste(inside.resize(sides, Image.Resampling.NEAREST), (left, top))
+    return np.asarray(mask)
 
 
 def decode(box: Box, size: Sequence[int], drawn_at: Sequence[float]) -> Array:
     """Returns the mask for an image's width and height. It was drawn on one of size `drawn_at`."""
     try:
-        read = _from_polygons if isinstance(box.segmentation, list) else _from_runs
-        return read(box.segmentation, size, drawn_at)
-    except (ValueError, TypeError, LookupError, OverflowError) as error:
+        if isinstance(box.segmentation, list):
+            mask = np.zeros((size[1], size[0]), np.uint8)
+            for part in box.segmentation:
+                read = _from_bitmap if isinstance(part, Bitmap) else _from_polygon
+                mask |= read(part, size, drawn_at)
+        else:
+            mask = _from_runs(box.segmentation, size, drawn_at)
+        if not mask.any():
+            raise ValueError("it is empty")
+        return mask
+    except (ValueError, TypeError, LookupError, OverflowError, OSError, InputError) as error:
         raise InputError(
-            f"{box.place}: the segmentation cannot be used ({error}). Export it again."
+            f"{box.place}: the segmentation cannot be used ({error}). Export it again, or"
+            " leave the masks out with --nomasks."
         ) from None

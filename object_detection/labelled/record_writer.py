@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -14,33 +14,38 @@ from object_detection import console, files, tfrecord
 from object_detection.arrays import Array
 from object_detection.config.label_map import LabelMap
 from object_detection.errors import Findings, InputError
-from object_detection.labelled import examples, splits
+from object_detection.labelled import examples, known_photos, splits
 from object_detection.labelled.dataset import clean
 from object_detection.labelled.examples import LabelledImage
+from object_detection.labelled.formats import records as record_format
+from object_detection.labelled.known_photos import RECORD_FILE
 from object_detection.parallel import prefetch
 
 LABEL_MAP = "label_map.pbtxt"
-_RECORD_FILE = re.compile(r"(train|test|holdout)\.record(-\d{5}-of-\d{5})?")
 
 
 @dataclass
 class Records:
-    """This describes what `make_records` wrote."""
+    """What `make_records` wrote."""
 
     folder: str
     label_map: str
-    """This is the path of the label map."""
+    """The path of the label map."""
     classes: dict[int, str]
     masks: bool
     images: dict[str, int] = field(default_factory=dict)
-    """This counts the images of "train", "test" and "holdout", where they have any."""
+    """The number of images in "train", "test" and "holdout", where they have any."""
     boxes: dict[str, int] = field(default_factory=dict)
+    most_boxes: int = 0
+    """The greatest number of boxes in one image."""
+    class_boxes: dict[str, collections.Counter[int]] = field(default_factory=dict, repr=False)
+    """Each part's number of boxes by class id."""
     training_boxes: list[Array] = field(default_factory=list, repr=False)
-    """Each is [N, 7]: the class, the corners as shares, and the image's width and height."""
+    """[N, 7] for each image: the class, the normalized corners, and its width and height."""
 
 
 class RecordWriter:
-    """It encodes images into the record files of one folder."""
+    """Encodes images into the record files of one folder."""
 
     def __init__(
         self, folder: str, labels: LabelMap, masks: bool, shards: int, overwrite: bool
@@ -48,9 +53,11 @@ class RecordWriter:
         self._folder, self._labels, self._masks = folder, labels, masks
         self._shards, self._overwrite = shards, overwrite
         self.remarks: list[tuple[str, str]] = []
+        self.digests: dict[str, str] = {}
+        """Each image file's digest in the records, which differs if it was converted."""
 
     def _files(
-        self, images: Sequence[LabelledImage], names: Sequence[str]
+        self, images: Sequence[LabelledImage], names: Sequence[str | None]
     ) -> dict[str, list[LabelledImage]]:
         """Shuffles each part, so that a subset of it or an unshuffled reader gets a fair mix."""
         result = {}
@@ -65,17 +72,11 @@ class RecordWriter:
 
     def _holds_other_images(self, images: Sequence[LabelledImage]) -> bool:
         """Says from their first records whether the files that are there came from another set."""
-        from object_detection.runtime import tf
-
-        ours = {files.base_name(image.path) for image in images}
-        for name in filter(_RECORD_FILE.fullmatch, files.names(self._folder)):
-            with (
-                files.opened(files.join(self._folder, name)) as file,
-                contextlib.suppress(tfrecord.Damaged, tfrecord.CutOff),
-            ):
-                for data in itertools.islice(tfrecord.read_all(file), 200):
-                    theirs = tf.train.Example.FromString(data).features.feature["image/filename"]
-                    if b"".join(theirs.bytes_list.value).decode(errors="replace") not in ours:
+        ours = {image.pair.name.encode(errors="replace") for image in images}
+        for path in known_photos.record_files(self._folder, ""):
+            with contextlib.suppress(InputError):
+                for _, _, features in itertools.islice(record_format.examples(path), 200):
+                    if ours.isdisjoint(features.get("filename", ())):
                         return True
         return False
 
@@ -95,49 +96,55 @@ class RecordWriter:
 
     @contextlib.contextmanager
     def writing(
-        self, images: Sequence[LabelledImage], names: Sequence[str], findings: Findings
+        self, images: Sequence[LabelledImage], names: Sequence[str | None], findings: Findings
     ) -> Iterator[Records]:
         """Writes under temporary names, which become the real ones if the block raises nothing."""
         parts, map_path = self._files(images, names), files.join(self._folder, LABEL_MAP)
         writes_map = not files.same(map_path, self._labels.path)
         paths = [files.join(self._folder, name) for name in parts]
-        self._check_free([*paths, map_path] if writes_map else paths, images)
+        stale = sorted(set(filter(RECORD_FILE.fullmatch, files.names(self._folder))) - parts.keys())
+        in_the_way = paths + [files.join(self._folder, name) for name in stale]
+        self._check_free([*in_the_way, map_path] if writes_map else in_the_way, images)
         files.make_output_folder(self._folder)
-        for name in sorted(
-            set(filter(_RECORD_FILE.fullmatch, files.names(self._folder))) - parts.keys()
-        ):
-            findings.warn(
-                files.join(self._folder, name),
-                "left from before, and a pattern with * would match it. Remove it.",
-            )
+        for name in files.names(self._folder):  # What a killed command left.
+            if RECORD_FILE.fullmatch(files.partial_file_of(name) or ""):
+                files.remove(files.join(self._folder, name))
         records = Records(self._folder, map_path, self._labels.names, self._masks)
         ids = {clean(name): number for name, number in self._labels.ids.items()}
-        resized, done = examples.were_resized(images), itertools.count(1)
+        done = itertools.count(1)
 
         def encode(image: LabelledImage) -> examples.Encoded | None:
             with findings.collecting():
-                return examples.encode(image, ids, self._masks, resized)
+                return examples.encode(image, ids, self._masks)
             return None
 
         with (
             contextlib.ExitStack() as whole,
-            console.progress("Writing records", len(images)) as show,
+            console.progress("Writing records", sum(map(len, parts.values()))) as show,
         ):
             for path, (name, members) in zip(paths, parts.items(), strict=True):
                 with files.opened(whole.enter_context(files.replacing(path)), "wb") as file:
-                    for encoded in prefetch(encode, members):
+                    for image, encoded in zip(members, prefetch(encode, members), strict=True):
                         show(next(done))
                         if encoded:
+                            self.digests[image.identity.digest] = encoded.digest
                             file.write(tfrecord.frame(encoded.data))
                             self._count(records, name.partition(".")[0], encoded)
             yield records
             if writes_map:
                 files.write_atomically(map_path, self._labels.text.encode())
+            if stale:  # Their photos may now be trained on.
+                target = files.set_aside(self._folder, stale)
+                console.log.info(f"Moved the earlier {console.listed(stale, 3)} to {target}.")
 
     def _count(self, records: Records, part: str, encoded: examples.Encoded) -> None:
         self.remarks += encoded.remarks
         records.images[part] = records.images.get(part, 0) + 1
         records.boxes[part] = records.boxes.get(part, 0) + len(encoded.classes)
+        records.most_boxes = max(records.most_boxes, len(encoded.classes))
+        records.class_boxes.setdefault(part, collections.Counter()).update(encoded.classes)
         if part == splits.TRAIN:
             sizes = np.tile(encoded.size, (len(encoded.classes), 1))
-            records.training_boxes.append(np.column_stack([encoded.classes, encoded.shares, sizes]))
+            records.training_boxes.append(
+                np.column_stack([encoded.classes, encoded.corners, sizes])
+            )

@@ -1,105 +1,153 @@
-"""Which record file each image goes to: by the set's own split, or by one that is drawn."""
+"""The split that a set's authors made, from the names of folders and files and from lists."""
 
 from __future__ import annotations
 
+import functools
 import os
-import random
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from object_detection import files
 from object_detection.config import document
-from object_detection.labelled import folder
 from object_detection.labelled.dataset import Annotation, Split
+from object_detection.labelled.folder import SetFolder, shared_start, stem
 
 TRAIN, TEST, HOLDOUT = "train", "test", "holdout"
 _WORDS = {
-    **dict.fromkeys(("train", "training", "trainval", "trainset"), Split.TRAIN),
-    **dict.fromkeys(
-        ("val", "valid", "validation", "validate", "eval", "evaluation"), Split.VALIDATION
-    ),
-    **dict.fromkeys(("test", "testing", "testset"), Split.TEST),
+    word: split
+    for split, words in {
+        Split.TRAIN: "train training trainval trainset trainingset",
+        Split.VALIDATION: "val valid validation validate eval evaluation dev devel valset devset",
+        Split.TEST: "test testing testset tests",
+        Split.HOLDOUT: "holdout heldout",
+    }.items()
+    for word in words.split()
 }
+_FILLERS = re.compile(
+    r"(image|img|photo|picture|pic|label|annotation|ann|instance|set|dataset|file|list|record)s?"
+    r"|data|split|autosplit|bbox|my|of|txt|csv|tsv|json|xml|tfrecords?"
+)
+
+
+@functools.lru_cache(4096)
+def _words(name: str) -> tuple[Split | None, tuple[str, ...]]:
+    """Returns the part that a name mentions, and its other words that say something."""
+    name = re.sub(r"(?i)(h[oe]ld)[ _-]?out", "holdout", name)
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    found = {_WORDS[word] for word in words if word in _WORDS}
+    found = {Split.TEST} if {"test", "dev"} <= set(words) else found
+    rest = tuple(word for word in words if word not in _WORDS and not _FILLERS.fullmatch(word))
+    return found.pop() if len(found) == 1 else None, rest
 
 
 def named(name: str) -> Split | None:
-    """Returns the part that a name such as val2017 or train_labels.csv stands for."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    found = {_WORDS[word.lower()] for word in words if word.lower() in _WORDS}
-    return found.pop() if len(found) == 1 else None
+    """Returns the part that a name such as val2017 or train_labels.csv mentions."""
+    return _words(name)[0]
 
 
-def _below(path: str, top: str) -> list[str]:
-    return re.split(r"[/\\]", path[len(top) :]) if path.startswith(top) else [files.base_name(path)]
-
-
-def of_annotation(annotation: Annotation, image: str, top: str) -> Split | None:
-    """Goes by the annotation, by its file's name unless that is the image's, and by folders."""
-    *source_folders, source = _below(annotation.source, top)
-    is_for_one_image = (
-        os.path.splitext(annotation.source)[0] in annotation.file_names or annotation.in_shares
-    )
-    names = [] if is_for_one_image or annotation.source == image else [source]
-    names += [*reversed(_below(image, top)[:-1]), *reversed(source_folders)]
-    return annotation.split or next(filter(None, map(named, names)), None)
+def words_for(split: Split | None) -> list[str]:
+    return [word for word, one in _WORDS.items() if one is split]
 
 
 def is_list(path: str) -> bool:
-    start, extension = os.path.splitext(files.base_name(path).lower())
-    return extension == ".txt" and start in _WORDS
+    split, rest = _words(files.base_name(path))
+    return (
+        path.lower().endswith(".txt")
+        and bool(split)
+        and not rest
+        and not re.search(r"\d", files.base_name(path))
+    )
 
 
-def _listed(paths: Sequence[str]) -> dict[str, Split]:
-    """Reads Pascal VOC's ImageSets and Darknet's lists. trainval yields to train and val."""
-    lists = [path for path in paths if is_list(path)]
-    lists = [path for path in lists if files.base_name(files.parent(path)) == "Main"] or lists
-    found: dict[str, Split] = {}
-    for path in sorted(
-        lists, key=lambda path: ("trainval" not in path, "train" in files.base_name(path))
-    ):
-        split = _WORDS[os.path.splitext(files.base_name(path).lower())[0]]
-        found |= {folder.stem(line): split for line in document.read_text(path, 10**8).splitlines()}
+def _own_name(annotation: Annotation) -> list[str]:
+    """Returns the name of the labels' file, unless that is only the image's name."""
+    own = {stem(annotation.source), stem(os.path.splitext(annotation.source)[0])}
+    return [] if stem(annotation.file_names[0]) in own else [files.base_name(annotation.source)]
+
+
+def of_labels(annotation: Annotation) -> Split | None:
+    """Returns the part that an annotation, its file's name or the two folders above it mention."""
+    names = _own_name(annotation) + re.split(r"[/\\]", annotation.source)[-2:-4:-1]
+    return annotation.split or next(filter(None, map(named, names)), None)
+
+
+def _listed(folder: SetFolder, named_lists: Mapping[str, Split]) -> dict[str, set[Split | None]]:
+    """Reads Pascal VOC's ImageSets and the lists of Darknet and Ultralytics."""
+    paths = [path for path in folder.paths if is_list(path) and not folder.named]
+    paths = [path for path in paths if files.base_name(files.parent(path)) == "Main"] or paths
+    lists = named_lists or {path: one for path in paths if (one := named(files.base_name(path)))}
+    found: dict[str, set[Split | None]] = {}
+    for path in sorted(lists, key=lambda path: "trainval" in files.base_name(path)):
+        for line in filter(str.strip, document.read_text(path, 10**8).splitlines()):
+            images = folder.images.nearest(line, path, words_for(lists[path]))
+            # trainval is train and val together, so it yields to those.
+            if len(images) == 1 and not (
+                "trainval" in files.base_name(path) and images[0] in found
+            ):
+                found.setdefault(images[0], set()).add(lists[path])
+    return found
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W\d_]", "", os.path.splitext(name)[0].casefold()).removesuffix("s")
+
+
+def _meanings(folders: set[str], labels: set[str], classes: Collection[str]) -> dict[str, int]:
+    """Returns how surely each name stands for a part. A class's folder "test tube" does not."""
+    class_names, found = set(map(_letters, classes)), {}
+    has_training = Split.TRAIN in map(named, folders | labels)
+    for name in filter(named, folders | labels):
+        is_plain, is_class = not _words(name)[1], _letters(name) in class_names
+        if is_plain and (has_training or not is_class):
+            found[name] = 1 if is_class else 3
+        elif not is_class and (has_training or name in labels):
+            found[name] = 2
     return found
 
 
 def own_split(
-    pairs: Sequence[tuple[str, Annotation]], top: str, paths: Sequence[str]
-) -> list[Split | None]:
-    """Returns the part of each image and annotation, as the set's authors have it."""
-    inside = sorted(p for image, one in pairs for p in (image, one.source) if p.startswith(top))
+    images: Sequence[tuple[str, Sequence[Annotation]]],
+    folder: SetFolder,
+    named_lists: Mapping[str, Split],
+) -> list[set[Split]]:
+    """Returns the parts that the set puts each image in, given its path and its annotations."""
+    top = folder.top
+    inside = [
+        p for image, several in images for p in (image, several[0].source) if p.startswith(top)
+    ]
     if inside:  # A folder that holds everything names no part.
-        shared = inside[0][: folder.shared_start(inside[0], inside[-1])]
+        shared = min(inside)[: shared_start(min(inside), max(inside))]
         top = max(top, re.sub(r"[^/\\]*$", "", shared), key=len)
-    stems = [folder.stem(image) for image, _ in pairs]
-    listed = _listed(paths) if len(set(stems)) == len(stems) else {}
+
+    def above(path: str) -> list[str]:
+        return re.split(r"[/\\]", path[len(top) :])[-2::-1] if path.startswith(top) else []
+
+    annotations = [one for _, several in images for one in several]
+    paths = {one.source for one in annotations} | {image for image, _ in images}
+    meanings = _meanings(
+        {name for path in paths for name in above(path)},
+        {name for one in annotations for name in _own_name(one)},
+        {box.name for one in annotations for box in one.boxes},
+    )
+
+    def part(image: str, annotation: Annotation) -> Split | None:
+        names = _own_name(annotation) + above(image) + above(annotation.source)
+        names = [name for name in names if name in meanings]
+        if names and names[0] in _own_name(annotation):
+            names = names[:1]
+        return annotation.split or named(max(names, key=meanings.__getitem__, default=""))
+
+    listed = _listed(folder, named_lists)
     return [
-        listed.get(stem) or of_annotation(annotation, image, top)
-        for stem, (image, annotation) in zip(stems, pairs, strict=True)
+        set(filter(None, listed.get(image) or (part(image, one) for one in several)))
+        for image, several in images
     ]
 
 
-def record_names(parts: Sequence[Split | None]) -> list[str] | None:
+def record_names(parts: Sequence[set[Split]]) -> list[str] | None:
     """Returns each image's record file, or None if the parts are no split to train and test on."""
-    if not {Split.TRAIN, None}.intersection(parts) or {Split.TRAIN, None}.issuperset(parts):
+    held = [min(one - {Split.TRAIN}, key=list(Split).index, default=None) for one in parts]
+    if all(held) or not any(held):
         return None
-    names = {Split.VALIDATION: TEST, Split.TEST: HOLDOUT if Split.VALIDATION in parts else TEST}
-    return [names.get(part, TRAIN) if part else TRAIN for part in parts]
-
-
-def draw(groups: Sequence[int], test_fraction: float, seed: int) -> list[str]:
-    """Splits at random. Images with the same number in `groups` stay together."""
-    members: dict[int, list[int]] = {}
-    for index, group in enumerate(groups):
-        members.setdefault(group, []).append(index)
-    shuffled = list(members.values())
-    random.Random(seed).shuffle(shuffled)
-    wanted, held = round(len(groups) * test_fraction), list[int]()
-    if 0 < test_fraction < 1:
-        wanted = min(max(wanted, 1), len(groups) - 1)
-    for indices in shuffled:
-        if abs(len(held) + len(indices) - wanted) < abs(len(held) - wanted):
-            held += indices
-    if wanted and not held:
-        held = min(shuffled, key=len)
-    is_held = set(held)
-    return [TEST if index in is_held else TRAIN for index in range(len(groups))]
+    first = min(filter(None, held), key=list(Split).index)
+    return [TRAIN if part is None else TEST if part is first else HOLDOUT for part in held]

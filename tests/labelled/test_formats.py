@@ -5,81 +5,28 @@ import io
 import json
 import os
 import shutil
+import struct
 import zipfile
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from object_detection import archives, tfrecord
+from object_detection import archives
 from object_detection.config import label_map
-from object_detection.inputs import decoder
-from object_detection.labelled import copies, splits
+from object_detection.labelled import identity, new_split
 from tests import support
+from tests.labelled.sets import BOX, TABLE, convert, make, picture, voc, voc_set, written
 from tests.support import SHARED, cli
 
 CASES = SHARED / "cases/labelled"
-BOX = [0.1, 0.2, 0.6, 0.8]
-"""In a picture of 100 x 50, this is from 10, 10 to 60, 40."""
 
 
-def picture(seed, size=(100, 50)):
-    return Image.fromarray(
-        np.random.default_rng(seed).integers(0, 255, (5, 8, 3), np.uint8)
-    ).resize(size)
-
-
-def make(folder, contents):
-    """Writes a set. A number stands for a picture, and a list or dict for JSON."""
-    for name, content in contents.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, int):
-            picture(content).save(path)
-        else:
-            text = json.dumps(content) if isinstance(content, list | dict) else content
-            path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return folder
-
-
-def written(folder):
-    """Returns each image's record file, its boxes and its pixels, by its name without extension."""
-    labels, found = label_map.load(str(folder / "label_map.pbtxt")), {}
-    for path in folder.glob("*.record"):
-        for data in tfrecord.read_all(io.BytesIO(path.read_bytes())):
-            example = decoder.parse(data, "", labels).decode(False)
-            pairs = zip(
-                example.objects.classes,
-                example.objects.boxes[:, [1, 0, 3, 2]].tolist(),
-                strict=True,
-            )
-            name = os.path.splitext(example.place[2:-1])[0]
-            assert name not in found
-            found[name] = (path.stem, [[labels.names[n], *box] for n, box in pairs], example.image)
-    return found
-
-
-def convert(source, *flags, code=0):
-    output = source.parent / f"out-{len(list(source.parent.iterdir()))}"
-    log = cli("make-records", source, "--output_dir", output, *flags, code=code).err
-    return (log if code else written(output)), log
-
-
-def voc(size=(100, 50), box=(10, 10, 60, 40)):
-    corners = "".join(
-        f"<{k}>{v}</{k}>" for k, v in zip(("xmin", "ymin", "xmax", "ymax"), box, strict=True)
-    )
-    return (
-        f"<annotation><size><width>{size[0]}</width><height>{size[1]}</height></size>"
-        f"<object><name>no</name><bndbox>{corners}</bndbox></object></annotation>"
-    )
-
-
-def coco(name):
+def coco(name, **fields):
     return {
         "images": [{"id": 0, "file_name": name}],
         "categories": [{"id": 0, "name": "no"}, {"id": 1, "name": "no"}],
-        "annotations": [{"image_id": 0, "category_id": 1, "bbox": [10, 10, 50, 30]}],
+        "annotations": [{"image_id": 0, "category_id": 1, "bbox": [10, 10, 50, 30], **fields}],
     }
 
 
@@ -167,6 +114,104 @@ SETS = {
             image="/data/local-files/?d=my%20set/a.jpg",
         )
     },
+    "createml": {
+        "a.json": [
+            {
+                "image": "old.jpg",
+                "annotations": [
+                    {"label": "no", "coordinates": {"x": 35, "y": 25, "width": 50, "height": 30}}
+                ],
+            }
+        ]
+    },
+    "via 1": {
+        "v.json": {
+            "a.jpg9": {
+                "filename": "a.jpg",
+                "regions": {
+                    "0": {
+                        "shape_attributes": {
+                            "name": "rect",
+                            "x": 10,
+                            "y": 10,
+                            "width": 50,
+                            "height": 30,
+                        },
+                        "region_attributes": {"Kind": "no"},
+                    }
+                },
+            }
+        }
+    },
+    "via project": {
+        "v.json": {
+            "_via_settings": {},
+            "_via_img_metadata": {
+                "a": {
+                    "filename": "a.jpg",
+                    "regions": [
+                        {
+                            "shape_attributes": {
+                                "name": "ellipse",
+                                "cx": 35,
+                                "cy": 25,
+                                "rx": 25,
+                                "ry": 15,
+                            },
+                            "region_attributes": {"type": {"no": True}, "quality": "good"},
+                        }
+                    ],
+                }
+            },
+        }
+    },
+    "kitti": {
+        "labels/a.txt": f"no 0 0 -1.5 10 10 60 40{' 0' * 7}\nDontCare -1 -1 -10 1 1 5 5{' -1' * 7}"
+    },
+    "open images": {
+        "boxes.csv": "ImageID,Source,LabelName,XMin,XMax,YMin,YMax\na,x,/m/01,.1,.6,.2,.8\n"
+        "b,x,/m/02,0,1,0,1",
+        "class-descriptions.csv": "/m/01,no\n/m/02,yes",
+    },
+    "model maker": {"l.csv": "UNASSIGNED,bucket/a.jpg,no,0.1,0.2,,,0.6,0.8,,"},
+    "model maker, four corners": {"l.csv": "a.jpg,no,0.1,0.2,0.6,0.2,0.6,0.8,0.1,0.8"},
+    "retinanet": {"l.csv": "My boxes\n/data/a.jpg;10;10;60;40;no", "classes.csv": "no,0"},
+    "keras": {"train.txt": "C:\\my pics\\a.jpg 10,10,60,40,1", "voc_classes.txt": "yes\nno"},
+    "edge impulse": {
+        "info.labels": {
+            "files": [
+                {
+                    "path": "a.jpg",
+                    "boundingBoxes": [{"label": "no", "x": 10, "y": 10, "width": 50, "height": 30}],
+                }
+            ]
+        }
+    },
+    "blank class line": {"a.txt": "2 .35 .5 .5 .6", "classes.txt": "yes\n\nno\nmaybe\n"},
+    "double-spaced classes": {"a.txt": "2 .35 .5 .5 .6", "classes.txt": "a\r\r\nb\r\r\nno\r\r\n"},
+    "row written twice": {"a.txt": "0 .35 .5 .5 .6\n" * 2, "classes.txt": "no"},
+    "score and track": {"a.txt": "0 .35 .5 .5 .6 .9 7", "classes.txt": "no"},
+    "unnamed keypoints": {"a.txt": "0 .35 .5 .5 .6 .2 .3 1 0 0 0", "classes.txt": "no"},
+    "cvat's coco": {"c.json": coco("a.jpg", bbox=[20, 0, 30, 50], attributes={"rotation": 90})},
+    "cvat's voc": {
+        "a.xml": voc(box=(20, 0, 50, 50)).replace(
+            "</bndbox>",
+            "</bndbox><attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>",
+        )
+    },
+    "box as outline": {"c.json": coco("a.jpg", segmentation=[[10, 10, 60, 40]])},
+    "labelme mask": {
+        "a.json": labelme(
+            {
+                "shape_type": "mask",
+                "points": [[10, 10], [59, 39]],
+                "mask": base64.b64encode(
+                    support.encoded(Image.new("1", (50, 30), 1), "PNG")
+                ).decode(),
+            },
+            {"label": "_background_", "points": [[0, 0], [5, 5], [0, 5]]},
+        )
+    },
     "studio min": {
         "p.json": [
             {
@@ -180,6 +225,7 @@ STRAYS = {
     "README.txt": "Exported on 3 May",
     "Thumbs.db": b"\xd0\xcf",
     "notes.json": {"categories": []},
+    "notes.yml": "author: Jos\xe9".encode("cp1252"),
     "pom.xml": "<project/>",
     "results.csv": "epoch,loss\n1,2",
     "__MACOSX/._a.xml": b"\0\5",
@@ -209,6 +255,18 @@ def test_labelme_gives_its_own_copy_of_a_missing_image(tmp_path):
         ({"a.xml": ""}, "a.xml: not well-formed"),
         ({"a.json": '{"shapes": [{"label": "a", "points": 3}]}'}, "a.json, shape 1"),
         ({"c.xml": "<annotations><track/></annotations>"}, "CVAT for images"),
+        ({"a.jpg.json": {"objects": [{"classTitle": "a"}]}}, "Supervisely labels are not read"),
+        ({"a.txt": "gsd:0.1\n1 1 9 1 9 9 1 9 plane 0"}, "DOTA labels are not read"),
+        ({"p.json": studio({"rle": [1], "brushlabels": ["a"]})}, '"Brush labels to COCO"'),
+        ({"a.txt": "0 .3 .5 .5 .6 1.57"}, "may be an angle"),
+        ({"a.txt": "".join(f"0 .5 .5 .2 .2 .9 .{n}\n" for n in (1, 2, 3))}, "`task: segment`"),
+        ({"a.txt": "0 .3 .5 .5 .6", "a.yaml": "names: [a]", "b.yaml": "names: [b]"}, "b.yaml and"),
+        ({"a.txt": "0 .5 .5 .5 .6", "classes.txt": "no", "a.xml": voc()}, "different boxes"),
+        ({"a.xml": voc((50, 100), (10, 10, 40, 90))}, "turned after labelling"),
+        ({"a.txt": "0 0 0 0 0"}, "a.txt: no box in the set has an area"),
+        ({"l.csv": "a.jpg,n/a,1,9,9,no\na.jpg,1,1,9,9,no"}, 'l.csv:1: xmin is "n/a"'),
+        ({"x/l.csv": "a.jpg,1,1,9,9,no", "y/l.csv": ""}, "l.csv: it is empty, or not RetinaNet"),
+        ({"a.xml": voc(), "b.jpg": 1, "b.txt": "0 35 25 50 30"}, "b.txt:1: this is no YOLO row"),
         ({"notes.txt": "hello"}, "there are no labels"),
         ({"labels.csv": ""}, "labels.csv. The formats are"),
         ({"a.txt": "0 .3 .5 .5 .6", "data.yaml": "names:\n  0:"}, "class 0 has an empty name"),
@@ -223,6 +281,8 @@ def test_a_wrong_file_is_named(tmp_path, contents, cause):
     [
         ([[10, 10, float("nan"), 10, 60, 40]], "not a finite number"),
         ({"size": [50, 100], "counts": "5:"}, "do not add up"),
+        ({"size": [50, 100], "counts": "5o"}, "do not add up"),
+        ({"size": [50, 100], "counts": [5000]}, "it is empty"),
         ({"size": [50, 100], "counts": [6000, -1000]}, "do not add up"),
     ],
 )
@@ -232,21 +292,19 @@ def test_masks_are_checked_before_pycocotools_sees_them(tmp_path, segmentation, 
     assert cause in convert(make(tmp_path / "set", {"a.jpg": 0, "c.json": content}), code=2)[0]
 
 
-def voc_set(*names):
-    return {
-        k: v
-        for n, name in enumerate(names)
-        for k, v in ((f"{name}.jpg", n), (f"{name}.xml", voc()))
-    }
-
-
-TABLE = "filename,class,xmin,ymin,xmax,ymax\n"
-
-
 @pytest.mark.parametrize(
     ("contents", "expected"),
     [
         (voc_set("my test/train/a", "my test/Test/b", "my test/extra/c"), "train test train"),
+        (voc_set("train/a", "dev/b", "held-out/c"), "train test holdout"),
+        (voc_set("cats_train/a", "cats_test/b"), "train test"),
+        (voc_set("train/test tube/a", "val/test tube/b"), "train test"),
+        (voc_set("a", "b") | {"train.txt": "a.jpg\nb.jpg", "test.txt": "b.jpg"}, "train test"),
+        (
+            {"images/a.jpg": 0, "images/b.jpg": 1, "d.yaml": "names: [a]\ntrain: x.txt\nval: y.txt"}
+            | {"labels/a.txt": "0 .5 .5 .1 .1", "x.txt": "./images/b.jpg", "y.txt": "images/a.jpg"},
+            "test train",
+        ),
         (voc_set("train2017/a", "val2017/b", "test/c"), "train test holdout"),
         (
             voc_set("a", "b", "c")
@@ -283,11 +341,25 @@ def test_the_sets_own_split_is_kept_unless_a_fraction_is_written(tmp_path, conte
     assert {part for part, *_ in convert(source, "--test_fraction=0")[0].values()} == {"train"}
 
 
-@pytest.mark.parametrize("other", ["Red cell", "red_cell", "red cell.", "\uff52ed cell"])
-def test_classes_that_are_spelt_nearly_alike_get_a_warning(tmp_path, other):
-    rows = f"filename,class,xmin,ymin,xmax,ymax\na.jpg,red cell,1,1,9,9\na.jpg,{other},1,1,9,9"
-    _, log = convert(make(tmp_path / "set", {"a.jpg": 0, "labels.csv": rows}))
-    assert "are two classes" in log
+@pytest.mark.parametrize(
+    ("usual", "other", "is_one_class"),
+    [
+        *(
+            ("red cell", one, True)
+            for one in ("Red cell", "red_cell", "red cell.", "\uff52ed-cell")
+        ),
+        ("t-shirt", "T-shirt", True),
+        ("k", "K", False),
+        ("white k", "white K", False),
+        ("1.5", "15", False),
+        ("c", "c-", False),
+    ],
+)
+def test_a_class_typed_two_ways_is_one_class(tmp_path, usual, other, is_one_class):
+    rows = "".join(f"a.jpg,{name},{n},1,9,9\n" for n, name in enumerate((other, usual, usual)))
+    found, log = convert(make(tmp_path / "set", {"a.jpg": 0, "labels.csv": TABLE + rows}))
+    assert [box[0] for box in found["a"][1]] == [usual if is_one_class else other, usual, usual]
+    assert ("is taken for the class" in log) == is_one_class
 
 
 def test_photos_of_trains_are_no_split(tmp_path):
@@ -317,10 +389,13 @@ def test_copies_are_found_among_many_and_stay_together(seed):
     ]
     names = [f"{n}.jpg" for n in range(500)]
     names[398:400] = ["x_jpg.rf.1.jpg", "x_jpg.rf.2.jpg"]
-    groups = copies.groups(names, list(map(copies.thumbnail, originals + again)))
+    files = [support.encoded(one, "BMP") for one in originals + again]
+    known = [identity.identify(data, "", read=lambda data=data: data) for data in files]
+    groups = identity.groups(names, known)
     assert groups == [*range(399), 398, *range(100)]
-    parts = splits.draw(groups, 0.2, seed)
-    assert parts.count("test") == 100 and not copies.shared(groups, parts, "train")
+    assert identity.matches(known[300:], known[:300]) == [None] * 100 + [*range(100)]
+    parts = new_split.draw(groups, [{"a"}] * 500, [None] * 500, 0.2, seed)
+    assert parts.count("test") == 100 and parts == [parts[group] for group in groups]
 
 
 @pytest.mark.parametrize("claimed", [(200, 100), (50, 20)])
@@ -335,10 +410,20 @@ def test_a_set_that_was_resized_after_labelling_is_scaled(tmp_path, claimed):
 GREY = np.tile(np.linspace(20, 250, 100), (50, 1))
 
 
-def deep_colour_png(values):
+MISTYPED_EXIF = b"Exif\0\0II*\0" + struct.pack(
+    "<IH" + "HHII" * 2 + "I", 8, 2, 274, 3, 1, 6, 282, 2, 2, 55, 0
+)
+"""Orientation 6, and a resolution that is text."""
+
+
+def on_its_side(kind, **options):
+    return support.encoded(Image.fromarray(np.rot90(GREY).astype(np.uint8)), kind, **options)
+
+
+def deep_colour_png(values, alpha=(), colours=3):
     from object_detection.runtime import tf
 
-    return tf.image.encode_png(np.stack([values] * 3, axis=2).astype(np.uint16)).numpy()
+    return tf.image.encode_png(np.dstack([*[values] * colours, *alpha]).astype(np.uint16)).numpy()
 
 
 @pytest.mark.parametrize(
@@ -347,6 +432,12 @@ def deep_colour_png(values):
         ("a.png", lambda: support.encoded(Image.fromarray((GREY * 16).astype(np.uint16)), "PNG")),
         ("a.png", lambda: deep_colour_png(GREY * 16)),
         ("a.png", lambda: deep_colour_png(GREY * 257)),
+        ("a.png", lambda: deep_colour_png(GREY * 16, [0 * GREY + 65535])),
+        ("a.png", lambda: deep_colour_png(GREY * 16, [0 * GREY + 65535], colours=1)),
+        ("a.ppm", lambda: b"P6 100 50 65535 " + np.dstack([GREY * 16] * 3).astype(">u2").tobytes()),
+        ("a.png", lambda: support.encoded(Image.fromarray(GREY.astype(np.uint8)), "PNG")[:-12]),
+        ("a.tif", lambda: on_its_side("TIFF", tiffinfo={274: 6})),
+        ("a.jpg", lambda: on_its_side("JPEG", exif=MISTYPED_EXIF, quality=100)),
         ("a.tif", lambda: support.encoded(Image.fromarray(np.float32(GREY / 255)), "TIFF")),
         (
             "a.png",
@@ -363,6 +454,7 @@ def deep_colour_png(values):
 def test_odd_pixels_look_as_in_a_viewer(tmp_path, name, content):
     found, _ = convert(make(tmp_path / "set", {name: content(), "a.xml": voc()}))
     assert np.abs(found["a"][2][..., 1] - GREY).max() < 4
+    assert found["a"][1] == [["no", *map(pytest.approx, BOX)]]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="makes symbolic links")

@@ -7,6 +7,16 @@ from typing import Any
 from object_detection.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet, clean
+from object_detection.labelled.folder import LabelFile, SetFolder
+
+NAME = "COCO JSON"
+
+
+def recognizes(file: LabelFile) -> bool:
+    if file.extension != ".json" or file.is_named:
+        return file.extension == ".json"
+    has_keys = b'"images"' in file.json and (b'"categories"' in file.json or b'"bbox"' in file.json)
+    return (has_keys or file.name.endswith("coco.json")) and "person_keypoints" not in file.name
 
 
 def _entries(path: str, content: Any, name: str, *keys: str) -> list[dict[str, Any]]:
@@ -40,13 +50,24 @@ def _box(entry: dict[str, Any], names: dict[str, str], place: str) -> Box:
     if not isinstance(entry.get("bbox"), list) or len(entry["bbox"]) != 4:
         raise InputError(f"{place}: bbox is not four numbers. Write [x, y, width, height].")
     x, y, width, height = (dataset.number(value, "bbox", place) for value in entry["bbox"])
+    corners: tuple[float, ...] = (x, y, x + width, y + height)
+    shape, crowd = entry.get("segmentation"), entry.get("iscrowd")
+    if isinstance(shape, list):  # Scripts write a box's four numbers here, which is no outline.
+        outlines = shape if all(isinstance(one, list) for one in shape) else [shape]
+        shape = [one for one in outlines if len(one) >= 6]
+    if isinstance(cvat := entry.get("attributes"), dict):
+        if not shape:  # CVAT writes a box as it was before it was turned.
+            degrees = dataset.number(cvat.get("rotation") or 0, "rotation", place)
+            corners = dataset.around_turned(corners, degrees)
+        elif isinstance(shape, dict) and "occluded" in cvat:  # Its iscrowd means "run lengths".
+            crowd = cvat.get("is_crowd")
     return Box(
         place,
         names[_key(entry["category_id"])],
-        (x, y, x + width, y + height),
-        crowd=_key(entry.get("iscrowd")).lower() in ("1", "true"),
+        corners,
+        crowd=_key(crowd).lower() in ("1", "true"),
         area=dataset.number(entry.get("area") or 0, "area", place),
-        segmentation=entry.get("segmentation") or None,
+        segmentation=shape or None,
     )
 
 
@@ -83,7 +104,7 @@ def _read_file(path: str, findings: Findings) -> tuple[list[Annotation], list[tu
     return [one for key, one in images.items() if key not in spoilt], list(names.items())
 
 
-def read(paths: list[str], findings: Findings) -> LabelledSet:
+def read(paths: list[str], folder: SetFolder, findings: Findings) -> LabelledSet:
     found, classes = LabelledSet(), dict[tuple[str, str], None]()
     for path in paths:
         with findings.collecting():
@@ -92,8 +113,13 @@ def read(paths: list[str], findings: Findings) -> LabelledSet:
             classes |= dict.fromkeys(pairs)
     keys, names = [key for key, _ in classes], list(dict.fromkeys(name for _, name in classes))
     is_one_to_one = len(set(keys)) == len(names) == len(classes)
-    keeps_ids = is_one_to_one and all(key.isdecimal() and 0 < int(key) < 2**31 for key in keys)
-    found.ids = dict(
-        zip(names, map(int, keys) if keeps_ids else range(1, len(names) + 1), strict=True)
-    )
+    if is_one_to_one and all(key.isdecimal() and int(key) < 2**31 - 1 for key in keys):
+        shift = int(0 in map(int, keys))
+        found.ids = {name: int(key) + shift for name, key in zip(names, keys, strict=True)}
+        change = "start at 0, which is the background's id here, so each is raised by 1" * shift
+    else:
+        found.ids = {name: number for number, name in enumerate(names, 1)}
+        change = "are not one whole number for each class, so the classes are numbered anew"
+    if change and not folder.label_map:
+        findings.warn(paths[0], f"the category ids {change}. The label map has the new ids.")
     return found

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import itertools
-import re
-from collections.abc import Iterable, Iterator
 
-from object_detection.config import document
 from object_detection.errors import Findings, InputError
 from object_detection.labelled import dataset, splits
 from object_detection.labelled.dataset import CORNERS, Annotation, Box, LabelledSet
+from object_detection.labelled.folder import LabelFile, SetFolder
+from object_detection.labelled.formats import table
 
-MAX_BYTES = 500_000_000
-_TITLE_ROWS = 20
+NAME = "CSV"
 # Each column's names, without spaces and punctuation, likeliest first.
 _COLUMNS = {
     "filename": (
@@ -42,23 +38,6 @@ _LAYOUTS = (
     ("xmin", "ymin", "box width", "box height"),
     ("centre x", "centre y", "box width", "box height"),
 )
-Rows = Iterator[tuple[int, list[str]]]
-
-
-def _rows(path: str, text: str, delimiter: str) -> Rows:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
-    try:
-        for row in reader:
-            if any(map(str.strip, row)):
-                yield reader.line_num, row
-    except csv.Error as error:
-        raise InputError(
-            f"{path}:{reader.line_num}: {error}. Look for a quote that is not closed."
-        ) from None
-
-
-def _plain(row: list[str]) -> list[str]:
-    return [re.sub(r"[\W_]", "", cell).lower() for cell in row]
 
 
 def _columns(header: list[str]) -> dict[str, str]:
@@ -81,22 +60,22 @@ def _lacking(header: list[str]) -> list[str]:
     )
 
 
-def has_box_columns(start: str) -> bool:
-    """Says from a file's first lines whether it is a table of boxes."""
-    rows = (re.split(r"[,;\t|]", line) for line in start.splitlines()[:_TITLE_ROWS])
-    return any(len(_lacking(_plain(row))) <= 2 for row in rows)
+def recognizes(file: LabelFile) -> bool:
+    if file.is_named or (file.has_image and file.extension == ".txt"):
+        return file.is_named and file.extension in table.EXTENSIONS
+    return any(len(_lacking(table.plain(row))) <= 2 for row in table.first_rows(file))
 
 
-def _below_header(path: str, text: str) -> tuple[list[str], Rows]:
+def _below_header(path: str, text: str) -> tuple[list[str], table.Rows]:
     lacking = _lacking([])
-    for delimiter in ",;\t|":
-        rows = _rows(path, text, delimiter)
-        for line, row in itertools.islice(rows, _TITLE_ROWS):
-            header = _plain(row)
+    for delimiter in table.DELIMITERS:
+        rows = table.rows(path, text, delimiter)
+        for place, row in itertools.islice(rows, table.TITLE_ROWS):
+            header = table.plain(row)
             if absent := _lacking(header):
                 lacking = min(lacking, absent, key=len)
             elif twice := [name for name in _columns(header).values() if header.count(name) > 1]:
-                raise InputError(f"{path}:{line}: two columns are named {twice[0]}. Remove one.")
+                raise InputError(f"{place}: two columns are named {twice[0]}. Remove one.")
             else:
                 return header, rows
     raise InputError(
@@ -113,68 +92,26 @@ def _box(cells: dict[str, str], layout: tuple[str, ...], place: str) -> Box:
     return Box(place, dataset.class_name(cells["class"], place), corners)
 
 
-class _SeparatorCheck:
-    """It tells whether a table's 1,200 or 1.200 may mean thousands and not decimals."""
-
-    def __init__(self) -> None:
-        self._doubtful = ""
-        self._has_whole_numbers = self._has_decimals = False
-
-    def add(self, cells: Iterable[str], place: str) -> None:
-        for cell in cells:
-            if re.fullmatch(r"[1-9]\d?[.,]\d{3}", cell):
-                self._doubtful = self._doubtful or f'{place}: "{cell}"'
-            elif re.fullmatch(r"-?\d{1,3}", cell):
-                self._has_whole_numbers = True
-            elif cell:  # A cell such as 10.5 or 1200 shows that thousands have no separator.
-                self._has_decimals = True
-
-    def raise_if_ambiguous(self) -> None:
-        if self._doubtful and self._has_whole_numbers and not self._has_decimals:
-            raise InputError(
-                f"{self._doubtful} could have a thousands separator or three decimals. Save the"
-                " table without thousands separators, or with two decimals."
-            )
-
-
 def _read_file(path: str, findings: Findings) -> list[Annotation]:
-    text = document.read_text(path, MAX_BYTES).replace("\0", "")  # Python 3.10's csv refuses it.
-    header, rows = _below_header(path, text)
-    columns, images, spoilt = _columns(header), dict[str, Annotation](), set[str]()
+    header, rows = _below_header(path, table.read_text(path))
+    columns, images = _columns(header), table.Images(path, findings)
     layout = next(one for one in _LAYOUTS if columns.keys() >= set(one))
-    separators = _SeparatorCheck()
-    for line, row in rows:
-        if _plain(row) == header:  # Two tables were joined.
+    for place, row in rows:
+        if table.plain(row) == header:  # Two tables were joined.
             continue
-        place, named = f"{path}:{line}", dict(zip(header, map(str.strip, row), strict=False))
+        named = dict(zip(header, row, strict=False))
         cells = {key: named.get(columns.get(key, "-"), "") for key in _COLUMNS}
-        name = cells["filename"]
-        separators.add((cells[key] for key in layout), place)
-        try:
-            if any(map(str.strip, row[len(header) :])):
-                raise InputError(
-                    f"{place}: more cells than the header has. Put quotes round a cell that holds"
-                    " the separator."
-                )
-            if not name:
-                raise InputError(f"{place}: the filename is missing. Write it, or remove the row.")
-            size, split = (
-                dataset.claimed_size(cells["width"], cells["height"]),
-                splits.named(cells["split"]),
-            )
-            image = images.setdefault(
-                dataset.clean(name), Annotation(place, path, [name], size, split=split)
-            )
+        images.note_numbers((cells[key] for key in layout), place)
+        with images.row(place, cells["filename"], splits.named(cells["split"])) as image:
+            table.check_length(row, len(header), place)
+            if not all(image.size):
+                image.size = dataset.claimed_size(cells["width"], cells["height"])
             if any(cells[key] for key in ("class", *layout)):  # Or it is an image with no objects.
                 image.boxes.append(_box(cells, layout, place))
-        except InputError as error:
-            findings.errors.append(str(error))
-            spoilt.add(dataset.clean(name))
-    separators.raise_if_ambiguous()
-    return [image for name, image in images.items() if name not in spoilt]
+    return images.annotations()
 
 
-def read(paths: list[str], findings: Findings) -> LabelledSet:
+def read(paths: list[str], folder: SetFolder, findings: Findings) -> LabelledSet:
     found = LabelledSet()
     for path in paths:
         with findings.collecting():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -9,9 +10,15 @@ import numpy as np
 from object_detection.errors import Findings, InputError
 from object_detection.labelled import dataset, splits
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
+from object_detection.labelled.folder import LabelFile, SetFolder
 from object_detection.labelled.formats import xml_file
 
+NAME = "CVAT XML"
 MAX_BYTES = 500_000_000
+
+
+def recognizes(file: LabelFile) -> bool:
+    return file.extension == ".xml" and bool(re.search(r"<(\w+:)?annotations[\s>]", file.start))
 
 
 def _mask_box(shape: Element, size: tuple[float, float], place: str, name: str) -> Box:
@@ -52,10 +59,7 @@ def _box(shape: Element, size: tuple[float, float], place: str) -> Box:
         return Box.around(
             place, name, dataset.turned(dataset.ellipse(x, y, *radii), (x, y), degrees)
         )
-    left, top, right, bottom = numbers("xtl", "ytl", "xbr", "ybr")
-    centre = ((left + right) / 2, (top + bottom) / 2)
-    outline = dataset.turned(dataset.rectangle(left, top, right, bottom), centre, degrees)
-    return Box.around(place, name, outline, is_outline=False)
+    return Box(place, name, dataset.around_turned(numbers("xtl", "ytl", "xbr", "ybr"), degrees))
 
 
 def _annotation(path: str, image: Element, found: LabelledSet) -> Annotation:
@@ -71,11 +75,11 @@ def _annotation(path: str, image: Element, found: LabelledSet) -> Annotation:
         if shape.tag in ("box", "polygon", "ellipse", "mask"):
             annotation.boxes.append(_box(shape, size, place))
         elif shape.tag != "tag":
-            found.remarks.append(("shapes that enclose no area, which were left out", place))
+            found.skip_shape(annotation, place)
     return annotation
 
 
-def read(paths: list[str], findings: Findings) -> LabelledSet:
+def read(paths: list[str], folder: SetFolder, findings: Findings) -> LabelledSet:
     found = LabelledSet()
     for path in paths:
         with findings.collecting():

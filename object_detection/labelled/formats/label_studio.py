@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import urllib.parse
 from typing import Any
 
@@ -9,8 +10,14 @@ from object_detection import photos
 from object_detection.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
+from object_detection.labelled.folder import LabelFile, SetFolder
 
+NAME = "Label Studio JSON"
 _LABEL_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels")
+
+
+def recognizes(file: LabelFile) -> bool:
+    return bool(re.search(rb'"(from_name|(rectangle|polygon|ellipse|brush)labels)"', file.json))
 
 
 def _image_name(task: dict[str, Any], place: str) -> str:
@@ -25,20 +32,34 @@ def _image_name(task: dict[str, Any], place: str) -> str:
     raise InputError(f"{place}: it names no image file. Export the project again as JSON.")
 
 
-def _regions(task: dict[str, Any], place: str, found: LabelledSet) -> list[dict[str, Any]] | None:
+def _lists(row: dict[str, Any]) -> list[dict[str, Any]]:
+    """JSON-MIN has the regions under the name of the labelling control."""
+    lists = (value for value in row.values() if isinstance(value, list))
+    return [one for several in lists for one in several if isinstance(one, dict)]
+
+
+def _regions(
+    rows: list[dict[str, Any]], place: str, found: LabelledSet
+) -> list[dict[str, Any]] | None:
     """Returns each region's values in one dict, or None for a task that nobody has labelled."""
-    if "data" not in task:  # JSON-MIN has the regions under the name of the labelling control.
-        lists = (value for value in task.values() if isinstance(value, list))
-        return [one for several in lists for one in several if isinstance(one, dict)]
-    key = "completions" if "completions" in task else "annotations"
-    done = [
-        one for one in dataset.entries({key: []} | task, key, place) if not one.get("was_cancelled")
-    ]
+    is_min = "data" not in rows[0]
+    if is_min:
+        done = [row for row in rows if row.get("annotation_id") or _lists(row)]
+    else:
+        key = "completions" if "completions" in rows[0] else "annotations"
+        done = [one for row in rows for one in dataset.entries({key: []} | row, key, place)]
+    done = [one for one in done if not one.get("was_cancelled")]
     if len(done) > 1:
-        found.remarks.append(("tasks with several annotations, of which the last was taken", place))
+        text = "tasks with several annotations, of which the ground truth or the newest was taken"
+        found.remarks.append((text, place))
     if not done:
         return None
-    chosen = next((one for one in done if one.get("ground_truth")), done[-1])
+    chosen = max(
+        reversed(done),
+        key=lambda one: (bool(one.get("ground_truth")), str(one.get("updated_at") or "")),
+    )
+    if is_min:
+        return _lists(chosen)
     regions: dict[str, dict[str, Any]] = {}
     for count, result in enumerate(dataset.entries(chosen, "result", place)):
         if isinstance(result.get("value"), dict):  # A shape and its label may be two results.
@@ -71,32 +92,39 @@ def _outline(region: dict[str, Any], place: str) -> list[float] | None:
     return [value / (1 if index % 2 else aspect) for index, value in enumerate(shape)]
 
 
-def _annotation(path: str, task: dict[str, Any], place: str, found: LabelledSet) -> None:
-    annotation = Annotation(place, path, [_image_name(task, place)], in_shares=True)
-    regions = _regions(task, place, found)
+def _annotation(path: str, rows: list[dict[str, Any]], place: str, found: LabelledSet) -> None:
+    annotation = Annotation(place, path, [_image_name(rows[0], place)], normalized=True)
+    regions = _regions(rows, place, found)
     if regions is None:
         return found.remarks.append(("tasks that nobody has labelled, which were left out", place))
     for count, region in enumerate(regions, 1):
         here = f"{place}, region {count}"
         if outline := _outline(region, here):
             labels = next((region[key] for key in _LABEL_KEYS if region.get(key)), [None])
-            shares = [value / 100 for value in outline]
+            scaled = [value / 100 for value in outline]
             for label in labels if isinstance(labels, list) else [labels]:
                 name = dataset.class_name(label, here)
-                annotation.boxes.append(Box.around(here, name, shares, "height" not in region))
+                annotation.boxes.append(Box.around(here, name, scaled, "height" not in region))
         elif "rle" in region:
-            raise InputError(f'{here}: brush masks are not read. Export the project as "COCO".')
+            raise InputError(
+                f'{here}: brush masks are not read. Export the project as "Brush labels to COCO".'
+            )
         elif "x" in region:
-            found.remarks.append(("shapes that enclose no area, which were left out", here))
+            found.skip_shape(annotation, here)
     found.annotations.append(annotation)
 
 
-def read(paths: list[str], findings: Findings) -> LabelledSet:
+def read(paths: list[str], folder: SetFolder, findings: Findings) -> LabelledSet:
     found = LabelledSet()
     for path in paths:
         with findings.collecting():
-            tasks = dataset.entries({"tasks": dataset.read_json(path)}, "tasks", path)
-            for count, task in enumerate(tasks, 1):
+            rows = dataset.entries({"tasks": dataset.read_json(path)}, "tasks", path)
+            tasks: dict[object, list[dict[str, Any]]] = {}
+            for count, row in enumerate(rows):  # JSON-MIN has a row for each annotation of a task.
+                with findings.collecting():
+                    name = _image_name(row, f"{path}, task {count + 1}")
+                    tasks.setdefault((name, str(row.get("id"))), []).append(row)
+            for count, task in enumerate(tasks.values(), 1):
                 with findings.collecting():
                     _annotation(path, task, f"{path}, task {count}", found)
     return found

@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 import os
+import re
 
 from object_detection.config import document
 from object_detection.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import CORNERS, Annotation, Box, LabelledSet
+from object_detection.labelled.folder import LabelFile, SetFolder
 from object_detection.labelled.formats import xml_file
+
+NAME = "Pascal VOC XML"
+
+
+def recognizes(file: LabelFile) -> bool:
+    """A damaged file that is named like an image is no stray."""
+    return file.extension == ".xml" and (
+        file.is_named or file.has_image or bool(re.search(r"<(\w+:)?annotation[\s>]", file.start))
+    )
 
 
 def _annotation(path: str) -> Annotation:
@@ -22,13 +33,17 @@ def _annotation(path: str) -> Annotation:
     for count, element in enumerate(root.findall("object"), 1):
         place = f"{path}, object {count}"
         corners = tuple(dataset.number(element.findtext(f"bndbox/{c}"), c, place) for c in CORNERS)
+        for attribute in element.findall("attributes/attribute"):  # As CVAT writes them.
+            if dataset.clean(attribute.findtext("name")) == "rotation":
+                degrees = dataset.number(attribute.findtext("value") or 0, "rotation", place)
+                corners = dataset.around_turned(corners, degrees)
         difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "true")
         name = dataset.class_name(element.findtext("name"), place)
         found.boxes.append(Box(place, name, corners, difficult))
     return found
 
 
-def read(paths: list[str], findings: Findings) -> LabelledSet:
+def read(paths: list[str], folder: SetFolder, findings: Findings) -> LabelledSet:
     found = LabelledSet()
     for path in paths:
         with findings.collecting():

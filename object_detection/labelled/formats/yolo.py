@@ -4,77 +4,85 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
+from typing import NamedTuple
 
-import yaml
+import numpy as np
 
 from object_detection import files
 from object_detection.config import document
 from object_detection.errors import Findings, InputError
-from object_detection.labelled import dataset, folder
-from object_detection.labelled.dataset import Annotation, Box, LabelledSet, Split
-from object_detection.labelled.folder import ImageIndex
+from object_detection.labelled import dataset, splits
+from object_detection.labelled.dataset import Annotation, Box, LabelledSet
+from object_detection.labelled.folder import LabelFile, SetFolder, parts, stem
+from object_detection.labelled.formats import class_lists, data_yaml
+from object_detection.labelled.formats.data_yaml import DataYaml
 
-NAME_LISTS = re.compile(r"_?classes\.txt|labels\.txt|.*\.names|_darknet\.labels")
-_SPLIT_KEYS = {"test": Split.TEST, "val": Split.VALIDATION, "train": Split.TRAIN}
-
-
-def _settings(paths: list[str]) -> tuple[str, dict[str, Any]]:
-    """Returns the path and the content of Ultralytics' data.yaml, whatever it is called."""
-    for path in sorted((p for p in paths if p.lower().endswith((".yaml", ".yml"))), key=len):
-        text = document.read_text(path)
-        if re.search(r"(?m)^names\s*:", text):
-            try:  # This loader reads every value as text, so a class may be called "no".
-                return path, dict(yaml.load(text, yaml.BaseLoader))
-            except (yaml.YAMLError, RecursionError, ValueError, TypeError) as error:
-                cause = " ".join(str(error).split())
-                raise InputError(f"{path}: not valid YAML ({cause}). Correct it.") from None
-    return "", {}
+NAME = "YOLO"
 
 
-def _names(paths: list[str], settings_path: str, settings: dict[str, Any]) -> dict[int, str]:
-    names = settings.get("names")
-    if isinstance(names, dict):
-        numbers = (int(dataset.number(key, "a class's number", settings_path)) for key in names)
-        return dict(zip(numbers, map(dataset.clean, names.values()), strict=True))
-    if isinstance(names, list):
-        return dict(enumerate(map(dataset.clean, names)))
-    lists = {
-        path: [
-            dataset.clean(line) for line in document.read_text(path).splitlines() if line.strip()
-        ]
-        for path in paths
-        if NAME_LISTS.fullmatch(files.base_name(path).lower())
-    }
-    longest = max(lists, key=lambda path: len(lists[path]), default="")
-    for path, names in lists.items():
-        if names != lists[longest][: len(names)]:
-            raise InputError(
-                f"{path} and {longest} number the classes differently. Keep the right one."
-            )
-    return dict(enumerate(lists.get(longest, [])))
+class _Row(NamedTuple):
+    place: str
+    number: str
+    values: list[float]
 
 
-def _box(row: str, names: dict[int, str], has_keypoints: bool, place: str) -> Box:
-    words = row.split()
-    index, *values = (dataset.number(word, "a value", place) for word in words)
-    if index % 1 or index < 0 or (names and int(index) not in names):
+def recognizes(file: LabelFile) -> bool:
+    if file.extension != ".txt" or class_lists.FILE_NAMES.fullmatch(file.name):
+        return file.is_named and data_yaml.recognizes(file)
+    is_row = re.match(r"\s*\d+(\s+-?[\d.,e-]+){4}", file.start)
+    return bool(is_row) or (file.has_image and not splits.is_list(file.path))
+
+
+def _rows(path: str) -> list[_Row]:
+    rows = []
+    for count, line in enumerate(document.read_text(path).splitlines(), 1):
+        if words := line.split():
+            place = f"{path}:{count}"
+            _, *values = (dataset.number(word, "a value", place) for word in words)
+            if len(values) < 4 or max(values[:4]) > 2:
+                raise InputError(
+                    f"{place}: this is no YOLO row. Write the class's number, and then the box's"
+                    " centre x, centre y, width and height, each from 0 to 1."
+                )
+            if len(values) == 5 and values[4] % 1 and not 0 < values[4] < 1:
+                raise InputError(
+                    f"{place}: the sixth number is no score and may be an angle, whose unit is not"
+                    " known. Export turned boxes as four corners, or remove that column."
+                )
+            rows.append(_Row(place, words[0], values))
+    return rows
+
+
+def _are_polygons(rows: list[_Row], task: str) -> bool:
+    """Says whether a set's long rows are outlines, or boxes with keypoints, scores or track ids."""
+    long = [row for row in rows if len(row.values) >= 6]
+    if task in ("pose", "segment", "obb") or len({len(row.values) for row in long}) != 1:
+        return task != "pose"
+    values = np.array([row.values for row in long])
+    centres, sizes, extra = values[:, :2], values[:, 2:4], values[:, 4:]
+    fits = bool((np.abs(centres - 0.5) + sizes / 2 <= 0.52).all())
+    has_visibility = extra.shape[1] % 3 == 0 and np.isin(extra[:, 2::3], (0, 1, 2)).all()
+    has_ids = extra.shape[1] < 4 and not (extra % 1).any(axis=0).all()
+    if np.abs(extra - 0.5).max() > 1 or (fits and (has_visibility or has_ids)):
+        return False
+    points = values[:, : values.shape[1] // 2 * 2].reshape(len(values), -1, 2)
+    are_turned_boxes = points.shape[1] == 4 and np.allclose(
+        points[:, 0] + points[:, 2], points[:, 1] + points[:, 3], atol=0.005
+    )
+    inside = np.abs(points[:, 2:] - centres[:, None]) <= sizes[:, None] / 2
+    could_be_extras = (inside | (points[:, 2:] == 0)).all() or extra.shape[1] < 4
+    if fits and could_be_extras and not are_turned_boxes and len(np.unique(values, axis=0)) > 2:
         raise InputError(
-            f"{place}: class {words[0]} is not among the {len(names)} names, which count from 0."
-            " Add it to the list of classes."
+            f"{long[0].place}: each row could be a polygon, or a box with more columns after it. In"
+            " data.yaml, write `task: segment` for polygons, or `task: pose` for boxes."
         )
-    name = names.get(int(index), str(int(index)))
-    if not name:
-        raise InputError(f"{place}: class {words[0]} has an empty name. Name it in data.yaml.")
-    if len(values) < 4 or max(values[:4]) > 2:
-        raise InputError(
-            f"{place}: this is no YOLO row. Write the class's number, and then the box's centre x, "
-            "centre y, width and height as shares of the image."
-        )
-    if len(values) >= 6 and not has_keypoints:
-        return Box.around(place, name, values[: len(values) // 2 * 2])  # A score may follow.
-    x, y, width, height = values[:4]
-    return Box(place, name, (x - width / 2, y - height / 2, x + width / 2, y + height / 2))
+    return True
+
+
+def _box(row: _Row, are_polygons: bool) -> Box:
+    if are_polygons and len(row.values) >= 6:  # A score may follow.
+        return Box.around(row.place, row.number, row.values[: len(row.values) // 2 * 2])
+    return Box(row.place, row.number, dataset.from_centre(*row.values[:4]))
 
 
 def _image_path(label_path: str) -> str:
@@ -82,57 +90,74 @@ def _image_path(label_path: str) -> str:
     return re.sub(r"^(.*[/\\]|)labels([/\\])", r"\1images\2", os.path.splitext(label_path)[0])
 
 
-def _split(image: str, settings: dict[str, Any]) -> Split | None:
-    """Goes by the end of each folder in data.yaml, because their start is usually stale."""
-    path = folder.parts(image)[:-1]
-    lengths: dict[Split, int] = {}
-    for key, split in _SPLIT_KEYS.items():
-        values = settings.get(key) or []
-        for value in [values] if isinstance(values, str) else values:
-            wanted = [part for part in folder.parts(str(value)) if part not in ("", ".", "..")][-2:]
-            if wanted and any(path[n : n + len(wanted)] == wanted for n in range(len(path))):
-                lengths[split] = len(wanted)
-    return max(reversed(lengths), key=lengths.__getitem__, default=None)
+def _settings_of(path: str, yamls: list[DataYaml]) -> DataYaml | None:
+    above = [one for one in yamls if one.lies_above(path)] or (yamls if len(yamls) == 1 else [])
+    return max(
+        above,
+        key=lambda one: (len(parts(one.classes.path)), bool(one.split_of(path))),
+        default=None,
+    )
 
 
-def read(
-    labels: list[str], paths: list[str], images: ImageIndex, findings: Findings
-) -> LabelledSet:
-    """Reads the label files. `paths` are all the set's files, among which are the class names."""
-    settings_path, settings = _settings(paths)
-    names = _names(paths, settings_path, settings)
-    found = LabelledSet(ids={name: number + 1 for number, name in names.items()})
-    if not names:
-        findings.warn(
-            labels[0], "there is no data.yaml or classes.txt, so classes are named by number."
-        )
-    for path in labels:
-        with findings.collecting():
-            rows = enumerate(document.read_text(path).splitlines(), 1)
-            boxes = [
-                _box(r, names, "kpt_shape" in settings, f"{path}:{n}") for n, r in rows if r.strip()
-            ]
-            found.annotations.append(
-                Annotation(path, path, [_image_path(path)], boxes=boxes, in_shares=True)
-            )
-    # With a folder of labels, an image without a label file has no objects. labelImg writes
-    # beside the images, and there such an image has been skipped.
+def _backgrounds(labels: list[str], folder: SetFolder, yamls: list[DataYaml]) -> list[str]:
+    """Returns the images that have no label file, and so no objects.
+
+    That holds in a folder of labelled images and below it. But labelImg writes beside the images,
+    and there such an image has been skipped.
+    """
     expected = [
-        _image_path(path)
+        parts(_image_path(path))
         for path in labels
-        if settings or _image_path(path) != os.path.splitext(path)[0]
+        if yamls or _image_path(path) != os.path.splitext(path)[0]
     ]
-    labelled = {(files.parent(path), folder.stem(path)) for path in expected}
-    folders = {inner for inner, _ in labelled}
-    for path in images.paths:
-        if (
-            files.parent(path) in folders
-            and (files.parent(path), folder.stem(path)) not in labelled
-        ):
-            found.annotations.append(Annotation(path, path, [path], in_shares=True))
-            found.remarks.append(
-                ("images without a label file, which in YOLO have no objects", path)
+    labelled = {(*path[:-1], stem(path[-1])) for path in expected}
+    folders, named = (
+        {path[:-1] for path in labelled},
+        {stem(os.path.splitext(p)[0]) for p in labels},
+    )
+    all_labelled = len(named) == len(labels) and len(labels) >= len(folder.images.paths)
+    found = []
+    for path in () if all_labelled else folder.images.paths:
+        names, settings = tuple(parts(path)[:-1]), _settings_of(path, yamls)
+        ends = [end for end in range(len(names) + 1) if names[:end] in folders]
+        # A part that has no labels at all, as many a test part, is not known to be empty.
+        is_apart = ends and not any(map(splits.named, names[ends[-1] :]))
+        is_negative = re.search(r"background|negative|empty", "/".join(names[-1:]))
+        is_listed = settings and settings.split_of(path) and is_negative
+        if (is_apart or is_listed) and (*names, stem(path)) not in labelled:
+            found.append(path)
+    return found
+
+
+def read(paths: list[str], folder: SetFolder, findings: Findings) -> LabelledSet:
+    yamls, found = data_yaml.find(folder), LabelledSet()
+    if folder.named:
+        paths = [p for p in folder.paths if p not in paths and recognizes(LabelFile(p, folder))]
+        paths = [path for path in paths if yamls[0].split_of(_image_path(path))] or paths
+    rows: dict[DataYaml | None, dict[str, list[_Row]]] = {}
+    for path in paths:
+        with findings.collecting():
+            rows.setdefault(_settings_of(_image_path(path), yamls), {})[path] = _rows(path)
+    for settings, by_path in rows.items():
+        every = [row for several in by_path.values() for row in several]
+        are_polygons = _are_polygons(every, settings.task if settings else "")
+        for path, several in by_path.items():
+            boxes = [_box(row, are_polygons) for row in several]
+            found.annotations.append(
+                Annotation(path, path, [_image_path(path)], boxes=boxes, normalized=True)
             )
+    for path in _backgrounds(paths, folder, yamls):
+        found.annotations.append(Annotation(path, path, [path], normalized=True))
     for annotation in found.annotations:
-        annotation.split = _split(annotation.file_names[0], settings)
+        if settings := _settings_of(annotation.file_names[0], yamls):
+            annotation.split = settings.split_of(annotation.file_names[0])
+    for path in folder.paths:
+        settings = _settings_of(path, yamls) if path.lower().endswith(".txt") else None
+        for end, split in reversed(settings.places if settings else ()):
+            if end[-1] == files.base_name(path).casefold():
+                found.split_lists[path] = split
+    lists = [one.classes for one in yamls if one.classes.names]
+    if not (folder.named and lists):
+        lists += class_lists.in_text_files(folder)
+    class_lists.name_boxes(found, lists, findings)
     return found

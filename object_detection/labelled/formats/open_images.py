@@ -1,0 +1,75 @@
+"""Open Images' CSV files of boxes, with the table that names its classes."""
+
+from __future__ import annotations
+
+import re
+
+from object_detection import files
+from object_detection.errors import Findings, InputError
+from object_detection.labelled import dataset
+from object_detection.labelled.dataset import CORNERS, Box, LabelledSet
+from object_detection.labelled.folder import LabelFile, SetFolder
+from object_detection.labelled.formats import table
+
+NAME = "Open Images CSV"
+_COLUMNS = ("imageid", "labelname", *CORNERS)
+_CODE = re.compile(r"/[mg]/\w+", re.I)
+
+
+def _is_header(row: list[str]) -> bool:
+    """Other tables use these six names too, with corners in pixels."""
+    names = set(table.plain(row))
+    return names >= set(_COLUMNS) and not names.isdisjoint({"source", "confidence", "isgroupof"})
+
+
+def _names_a_class(row: list[str]) -> bool:
+    return len(row) >= 2 and bool(_CODE.fullmatch(dataset.clean(row[0])) and row[1])
+
+
+def recognizes(file: LabelFile) -> bool:
+    return any(map(_is_header, table.first_rows(file)))
+
+
+def _class_names(folder: SetFolder) -> dict[str, str]:
+    tables = [
+        path
+        for path in folder.paths
+        if "class" in files.base_name(path).lower()
+        and any(map(_names_a_class, table.first_rows(LabelFile(path, folder))))
+    ]
+    rows = (row for path in tables for _, row in table.rows_from(path, _names_a_class))
+    return {dataset.clean(row[0]).lower(): row[1] for row in rows if _names_a_class(row)}
+
+
+def _box(cells: dict[str, str], names: dict[str, str], place: str) -> Box:
+    code = dataset.class_name(cells.get("labelname"), place)
+    name = dataset.clean(cells.get("classname") or names.get(code.lower(), code))
+    if _CODE.fullmatch(name):
+        raise InputError(
+            f"{place}: no table names the class {code}. Put class-descriptions-boxable.csv beside"
+            " this file."
+        )
+    corners = dataset.corners([cells.get(key) for key in CORNERS], place)
+    return Box(place, name, corners, group_of=cells.get("isgroupof", "").lower() in ("1", "true"))
+
+
+def read(paths: list[str], folder: SetFolder, findings: Findings) -> LabelledSet:
+    found, names = LabelledSet(), _class_names(folder)
+    for path in paths:
+        with findings.collecting():
+            images, absent = table.Images(path, findings, normalized=True), dict[str, str]()
+            header: list[str] = []
+            for place, row in table.rows_from(path, _is_header):
+                cells = dict(zip(header, row, strict=False))
+                if not table.is_number(cells.get("xmin", "")) and _is_header(row):
+                    header = table.plain(row)
+                elif (name := cells.get("imageid", "")) and not folder.images.has(name):
+                    absent.setdefault(name, place)  # People download only some of the images.
+                elif header:
+                    with images.row(place, name) as image:
+                        table.check_length(row, len(header), place)
+                        image.boxes.append(_box(cells, names, place))
+            found.annotations += images.annotations()
+            text = "images in the tables that are not in the folder, which were left out"
+            found.remarks += [(text, place) for place in absent.values()]
+    return found

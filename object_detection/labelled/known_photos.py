@@ -1,0 +1,152 @@
+"""The photos that a project has ever had, each with its part and whether an ancestor learnt it."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import functools
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from object_detection import console, files
+from object_detection.errors import InputError
+from object_detection.labelled import identity, splits
+from object_detection.labelled.dataset import CORNERS
+from object_detection.labelled.formats import records
+from object_detection.labelled.identity import Identity
+from object_detection.parallel import prefetch
+
+FILE = ".photos.json"
+VERSION = 1
+RECORD_FILE = re.compile(r"(train|test|holdout)\.record(-\d{5}-of-\d{5})?")
+
+
+@dataclass(frozen=True)
+class KnownPhoto:
+    """One photo of a project."""
+
+    identity: Identity
+    part: str
+    learnt: bool = False
+    """Whether the project's starting weights, or their ancestors, were trained on it."""
+    current: bool = True
+    """Whether it is in the records now."""
+
+
+@dataclass(frozen=True)
+class KnownPhotos:
+    """The content of the file beside a project's records."""
+
+    photos: list[KnownPhoto] = field(default_factory=list)
+    test_fraction: float | None = None
+    """The fraction that the user asked for when the split was drawn."""
+    seed: int | None = None
+    training_bytes: int = 0
+    """The size of the training records that the list was written with."""
+
+    def find(self, identities: Sequence[Identity]) -> list[KnownPhoto | None]:
+        found = identity.matches(identities, [one.identity for one in self.photos])
+        return [None if index is None else self.photos[index] for index in found]
+
+    def updated(self, newer: Sequence[KnownPhoto]) -> KnownPhotos:
+        """Gives photos their newer parts, adds new ones, and forgets none."""
+        later = replace(self, photos=list(newer)).find([one.identity for one in self.photos])
+        kept = [
+            replace(old, part=new.part, learnt=old.learnt or new.learnt, current=True)
+            if new
+            else replace(old, current=False)
+            for old, new in zip(self.photos, later, strict=True)
+        ]
+        by_digest = {one.identity.digest: one for one in kept}
+        for one in newer:
+            old = by_digest.get(one.identity.digest, one)
+            by_digest[one.identity.digest] = replace(one, learnt=one.learnt or old.learnt)
+        return replace(self, photos=list(by_digest.values()))
+
+
+def _identified(example: tuple[str, str, int, records.Features]) -> Identity:
+    path, place, offset, features = example
+    data, columns = features["encoded"][0], [features.get(f"object/bbox/{c}", ()) for c in CORNERS]
+    boxes = np.array(list(zip(*columns, strict=False))).reshape(-1, 4)
+    return identity.identify(data, place, boxes, functools.partial(records.image_at, path, offset))
+
+
+def in_records(paths: Iterable[str]) -> list[Identity]:
+    """Returns the identity of each photo in some record files, in their order."""
+    found: list[Identity] = []
+    examples = ((path, *one) for path in paths for one in records.examples(path))
+    with console.progress("Recognizing the photos in the records", None) as show:
+        for one in prefetch(_identified, examples):
+            found.append(one)
+            show(len(found))
+    return found
+
+
+def to_json(one: Identity) -> dict[str, object]:
+    boxes = None if one.boxes is None else one.boxes[:100].astype(float).round(4).tolist()
+    thumbnail = base64.b64encode(one.thumbnail.tobytes()).decode()
+    return {"digest": one.digest, "thumbnail": thumbnail, "boxes": boxes}
+
+
+def from_json(row: dict[str, object]) -> Identity:
+    thumbnail = np.frombuffer(base64.b64decode(str(row["thumbnail"])), np.uint8)
+    boxes = None if row["boxes"] is None else np.array(row["boxes"], float).reshape(-1, 4)
+    return Identity(str(row["digest"]), thumbnail.reshape(identity.SIDE**2), boxes)
+
+
+def read(folder: str) -> KnownPhotos:
+    """Reads the file beside some records. Records of earlier releases have none."""
+    path = files.join(folder, FILE)
+    if not files.exists(path):
+        return KnownPhotos()
+    try:
+        content = json.loads(files.read(path))
+        if content["version"] > VERSION:
+            raise InputError(f"{path}: written by a newer release. Upgrade to use this folder.")
+        photos = [
+            KnownPhoto(from_json(r), r["part"], r["learnt"], r["current"])
+            for r in content["photos"]
+        ]
+        return KnownPhotos(
+            photos, content["test_fraction"], content["seed"], content["training_bytes"]
+        )
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise InputError(
+            f"{path}: this list of the project's photos is damaged. Copy it again, or remove it to"
+            " go by the records alone."
+        ) from None
+
+
+def write(folder: str, known: KnownPhotos) -> None:
+    rows = [
+        to_json(p.identity) | {"part": p.part, "learnt": p.learnt, "current": p.current}
+        for p in known.photos
+    ]
+    content = {
+        "version": VERSION,
+        "test_fraction": known.test_fraction,
+        "seed": known.seed,
+        "training_bytes": sum(map(files.size, record_files(folder, splits.TRAIN))),
+    }
+    files.write_atomically(
+        files.join(folder, FILE), json.dumps(content | {"photos": rows}).encode()
+    )
+
+
+def record_files(folder: str, part: str) -> list[str]:
+    names = sorted(filter(RECORD_FILE.fullmatch, files.names(folder)))
+    return [files.join(folder, name) for name in names if name.startswith(part)]
+
+
+def of_folder(folder: str) -> KnownPhotos:
+    """Returns all that a folder of records knows. The records have the last word on their own."""
+    stored, found = read(folder), list[KnownPhoto]()
+    for part in (splits.HOLDOUT, splits.TEST, splits.TRAIN):
+        for path in record_files(folder, part):
+            with contextlib.suppress(InputError):  # Damaged records are there to be replaced.
+                found += [KnownPhoto(one, part) for one in in_records([path])]
+    return stored.updated(found)
