@@ -9,10 +9,10 @@ import statistics
 from object_detection import files, outputs
 from object_detection.api import checkpoints, evaluation
 from object_detection.api.evaluation import EvaluationJob
-from object_detection.config import loader, metric_names, scripts
+from object_detection.config import loader, locations, metric_names, scripts
 from object_detection.config.pipeline import Pipeline, Source, oneof, predicts_masks
 from object_detection.console import log
-from object_detection.errors import Findings
+from object_detection.errors import Findings, InputError
 from object_detection.evaluation import analysis, tiling
 from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.structures import EvaluationResult
@@ -59,7 +59,15 @@ def for_report(status: Status, step: int) -> ErrorReport:
         script=scripts.MODEL_MAIN if is_coco else scripts.LEGACY,
         on_cpu=status.run.has_trainer(),  # The trainer needs all of a GPU's memory.
     )
-    return _report(job, *evaluation.score_once(job, job.checkpoints, quiet=True))
+    chosen, result = evaluation.score_once(job, job.checkpoints, quiet=True)
+    scored = {score.measurement.images for score in status.run.scores()} - {""}
+    is_unchecked = scored and not files.exists(status.run.file(locations.NAME))
+    if is_unchecked and chosen.measurement.images not in scored:
+        raise InputError(
+            f"{chosen.dataset.source.paths[0]} has other images than the run was scored on. To "
+            "analyze it on these, use `object-detection eval --analyze`."
+        )
+    return _report(job, chosen, result)
 
 
 def analyze(job: EvaluationJob) -> ErrorReport:

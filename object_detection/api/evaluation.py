@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import math
+import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -61,7 +62,8 @@ def evaluate(config: files.Path, checkpoint: files.Path) -> dict[str, float]:
     Raises:
         InputError: The config, its records or the checkpoint are wrong.
     """
-    job = EvaluationJob(Source(files.resolved(config)), files.resolved(checkpoint))
+    source = Source(files.resolved(config), working_folder=os.getcwd())
+    job = EvaluationJob(source, files.resolved(checkpoint))
     _, result = score_once(job, checkpoints.choose(job.checkpoints, "checkpoint", "Evaluating"))
     return {
         tag: math.nan if value is None else value for tag, value in result.score.metrics.items()
@@ -128,8 +130,8 @@ def score_export(job: EvaluationJob) -> dict[str, Metrics]:
 
 
 def _checked(job: EvaluationJob) -> tuple[Pipeline, list[sources.DataSource]]:
-    pipeline, findings = loader.load(job.source, loader.Use.EVALUATION), Findings()
-    provenance.with_project_paths(pipeline)
+    pipeline = provenance.in_project(loader.load(job.source, loader.Use.EVALUATION))
+    findings = Findings()
     if job.on_training_data and not job.source.blocks:
         source = sources.training_set(pipeline, findings)
         found = [dataclasses.replace(source, name="on_train")] if source else []
@@ -158,7 +160,7 @@ def _opened(
     from object_detection.evaluation import evaluation_set
     from object_detection.evaluation.evaluator import Evaluator
 
-    message, metrics = pipeline.message, job.script.metrics_set
+    message, metrics = sources.located(pipeline), job.script.metrics_set
     sets = [
         evaluation_set.select(
             dataset,

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from object_detection import console, files
 from object_detection.api import checkpoints, provenance
-from object_detection.config import catalog, loader, sources
-from object_detection.config.pipeline import Pipeline, Source
+from object_detection.config import catalog, loader, locations, sources
+from object_detection.config.pipeline import Pipeline, Source, copy_of
 from object_detection.errors import Findings, InputError, suggestion
-from object_detection.exporting import export_folder, extras, formats
+from object_detection.exporting import export_folder, exported_config, extras, formats
 from object_detection.exporting.options import ExportOptions, PostProcessing
 from object_detection.runs import checkpoint_paths, layout
 
@@ -109,7 +110,11 @@ def _write(pipeline: Pipeline, options: ExportOptions) -> None:
         export_folder.check(options.folder, (*names, layout.CONFIG, state))
         from object_detection.exporting import exporter
 
-        exporter.export(pipeline.message, options)
+        def moved(path: str) -> str:
+            return locations.locate(pipeline, path) if os.path.isabs(path) else path
+
+        exported_config.change_paths(message := copy_of(pipeline.message), moved)
+        exporter.export(message, options)
 
 
 def export_as_tf2(
@@ -180,10 +185,12 @@ def _checkpoint_and_config(
     scores: str | None = None,
     flag: str = "--trained_checkpoint_prefix",
 ) -> tuple[str, Pipeline]:
-    prefix = checkpoints.choose(files.as_text(checkpoint), flag, "Exporting", scores)
-    path = files.as_text(config or files.join(checkpoint_paths.home(prefix), layout.CONFIG))
-    pipeline = loader.load(Source(path), uses=loader.Use.MODEL, override=override)
-    return prefix, provenance.with_project_paths(pipeline)
+    prefix = checkpoints.choose(files.resolved(checkpoint), flag, "Exporting", scores)
+    path = files.resolved(config or files.join(checkpoint_paths.home(prefix), layout.CONFIG))
+    pipeline = loader.load(
+        Source(path, working_folder=os.getcwd()), uses=loader.Use.MODEL, override=override
+    )
+    return prefix, provenance.in_project(pipeline)
 
 
 def _check_count(name: str, value: int, most: int = MOST_DETECTIONS) -> None:
@@ -230,7 +237,7 @@ def _check_fixed_size_one_stage(pipeline: Pipeline, what: str) -> None:
 def _images(pipeline: Pipeline, needed: bool) -> sources.DataSource | None:
     """Returns the first evaluation set. Only calibration cannot do without it."""
     findings = Findings()
-    found = sources.evaluation_sets(pipeline, findings)
+    found = sources.evaluation_sets(pipeline, findings, same_data=True)
     if needed:
         if findings.errors:
             findings.errors[-1] += " An 8-bit .tflite is calibrated on the evaluation images."

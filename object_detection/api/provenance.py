@@ -8,7 +8,7 @@ from typing import Any
 
 from object_detection import files
 from object_detection.api import checkpoints
-from object_detection.config import label_map, sources
+from object_detection.config import label_map, locations, sources
 from object_detection.config.label_map import LabelMap
 from object_detection.config.pipeline import Pipeline
 from object_detection.console import log
@@ -44,16 +44,17 @@ def fingerprints(prefix: str) -> set[str]:
     return found - {""}
 
 
-def with_project_paths(pipeline: Pipeline) -> Pipeline:
-    """Points the paths in an export's config at its project, if that is still where it was."""
+def in_project(pipeline: Pipeline) -> Pipeline:
+    """Starts the paths of an export's config at its project, if that is still where it was."""
     folder = files.parent(pipeline.source.watched)
     steps = export_folder.read_manifest(folder).get("project")
-    if isinstance(steps, list) and (found := exported_config.follow(folder, steps)):
+    found = exported_config.follow(folder, steps) if isinstance(steps, list) else None
 
-        def located(path: str) -> str:
-            whole = os.path.join(found, path)
-            return whole if not sources.placeholder(path) and files.glob(whole) else path
+    def located(path: str) -> str:
+        whole = os.path.join(found or "", path)
+        return whole if not sources.placeholder(path) and locations.matches(whole) else path
 
+    if found:
         exported_config.change_paths(pipeline.message, located)
     return pipeline
 
@@ -65,7 +66,8 @@ def project(prefix: str, pipeline: Pipeline) -> str | None:
     if not paths or any(map(files.is_remote, [prefix, *paths])):
         return None
     if not all(map(os.path.isabs, paths)):
-        return os.getcwd()
+        return files.absolute(locations.project_folder(pipeline) or ".")
+    paths = [locations.locate(pipeline, path) for path in paths]
     try:
         folder = pathlib.Path(os.path.commonpath(map(os.path.realpath, [prefix, *paths])))
     except ValueError:  # They are on different drives.
@@ -88,8 +90,9 @@ def labels(prefix: str, pipeline: Pipeline, given: str | None = None) -> LabelMa
     if trained:
         return trained
     readers = (*pipeline.message.eval_input_reader, pipeline.message.train_input_reader)
-    for path in (*(reader.label_map_path for reader in readers), beside):
-        if path and not sources.placeholder(path) and files.exists(path):
+    written = filter(None, (reader.label_map_path for reader in readers))
+    for path in (*(locations.locate(pipeline, one) for one in written), beside):
+        if not sources.placeholder(path) and files.exists(path):
             log.info(f"The checkpoint has no record of its classes, so {path} names them.")
             return label_map.load(path)
     log.warning(

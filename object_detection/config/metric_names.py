@@ -17,8 +17,6 @@ TOTAL_LOSS = "Losses/TotalLoss"
 REGULARIZATION = "Losses/regularization_loss"
 LEARNING_RATE = "LearningRate/LearningRate/learning_rate"
 STEPS_PER_SECOND = "global_step/sec"
-SSD_LOSSES, MASK_LOSS = catalog.SSD_LOSSES, catalog.MASK_LOSS
-PROPOSAL_LOSSES, BOX_LOSSES = catalog.PROPOSAL_LOSSES, catalog.BOX_LOSSES
 _COCO_SUMMARY = (
     *(f"Precision/mAP{tail}" for tail in ("", "@.50IOU", "@.75IOU")),
     *(f"Precision/mAP ({size})" for size in ("small", "medium", "large")),
@@ -110,14 +108,15 @@ def check_rules(
     defaults: Sequence[str] = (PASCAL, COCO),
     class_names: Sequence[str] | None = None,
 ) -> None:
-    """Refuses a metric in keep_best or early_stopping that no evaluation would write.
+    """Refuses a rule's metric that no evaluation would write.
 
     Until the script and the label map are known, either default and any class pass.
     """
     message, train = pipeline.message, pipeline.message.train_config
     metrics = {f"keep_best[{index}]": rule.metric for index, rule in enumerate(train.keep_best)}
-    if train.HasField("early_stopping"):
-        metrics["early_stopping"] = train.early_stopping.metric
+    for name in ("early_stopping", "reduce_on_plateau"):
+        if train.HasField(name):
+            metrics[name] = getattr(train, name).metric
     choices = ["mAP", "loss", TOTAL_LOSS]
     choices += catalog.family(message.model).loss_tags(pipeline.detector)
     per_class = []

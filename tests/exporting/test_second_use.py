@@ -152,3 +152,20 @@ def test_an_export_names_no_folder_of_the_user_and_still_finds_its_data(trained,
 )
 def test_a_path_outside_the_project_becomes_a_placeholder(path):
     assert exported_config.private_path(path, None) == "PATH_TO_BE_CONFIGURED/a.record"
+
+
+def test_a_run_is_exported_on_its_own_data_from_another_project_and_after_a_move(
+    trained, tmp_path_factory, monkeypatch
+):
+    trained.edit(trained.folder.as_posix() + "/", "").edit("num_steps: 200", "num_steps: 201")
+    monkeypatch.chdir(trained.folder)
+    trained.train()
+    other = support.Project(tmp_path_factory.mktemp("other"))
+    other.labels.write_text(support.LABELS.replace("disc", "bus").replace("square", "car"))
+    monkeypatch.chdir(other.folder)
+    moved = shutil.copytree(trained.folder, tmp_path_factory.mktemp("moved") / "project")
+    (trained.folder / "test.record").unlink()
+    assert "6 evaluation images" in cli("export", moved / "run").err
+    scores = cli("eval", "--export=export/frozen_inference_graph.pb", "--json")
+    assert next(iter(json.loads(scores.out).values()))["mAP"] > 0.5 and "WARNING" not in scores.err
+    assert od.Detector("export").names == {1: "square", 2: "disc"}
