@@ -5,6 +5,7 @@ import hypothesis
 import pytest
 
 from object_detection import console, files
+from object_detection.policy import cadence
 from object_detection.zoo import download
 from tests import shallow_backbones, support
 
@@ -18,6 +19,13 @@ hypothesis.settings.load_profile("quick")
 def _plenty_of_disk(monkeypatch):
     """No test may depend on the host's free space. A test of a full disk patches this again."""
     monkeypatch.setattr(files, "free_bytes", lambda folder: 10**15)
+
+
+@pytest.fixture(autouse=True)
+def _no_saves_by_the_hosts_speed(request, monkeypatch):
+    """A slow host would add saves for the spread to a real run of a few steps."""
+    if "project" in request.fixturenames:
+        monkeypatch.setattr(cadence, "LEAST_SPREAD_SECONDS", 10**6)
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +85,7 @@ def _trained_shallow(tmp_path_factory):
 
 @pytest.fixture
 def trained(request, project):
-    """This is a copy of a run of 200 steps that has learnt something, saved every 50."""
+    """A copy of a run of 200 steps that has learnt something, saved every 50."""
     fixture = request.getfixturevalue
     is_shallow = "shallow_backbone" in request.fixturenames and fixture("shallow_backbone")
     source = fixture("_trained_shallow" if is_shallow else "_trained")

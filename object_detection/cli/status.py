@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from object_detection import console
-from object_detection.api import run
+from object_detection.api import project, run
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
 from object_detection.reports.status import Status
@@ -46,11 +46,11 @@ def _paragraphs(status: Status) -> Iterator[str]:
 
 def main(words: Sequence[str]) -> None:
     parser = Parser("object-detection status", __doc__)
-    parser.add_argument("run", metavar="RUN", help="the run's folder")
+    parser.add_argument("run", metavar="RUN", nargs="?", help="the run's folder (default: run)")
     parser.switch("json", "print JSON")
     parser.scores_flag()
     flags = parser.read(words)
-    status = run.status(flags.run, flags.scores)
+    status = run.status(flags.run or project.default_run(), flags.scores)
     if flags.json:
         say(json.dumps(status.as_json(), default=vars))
     else:

@@ -11,7 +11,7 @@ from object_detection.config.loader import Use
 from object_detection.config.pipeline import Message, Source, copy_of
 from object_detection.engine.distributed.cluster import Cluster
 from object_detection.errors import InputError
-from object_detection.policy.rules import Rules
+from object_detection.policy.rules import SAVE_FIELDS, Rules
 from object_detection.protos import train_pb2
 
 _SUMMARY_FIELDS = ("save_summaries_steps", "save_summaries_secs")
@@ -61,11 +61,10 @@ class TrainingJob:
     def _with_defaults(self, written: train_pb2.TrainConfig) -> train_pb2.TrainConfig:
         """Fills in the script's defaults where the config is silent, and then applies the flags."""
         config, script = copy_of(written), self.script
-        if not any(
-            config.HasField(f"save_interval_{unit}") for unit in ("steps", "secs", "epochs")
-        ):
+        if script.save_steps and not any(map(config.HasField, SAVE_FIELDS)):
             config.save_interval_steps = script.save_steps
-        config.save_interval_steps = self.save_steps or config.save_interval_steps
+        if self.save_steps:
+            config.save_interval_steps = self.save_steps
         if not self.summarizes:
             config.save_summaries_steps = config.save_summaries_secs = 0
         return config

@@ -13,7 +13,9 @@ from fractions import Fraction
 from object_detection.policy.rules import Interval, Rules, crosses
 
 RETRY_SECONDS = 30
-"""A failed save is tried again after this much training time, if none is due sooner."""
+"""Training time after which a failed save is tried again, if none is due sooner."""
+LEAST_SPREAD_SECONDS = 5
+"""Training time since the last save below which the spread asks for no other."""
 ENDING_SECONDS = 2
 """The part of stop_after_secs that is left for the last save and the process's end."""
 
@@ -70,11 +72,21 @@ class Cadence:
     def summarized(self) -> None:
         self._summarized_at = self.now.seconds
 
+    def _spread_is_due(self) -> bool:
+        period = Fraction(self.rules.num_steps, self.rules.spread_saves or 1)
+        is_worth_it = self.now.seconds - self._saved_at >= LEAST_SPREAD_SECONDS
+        return (
+            self.rules.spread_saves > 0
+            and is_worth_it
+            and crosses(period, self.before.step, self.now.step)
+        )
+
     def save_due(self) -> bool:
         keep = self.rules.retention
         return (
             self.at_multiple(self.rules.save)
             or any(self.before.step < step <= self.now.step for step in keep.steps)
+            or self._spread_is_due()
             or self.every(keep.every_steps)
             or crosses(keep.every_hours * 3600, self.before.seconds, self.now.seconds)
             or self._elapsed(self.rules.save, self._saved_at)

@@ -33,6 +33,8 @@ def _pinned(keep: Retention) -> list[str]:
 
 def saving(rules: Rules) -> str:
     parts = ["at step 0", *dict.fromkeys(_interval(rules.save) + _milestones(rules.retention))]
+    if rules.spread_saves and rules.num_steps:
+        parts.append(f"up to {rules.spread_saves} times for the spread")
     parts += [f"at {steps}" for steps in _pinned(rules.retention)]
     if rules.retention.keeps_best and rules.evaluates:
         parts.append("at each new best")

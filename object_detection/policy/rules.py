@@ -15,6 +15,7 @@ Metrics = Mapping[str, float | None]
 NEVER_HOURS = 10000
 """TF1's default for keep_checkpoint_every_n_hours, which stands for off."""
 DEFAULT_SPREAD = 5
+SAVE_FIELDS = ("save_interval_steps", "save_interval_secs", "save_interval_epochs")
 RETENTION_FIELDS = (
     "max_to_keep",
     "keep_best",
@@ -237,6 +238,8 @@ class Rules:
     epoch_steps: Fraction
     """Steps in an epoch, or 0 where the training set has not been counted."""
     save: Interval
+    spread_saves: int
+    """Saves at even distances for the spread, which the default interval would leave empty."""
     retention: Retention
     evaluates: bool
     evaluate: Interval
@@ -290,6 +293,7 @@ class Rules:
                 config.save_interval_epochs,
                 epoch,
             ),
+            spread_saves=0 if any(map(config.HasField, SAVE_FIELDS)) else 2 * retention.spread,
             retention=retention,
             evaluates=evaluates,
             evaluate=evaluate,

@@ -97,3 +97,13 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cli("train", "--pipeline_config_path=~/pipeline.config", "--train_dir=~/run")
     assert od.Run("~/run").best_step == 2 and os.listdir(tmp_path) == ["home"]
+
+
+def test_a_projects_folder_needs_no_flags_while_it_has_one_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "must be given" in cli("train", code=2).err
+    monkeypatch.chdir((project := make(tmp_path / "a")).folder)
+    cli("train")
+    assert project.steps() == [0, 2] and "run: 2 checkpoints" in cli("status").out
+    (project.folder / "run2").mkdir()
+    assert "several runs (run, run2)" in cli("train", code=2).err

@@ -28,7 +28,7 @@ def rules(project, text):
     ],
 )
 def test_prune_leaves_a_checkpoint_that_it_has_verified(trained, suffix, damage):
-    rules(trained, "max_to_keep: 1")
+    rules(trained, "max_to_keep: 1 keep_best { count: 0 }")
     for step in (150, 200):
         damage(trained.run / f"model.ckpt-{step}.{suffix}")
     cli("prune", trained.run, "--apply")

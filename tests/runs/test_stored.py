@@ -31,10 +31,8 @@ def test_a_stored_run_opens_and_goes_on(project, monkeypatch, name):
     project.config.write_text(text.replace("num_steps: 4", "num_steps: 5"))
     log = project.train().err
     assert "ckpt-4, with seed" in log and "inherited" not in log and "WARNING" not in log
-    losses = {one["step"]: one["metrics"]["loss"] for one in project.events("eval")}
-    best = project.status()["best_step"]
-    assert losses[best] == min(losses[step] for step in (2, 4, 5))
-    assert project.steps() == sorted({best, 5})
+    losses = {one["step"]: one["metrics"]["loss"] for one in project.events("eval")}  # Mode MAX.
+    assert project.steps() == sorted({max(losses, key=losses.get), 5})
 
 
 def test_each_file_of_a_stored_export_detects_what_it_did(project):

@@ -86,11 +86,12 @@ def test_tensorboard_serves_each_scalar_once_and_the_images(tmp_path, launch, fa
     run, recorded = tmp_path / "run", []
 
     def start(resumed_from):
+        goes_back = any(event["step"] > resumed_from for event in recorded)
         recorded[:] = [event for event in recorded if event["step"] <= resumed_from]
         writer = EventWriter(
             manifest.read(str(run), manifest.TRAINER), lambda inner: recorded, 40_000
         )
-        writer.resume(resumed_from)
+        writer.resume(resumed_from, goes_back)
         return writer
 
     def write(writer, steps):
