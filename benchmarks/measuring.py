@@ -28,7 +28,7 @@ class Log:
     """Each with the seconds since the launch."""
     memory: list[tuple[float, int]] = field(default_factory=list)
     peak_private: int = 0
-    """This leaves out the libraries that are mapped from files, where the system tells."""
+    """Without the libraries that are mapped from files, where the system tells."""
 
     @property
     def steps(self) -> dict[int, float]:

@@ -1,0 +1,104 @@
+"""Fits a model's input size, shape and tiles to a set's photos and objects. No TensorFlow."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from object_detection.arrays import Array
+from object_detection.config.pipeline import oneof
+from object_detection.protos.image_resizer_pb2 import ImageResizer
+
+MULTIPLE = 32
+LARGEST_SIDE = 640
+"""The input grows to this side's area at most, unless the user names a size."""
+_LEAST_OBJECT, _TILED_OBJECT = 16, 24
+"""The median object's side at the input: the least that will do, and what tiles aim at."""
+_MOST_ASPECT, _MOST_STRETCH, _GREY = 4, 2, 114
+
+
+def rounded(side: float) -> int:
+    return max(round(side / MULTIPLE), 1) * MULTIPLE
+
+
+def _object_sizes(boxes: Array) -> Array:
+    """Returns [N, 2] widths and heights in the photos' pixels."""
+    return np.asarray((boxes[:, 3:5] - boxes[:, 1:3]) * boxes[:, 5:])
+
+
+def _normalized_sides(boxes: Array) -> Array:
+    return np.asarray(np.sqrt((boxes[:, 3:5] - boxes[:, 1:3]).prod(axis=1)))
+
+
+def usual_side(resizer: ImageResizer) -> float:
+    """Returns the side of a square with about as many pixels as the resizer gives."""
+    name, config = oneof(resizer)
+    if name == "fixed_shape_resizer":
+        return math.sqrt(config.height * config.width)
+    return float(getattr(config, "min_dimension", LARGEST_SIDE))
+
+
+def set_size(resizer: ImageResizer, side: int) -> None:
+    """Makes the input square, or for a resizer that keeps the aspect, sets its short side."""
+    name, config = oneof(resizer)
+    if name == "keep_aspect_ratio_resizer":
+        config.max_dimension = round(config.max_dimension * side / config.min_dimension)
+        config.min_dimension = side
+    else:
+        resizer.fixed_shape_resizer.height = resizer.fixed_shape_resizer.width = side
+
+
+def fit_tiles(resizer: ImageResizer, boxes: Array, tile: int | None) -> str:
+    """Sets the tiling, to `tile` if that is given. Returns the reason, or "" for no tiles."""
+    side, objects = usual_side(resizer), _object_sizes(boxes)
+    median = float(np.median(np.sqrt(objects.prod(axis=1))))
+    shrunk = float(np.median(_normalized_sides(boxes))) * side
+    resizer.ClearField("tiling")
+    if tile is None:
+        tile = rounded(max(side * median / _TILED_OBJECT, side))
+        photo = np.median(np.sqrt(boxes[:, 5:].prod(axis=1)))
+        if shrunk >= _LEAST_OBJECT or photo < max(1.5 * tile, LARGEST_SIDE):
+            return ""
+    if not tile:
+        return ""
+    # An object that is no longer than the overlap is whole in some tile.
+    longest = math.ceil(1.2 * np.quantile(objects.max(axis=1), 0.95))
+    resizer.tiling.size, resizer.tiling.overlap = tile, min(max(longest, tile // 8), tile // 3)
+    return (
+        f"Photos are cut into tiles of {tile} pixels. A typical object has {median:.0f} pixels a"
+        f" side, and would have {shrunk:.0f} in a whole photo at the input's size."
+    )
+
+
+def in_tiles(boxes: Array, tile: int) -> Array:
+    """Returns boxes of the same size in pixels, as if each were at the top left of a tile."""
+    if not tile:
+        return boxes
+    sizes = np.minimum(boxes[:, 5:], tile)
+    ends = np.minimum(_object_sizes(boxes) / sizes, 1)
+    return np.column_stack([boxes[:, 0], np.zeros_like(ends), ends, sizes])
+
+
+def fit_shape(resizer: ImageResizer, boxes: Array, size: int | None) -> str:
+    """Gives the input the photos' shape, so that no time goes into padding. Returns a note.
+
+    It keeps its area, unless the objects need more. `size` sets the longer side instead.
+    """
+    side, aspects = usual_side(resizer), np.log(boxes[:, 5] / boxes[:, 6])
+    photo = np.median(np.sqrt(boxes[:, 5:].prod(axis=1)))
+    wanted = _LEAST_OBJECT / np.quantile(_normalized_sides(boxes), 0.25)
+    side = max(side, min(wanted, photo, LARGEST_SIDE))
+    usual = np.clip(aspects.mean(), -math.log(_MOST_ASPECT), math.log(_MOST_ASPECT))
+    is_stretched = abs(aspects - aspects.mean()) > math.log(_MOST_STRETCH)
+    if is_stretched.mean() > 0.25:
+        padded = resizer.keep_aspect_ratio_resizer
+        padded.min_dimension = padded.max_dimension = size or rounded(side)
+        padded.pad_to_max_dimension, padded.per_channel_pad_value[:] = True, [_GREY] * 3
+        return "Photos are padded, since their shapes differ too much to be stretched to one."
+    ratio = math.exp(abs(usual))
+    short = rounded(size / ratio if size else side / math.sqrt(ratio))
+    long = size or max(min(rounded(short * ratio), side**2 // short // MULTIPLE * MULTIPLE), short)
+    fixed, sides = resizer.fixed_shape_resizer, (min(short, int(long)), int(long))
+    fixed.height, fixed.width = sides if usual > 0 else sides[::-1]
+    return f"The input is {fixed.width} x {fixed.height}, to suit the photos and their objects."

@@ -1,0 +1,212 @@
+"""The choices that init makes for a model and a set: size, anchors, freezing and schedule."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from object_detection.arrays import Array
+from object_detection.config import anchor_fit, catalog, input_fit
+from object_detection.config.dialects import Dialect
+from object_detection.config.pipeline import blocks, copy_of, detector, predicts_masks
+from object_detection.config.ranges import MAX_SIDE
+from object_detection.errors import InputError
+from object_detection.protos import hyperparams_pb2, model_pb2, ssd_pb2
+
+_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 40, 1000, 30_000
+_FROM_SCRATCH_RATE = 0.004
+_CAREFUL_RATE = 0.0001
+"""Without batch norm to correct them, most backbones bear only small steps."""
+USUAL_LIMIT = 100
+_DETECTION_LIMITS = {
+    "max_detections_per_class": 1,
+    "max_total_detections": 1,
+    "first_stage_max_proposals": 3,
+}
+
+
+@dataclass(frozen=True)
+class DataFacts:
+    """What a config must know about the records."""
+
+    train: str
+    test: str
+    label_map: str
+    classes: dict[int, str]
+    images: int
+    boxes: Array
+    """[N, 7], as anchor_fit takes it."""
+    most_objects: int = 0
+    """The most objects in one photo, of any part of the set."""
+
+
+@dataclass(frozen=True)
+class StartingWeights:
+    """The weights that a run fine-tunes."""
+
+    path: str
+    kind: str = "detection"
+    """The fine_tune_checkpoint_type."""
+    has_all_statistics: bool = True
+    """Whether they hold the statistics of every batch norm layer in the model."""
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has decided. None leaves a choice to the recipe."""
+
+    steps: int | None = None
+    minutes: float | None = None
+    size: int | None = None
+    tile: int | None = None
+
+    def check(self, model: model_pb2.DetectionModel) -> None:
+        """Refuses what the flags of init cannot be, for this model."""
+        limits = {"steps": (1, 2**32 - 1), "minutes": (0.1, 10**6), "size": (64, MAX_SIDE)}
+        limits |= {"tile": (64, MAX_SIDE)} if self.tile else {}
+        for flag, (least, most) in limits.items():
+            value = getattr(self, flag)
+            kinds = (int, float) if flag == "minutes" else int
+            if value is not None and not (isinstance(value, kinds) and least <= value <= most):
+                number = "a number" if flag == "minutes" else "a whole number"
+                raise InputError(
+                    f"--{flag} cannot be {value!r}. Write {number} from {least} to {most}."
+                )
+        if self.steps and self.minutes:
+            raise InputError("--steps and --minutes both set the run's length. Give only one.")
+        if self.size and not anchor_fit.has_anchors(model) and self.size % input_fit.MULTIPLE:
+            below = self.size - self.size % input_fit.MULTIPLE
+            raise InputError(
+                f"--size must be a multiple of {input_fit.MULTIPLE} for this model. Write {below} "
+                f"or {below + input_fit.MULTIPLE}."
+            )
+        if self.tile and predicts_masks(model):
+            raise InputError("--tile does not work with masks. Remove it, or raise --size instead.")
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What suits one backbone."""
+
+    rate: float = 0.0005
+    """The peak learning rate for fine-tuning with Adam."""
+    is_light: bool = False
+    """Whether a batch of 8 fits a laptop at any input size."""
+    takes_config_style: bool = False
+    """Whether its own hyperparameters differ from the usual config's only in batch norm's decay."""
+    follows_decay: bool = True
+    """Whether its batch norm takes the config's decay when it takes the config's style."""
+    frozen_stages: int = 0
+    mosaic: bool = False
+
+
+_LIGHT = Tuning(0.002, is_light=True)
+_MOBILENET = Tuning(0.002, is_light=True, takes_config_style=True)
+TUNINGS = {
+    "yolox_nano": Tuning(0.002, is_light=True, frozen_stages=3, mosaic=True),
+    "yolox_tiny": Tuning(0.001, is_light=True, frozen_stages=3, mosaic=True),
+    **{f"yolox_{size}": Tuning(frozen_stages=3, mosaic=True) for size in "sml"},
+    **{f"ssd_mobilenet_v{n}{end}": _MOBILENET for n in "12" for end in ("", "_fpn")},
+    **{f"ssd_mobilenet_v{n}{end}_keras": _MOBILENET for n in "12" for end in ("", "_fpn")},
+    "ssd_mobilenet_v1_ppn": _MOBILENET,
+    **{f"ssd_mobilenet_v3_{size}": _LIGHT for size in ("small", "large")},
+    **{f"ssd_mobiledet_{device}": _LIGHT for device in ("cpu", "dsp", "edgetpu", "gpu")},
+    **{f"ssd_resnet{n}_v1_fpn": Tuning(follows_decay=False) for n in (50, 101, 152)},
+}
+"""By the feature extractor's type. One without a row gets the defaults."""
+
+
+@dataclass
+class Recipe:
+    """A fitted model, and how to train it."""
+
+    model: model_pb2.DetectionModel
+    steps: int
+    batch_size: int
+    rate: float
+    detection_limit: int
+    mosaic_steps: int
+    notes: list[str] = field(default_factory=list)
+    """The reasons for what was changed in the model."""
+
+
+def _set_batch_norm(ssd: ssd_pb2.Ssd, tuning: Tuning, weights: StartingWeights | None) -> None:
+    """Makes batch norm's statistics follow the new photos quickly, or else freezes them.
+
+    With the zoo's decay, they would lag for thousands of steps.
+    """
+    extractor = ssd.feature_extractor
+    params = extractor.conv_hyperparams
+    if (
+        tuning.takes_config_style
+        and params.activation == params.RELU_6
+        and params.batch_norm.scale
+        and abs(params.batch_norm.epsilon - 0.001) < 1e-6
+    ):
+        extractor.override_base_feature_extractor_hyperparams = True
+    has_own_style = catalog.extractor(ssd).dialect != Dialect()
+    is_styled = extractor.override_base_feature_extractor_hyperparams or not has_own_style
+    can_freeze = weights is not None and weights.has_all_statistics
+    ssd.freeze_batchnorm = can_freeze and not (is_styled and tuning.follows_decay)
+    for _, block in blocks(ssd):
+        if isinstance(block, hyperparams_pb2.BatchNorm):
+            block.decay, block.train = 0.9, not ssd.freeze_batchnorm
+
+
+def _limit_detections(model: model_pb2.DetectionModel, most_objects: int) -> int:
+    """Raises the model's limits on the boxes of one image, and returns the limit."""
+    # Some of a photo's best detections are wrong, so the limit lies well above its objects.
+    limit = max(50 * int(np.ceil(1.5 * most_objects / 50)), USUAL_LIMIT)
+    for _, block in blocks(model) if limit > USUAL_LIMIT else ():
+        for name, factor in _DETECTION_LIMITS.items():
+            if hasattr(block, name) and getattr(block, name) < factor * limit:
+                setattr(block, name, factor * limit)
+    return limit
+
+
+def _fit_input(
+    model: model_pb2.DetectionModel, boxes: Array, wishes: Wishes
+) -> tuple[model_pb2.DetectionModel, list[str]]:
+    """A model with anchors keeps its input's shape, since its weights know their anchors by it."""
+    resizer = detector(model).image_resizer
+    if wishes.size:
+        input_fit.set_size(resizer, wishes.size)
+    notes = [input_fit.fit_tiles(resizer, boxes, 0 if predicts_masks(model) else wishes.tile)]
+    boxes = input_fit.in_tiles(boxes, resizer.tiling.size)
+    if anchor_fit.has_anchors(model):
+        model, note = anchor_fit.fitted(model, boxes, may_grow=not wishes.size)
+        notes.append(note)
+    elif not resizer.tiling.size:
+        notes.append(input_fit.fit_shape(resizer, boxes, wishes.size))
+    elif not wishes.size:
+        input_fit.set_size(resizer, input_fit.rounded(input_fit.usual_side(resizer)))
+    return model, list(filter(None, notes))
+
+
+def choose(
+    model: model_pb2.DetectionModel,
+    weights: StartingWeights | None,
+    data: DataFacts,
+    wishes: Wishes,
+) -> Recipe:
+    """Returns the recipe. Without `weights`, it trains from scratch."""
+    model, notes = _fit_input(copy_of(model), data.boxes, wishes)
+    config = detector(model)
+    config.num_classes = max(data.classes)
+    tuning = TUNINGS.get(config.feature_extractor.type, Tuning())
+    batch_size, rate = 1, _CAREFUL_RATE  # A two-stage model's batch norm is frozen.
+    if isinstance(config, ssd_pb2.Ssd):
+        _set_batch_norm(config, tuning, weights)
+        is_small = tuning.is_light or input_fit.usual_side(config.image_resizer) <= 320
+        batch_size = 8 if is_small else 4
+        if not config.freeze_batchnorm:
+            rate = tuning.rate if weights else _FROM_SCRATCH_RATE
+        config.feature_extractor.ClearField("frozen_stages")
+        if weights and weights.has_all_statistics and tuning.frozen_stages:
+            config.feature_extractor.frozen_stages = tuning.frozen_stages
+    wanted = (_EPOCHS if weights else 3 * _EPOCHS) * data.images / batch_size
+    steps = wishes.steps or int(np.clip(round(wanted, -2), _LEAST_STEPS, _MOST_STEPS))
+    mosaic_steps = round(0.8 * steps) if tuning.mosaic else 0
+    limit = _limit_detections(model, data.most_objects)
+    return Recipe(model, steps, batch_size, rate, limit, mosaic_steps, notes)
