@@ -55,8 +55,10 @@ def make_records(
     check_split(test_fraction, seed)
     if shards < 1:
         raise InputError("shards must be at least 1.")
-    from object_detection.labelled import conversion, known_photos, partition
+    from object_detection.labelled import conversion, known_photos, partition, readers
 
+    if overwrite:
+        readers.refuse_if_read(folder)
     known = known_photos.of_folder(folder) if overwrite else known_photos.KnownPhotos()
     options = conversion.Options(
         existing(images) if images else None,

@@ -15,13 +15,15 @@ from object_detection.config.pipeline import Source, predicts_masks
 from object_detection.errors import InputError, suggestion
 from object_detection.protos import model_pb2
 from object_detection.runs import checkpoint_paths, layout
+from object_detection.runs.best import Best
+from object_detection.runs.run_folder import RunFolder
 from object_detection.zoo import catalog, download
 
 if TYPE_CHECKING:
-    from object_detection.config.starter import StartingWeights
+    from object_detection.config.recipe import StartingWeights
     from object_detection.labelled.record_writer import Records
 
-DEFAULT_MODEL = "ssdlite_mobilenet_v2"
+DEFAULT_MODEL = "yolox_nano"
 FROM_SCRATCH_MODEL = "quick_start"
 NO_WEIGHTS = "none"
 _UNFINISHED = ".init.json"
@@ -37,7 +39,7 @@ class Project:
     config: str
     records: Records
     run: str
-    """A folder for the run, which is not there yet."""
+    """A folder that holds no earlier run."""
 
     def __fspath__(self) -> str:
         return self.config
@@ -48,7 +50,12 @@ def _config_beside(weights: str) -> str:
         configs = catalog.starting_configs().values()
         if ours := next((path for path in configs if catalog.weights_of(path) == archive), None):
             return str(ours)
-    folder = checkpoint_paths.home(checkpoint_paths.resolve_weights(weights, "--weights"))
+    from object_detection.architectures import weight_sources
+
+    found = checkpoint_paths.resolve_weights(weights, "--weights")
+    if name := weight_sources.model_name(found, "--weights"):
+        return str(catalog.starting_configs()[name])
+    folder = checkpoint_paths.home(found)
     if files.exists(files.join(folder, layout.CONFIG)):
         return files.join(folder, layout.CONFIG)
     raise InputError(
@@ -81,14 +88,13 @@ def _model_and_own_weights(
 
 def _local_weights(path: str, model: model_pb2.DetectionModel) -> StartingWeights:
     """Looks inside, so that weights of another model are refused before anything is written."""
-    from object_detection.architectures import restore
-    from object_detection.config.starter import StartingWeights
+    from object_detection.architectures import restore, weight_sources
+    from object_detection.config.recipe import StartingWeights
     from object_detection.exporting import inference_graph
-    from object_detection.runs import frozen_weights
 
     path = files.resolved(checkpoint_paths.resolve_weights(path, "--weights"))
-    read = frozen_weights.read if path.endswith(".pb") else restore.read_weights
-    values, shapes = read(path, "--weights"), inference_graph.weight_shapes(model)
+    values = weight_sources.read(path, "--weights", model).values
+    shapes = inference_graph.weight_shapes(model)
     fitting = {
         name for name, shape in shapes.items() if name in values and values[name].shape == shape
     }
@@ -106,7 +112,7 @@ def _local_weights(path: str, model: model_pb2.DetectionModel) -> StartingWeight
 def _model_and_weights(
     name: str | None, wanted: str | None
 ) -> tuple[model_pb2.DetectionModel, StartingWeights | None]:
-    from object_detection.config.starter import StartingWeights
+    from object_detection.config.recipe import StartingWeights
 
     model, own = _model_and_own_weights(name, wanted)
     path = wanted or own
@@ -117,9 +123,26 @@ def _model_and_weights(
     return model, _local_weights(path, model)
 
 
+def _best_of_run(weights: str) -> str:
+    """Returns the best checkpoint if the weights are a run's folder, and says which it is."""
+    if catalog.find(weights, "--weights") or weights == NO_WEIGHTS or not files.is_folder(weights):
+        return weights
+    run = RunFolder.read(weights)
+    if (best := Best.of(run)).step is not None:
+        console.log.info(" ".join([f"Starting from the best checkpoint, {best}.", *best.caveats()]))
+        return run.prefix(best.step)
+    if run.checkpoints:
+        console.log.info(f"No checkpoint in {weights} has a score, so the newest is taken.")
+    return weights
+
+
 def _fresh_run(folder: str) -> str:
+    """Makes the folder unless it is `run`, so that a `train` without flags cannot miss it."""
     names = itertools.chain(["run"], (f"run{number}" for number in itertools.count(2)))
-    return next(path for name in names if not files.exists(path := files.join(folder, name)))
+    run = next(path for name in names if not files.exists(path := files.join(folder, name)))
+    if files.base_name(run) != "run":
+        files.make_folder(run)
+    return run
 
 
 def _refuse_overwriting(folder: str) -> None:
@@ -158,6 +181,9 @@ def init(
     model: str | None = None,
     weights: files.Path | None = None,
     steps: int | None = None,
+    minutes: float | None = None,
+    size: int | None = None,
+    tile: int | None = None,
     images: files.Path | None = None,
     test_fraction: float | None = None,
     seed: int | None = None,
@@ -182,18 +208,25 @@ def init(
     source, image_folder = existing(labels), existing(images) if images else None
     check_split(test_fraction, seed)
     given = label_maps.load(files.resolved(label_map)) if label_map else None
-    if steps is not None and not 0 < steps < 2**32:
-        raise InputError(f"--steps cannot be {steps}. Write a whole number from 1 to {2**32 - 1}.")
-    detector, start = _model_and_weights(model, files.as_text(weights) if weights else None)
     import numpy as np
 
-    from object_detection.config import starter
-    from object_detection.labelled import conversion, known_photos, partition
+    from object_detection.config import recipe, starter
 
+    wishes = recipe.Wishes(steps, minutes, size, tile)
+    wanted = _best_of_run(files.as_text(weights)) if weights else None
+    detector, start = _model_and_weights(model, wanted)
+    wishes.check(detector)
+    from object_detection.labelled import conversion, known_photos, partition
+    from object_detection.labelled.earlier_run import EarlierRun
+
+    is_local = start and not catalog.find(start.path, "--weights")
+    earlier = EarlierRun.of(start.path) if start and is_local else None
+    known = earlier.known if earlier else known_photos.KnownPhotos()
     options = conversion.Options(
         image_folder,
-        partition.SplitOptions(test_fraction, seed, new_split, keep_clips),
+        partition.SplitOptions(test_fraction, seed, new_split, keep_clips, known),
         labels=given,
+        earlier_labels=earlier.labels if earlier else None,
         masks=predicts_masks(detector),
         overwrite=True,
         skip_bad=skip_bad,
@@ -207,15 +240,17 @@ def init(
         return files.relative(path, folder if is_clear else os.devnull)
 
     config = files.join(folder, layout.CONFIG)
-    names = [*_DATA, "data/holdout.record", f"data/{known_photos.FILE}", layout.CONFIG]
+    photo_list = f"data/{known_photos.FILE}"
+    names = [*_DATA, "data/holdout.record", photo_list, layout.CONFIG]
+    names += earlier.file_names() if earlier else []
     with (
         conversion.prepared(source, options) as prepared,
-        outputs.writing(folder, _UNFINISHED, names, "Name another --output_dir.", names[-2:-1]),
+        outputs.writing(folder, _UNFINISHED, names, "Name another --output_dir.", [photo_list]),
     ):
         records = prepared.write(files.join(folder, "data"))
         train, test, map_path = (for_config(files.join(folder, name)) for name in _DATA)
         boxes = np.concatenate(records.training_boxes)
-        facts = starter.DataFacts(
+        facts = recipe.DataFacts(
             train,
             test,
             map_path,
@@ -224,12 +259,24 @@ def init(
             boxes,
             records.most_boxes,
         )
-        start = start and replace(start, path=for_config(start.path))
-        files.write_atomically(config, starter.config_text(detector, start, facts, steps).encode())
+        if start:
+            path = earlier.copy_into(folder) if earlier else start.path
+            start = replace(start, path=for_config(path))
+        chosen = recipe.choose(detector, start, facts, wishes)
+        if minutes:
+            from object_detection.api import timing
+
+            steps = timing.steps_in(minutes, starter.text(chosen, start, facts))
+            chosen = recipe.choose(
+                detector, start, facts, replace(wishes, steps=steps, minutes=None)
+            )
+        files.write_atomically(config, starter.text(chosen, start, facts).encode())
     files.remove(files.join(folder, _UNFINISHED))
+    for note in chosen.notes:
+        console.log.info(note)
     _name_scarce_classes(records)
     archive = catalog.find(start.path, "--weights") if start else None
     if archive and not files.is_folder(download.folder_of(archive)):
-        size = f" ({console.size(archive.bytes)})" if archive.bytes else ""
-        console.log.info(f"Training will first download {archive.name}{size}.")
+        length = f" ({console.size(archive.bytes)})" if archive.bytes else ""
+        console.log.info(f"Training will first download {archive.name}{length}.")
     return Project(config, records, _fresh_run(folder))

@@ -20,8 +20,11 @@ def main(words: Sequence[str]) -> None:
     parser.flag(
         "model", f"one of `object-detection models` (default {starting.DEFAULT_MODEL})", "NAME"
     )
-    parser.flag("weights", "a checkpoint or frozen graph beside its config, or none", "PATH")
+    parser.flag("weights", "YOLOX's .onnx, weights beside their config, or none", "PATH")
     parser.number("steps", "how long to train (default: by the number of images)", 1)
+    parser.flag("minutes", "instead, the steps that fit this time here", "N", type=float)
+    parser.number("size", "the input's side in pixels (default: by the photos and objects)", 1)
+    parser.number("tile", "a tile's side in pixels, or 0 for none (default: by the objects)", 0)
     flags = parser.read(words)
     project = starting.init(**vars(flags))
     config, run = map(make_records.shown, (project.config, project.run))

@@ -31,6 +31,8 @@ class Survey:
     """[N, 7], as anchor_fit takes it."""
     images_by_class: collections.Counter[int]
     boxes_by_class: collections.Counter[int]
+    boxes_per_image: list[int]
+    """How many rows of `boxes` each image has, in their order."""
 
     @property
     def source(self) -> DataSource:
@@ -79,7 +81,14 @@ def read(dataset: RecordDataset, findings: Findings) -> Survey:
     boxes = np.concatenate([np.zeros((0, 7)), *(rows for _, _, rows in seen)])
     per_image = (int(number) for _, _, rows in seen for number in set(rows[:, 0]))
     counts = collections.Counter(per_image), collections.Counter(map(int, boxes[:, 0]))
-    return Survey(dataset, [one[0] for one in seen], [one[1] for one in seen], boxes, *counts)
+    return Survey(
+        dataset,
+        [one[0] for one in seen],
+        [one[1] for one in seen],
+        boxes,
+        *counts,
+        [len(one[2]) for one in seen],
+    )
 
 
 def warn_of_copies(training: Survey, other: Survey, findings: Findings) -> None:

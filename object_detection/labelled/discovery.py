@@ -135,6 +135,20 @@ def _explain_unused(other: _Reading, left_out: set[str], findings: Findings) -> 
         log.info(f"Not using the {name} labels, such as {other.paths[0]}, which cover no more.")
 
 
+def labelled_images(labels: str, image_folder: str) -> set[str]:
+    """Returns the images that have labels in any format, in a folder or with the images."""
+    found, above = set(), files.parent(image_folder)
+    usual = [files.join(above, name) for name in ("labels", "Annotations", "annotations")]
+    is_inner = files.base_name(image_folder).lower() in ("images", "jpegimages")
+    for top in filter(files.is_folder, dict.fromkeys([labels, image_folder, *usual * is_inner])):
+        folder = _set_folder(top, image_folder, None)
+        for reading in _readings(folder, Findings()):
+            if reading.format is not records:
+                reading.run(folder)
+                found |= {one.path for one in reading.pairs if one.annotation.source != one.path}
+    return found
+
+
 def discover(
     labels: str, image_folder: str | None, label_map: LabelMap | None, findings: Findings
 ) -> Discovery:

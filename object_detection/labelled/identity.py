@@ -38,6 +38,11 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
+def by_digest(known: str) -> Identity:
+    """Returns the identity of a photo whose pixels are not known, which only its file matches."""
+    return Identity(known, np.zeros(SIDE * SIDE, np.uint8))
+
+
 def _grey(image: Image.Image, side: int, place: str) -> Array:
     draft = image.draft(None, (max(2 * side, 256),) * 2)  # A JPEG decodes faster at a smaller size.
     grey = photos.in_rgb(image, place).convert("L")
@@ -85,6 +90,8 @@ def are_copies(first: Identity, second: Identity) -> bool:
     if first.digest == second.digest:
         return True
     a, b = first.thumbnail, second.thumbnail
+    if not (a.any() and b.any()):  # Two black images, or two whose pixels are not known.
+        return False
     if not (_labels_agree(first, second) and _look_alike(a[None], b[None])[0]):
         return False
     if first.read and second.read:
@@ -103,8 +110,8 @@ def _centred(identities: Sequence[Identity]) -> Array:
 
 def matches(wanted: Sequence[Identity], known: Sequence[Identity]) -> list[int | None]:
     """Returns for each wanted photo the index of its copy among the known ones, if it has one."""
-    by_digest = {one.digest: index for index, one in reversed(list(enumerate(known)))}
-    found = [by_digest.get(one.digest) for one in wanted]
+    indices = {one.digest: index for index, one in reversed(list(enumerate(known)))}
+    found = [indices.get(one.digest) for one in wanted]
     missing = [row for row, index in enumerate(found) if index is None and known]
     for start in range(0, len(missing), _CHUNK):
         rows = missing[start : start + _CHUNK]

@@ -1,4 +1,4 @@
-"""The photos that a project has ever had, each with its part and whether an ancestor learnt it."""
+"""The photos that a project has ever had, each with its part."""
 
 from __future__ import annotations
 
@@ -31,8 +31,6 @@ class KnownPhoto:
 
     identity: Identity
     part: str
-    learnt: bool = False
-    """Whether the project's starting weights, or their ancestors, were trained on it."""
     current: bool = True
     """Whether it is in the records now."""
 
@@ -45,8 +43,8 @@ class KnownPhotos:
     test_fraction: float | None = None
     """The fraction that the user asked for when the split was drawn."""
     seed: int | None = None
-    training_bytes: int = 0
-    """The size of the training records that the list was written with."""
+    training_set: str = ""
+    """The `set_key` of the training records that the list was written with."""
 
     def find(self, identities: Sequence[Identity]) -> list[KnownPhoto | None]:
         found = identity.matches(identities, [one.identity for one in self.photos])
@@ -56,23 +54,33 @@ class KnownPhotos:
         """Gives photos their newer parts, adds new ones, and forgets none."""
         later = replace(self, photos=list(newer)).find([one.identity for one in self.photos])
         kept = [
-            replace(old, part=new.part, learnt=old.learnt or new.learnt, current=True)
-            if new
-            else replace(old, current=False)
+            KnownPhoto(old.identity, new.part if new else old.part, current=bool(new))
             for old, new in zip(self.photos, later, strict=True)
         ]
-        by_digest = {one.identity.digest: one for one in kept}
-        for one in newer:
-            old = by_digest.get(one.identity.digest, one)
-            by_digest[one.identity.digest] = replace(one, learnt=one.learnt or old.learnt)
+        by_digest = {one.identity.digest: one for one in (*kept, *newer)}
         return replace(self, photos=list(by_digest.values()))
+
+
+def set_key(paths: Sequence[str]) -> str:
+    """Tells one set of record files from another by their sizes and ends, without reading them."""
+    marks = []
+    for path in paths:
+        with files.opened(path) as file:
+            file.seek(max(files.size(path) - 1024, 0))
+            marks.append(f"{files.size(path)} {identity.digest(file.read())}")
+    return identity.digest(str(sorted(marks)).encode())
 
 
 def _identified(example: tuple[str, str, int, records.Features]) -> Identity:
     path, place, offset, features = example
     data, columns = features["encoded"][0], [features.get(f"object/bbox/{c}", ()) for c in CORNERS]
     boxes = np.array(list(zip(*columns, strict=False))).reshape(-1, 4)
-    return identity.identify(data, place, boxes, functools.partial(records.image_at, path, offset))
+    try:
+        return identity.identify(
+            data, place, boxes, functools.partial(records.image_at, path, offset)
+        )
+    except InputError:  # TensorFlow forgives some faults that Pillow does not.
+        return identity.by_digest(identity.digest(data))
 
 
 def in_records(paths: Iterable[str]) -> list[Identity]:
@@ -88,11 +96,13 @@ def in_records(paths: Iterable[str]) -> list[Identity]:
 
 def to_json(one: Identity) -> dict[str, object]:
     boxes = None if one.boxes is None else one.boxes[:100].astype(float).round(4).tolist()
-    thumbnail = base64.b64encode(one.thumbnail.tobytes()).decode()
+    thumbnail = base64.b64encode(one.thumbnail.tobytes() if one.thumbnail.any() else b"").decode()
     return {"digest": one.digest, "thumbnail": thumbnail, "boxes": boxes}
 
 
 def from_json(row: dict[str, object]) -> Identity:
+    if not row["thumbnail"]:
+        return identity.by_digest(str(row["digest"]))
     thumbnail = np.frombuffer(base64.b64decode(str(row["thumbnail"])), np.uint8)
     boxes = None if row["boxes"] is None else np.array(row["boxes"], float).reshape(-1, 4)
     return Identity(str(row["digest"]), thumbnail.reshape(identity.SIDE**2), boxes)
@@ -107,12 +117,9 @@ def read(folder: str) -> KnownPhotos:
         content = json.loads(files.read(path))
         if content["version"] > VERSION:
             raise InputError(f"{path}: written by a newer release. Upgrade to use this folder.")
-        photos = [
-            KnownPhoto(from_json(r), r["part"], r["learnt"], r["current"])
-            for r in content["photos"]
-        ]
+        photos = [KnownPhoto(from_json(r), r["part"], r["current"]) for r in content["photos"]]
         return KnownPhotos(
-            photos, content["test_fraction"], content["seed"], content["training_bytes"]
+            photos, content["test_fraction"], content["seed"], content["training_set"]
         )
     except (ValueError, LookupError, TypeError, RecursionError):
         raise InputError(
@@ -122,15 +129,12 @@ def read(folder: str) -> KnownPhotos:
 
 
 def write(folder: str, known: KnownPhotos) -> None:
-    rows = [
-        to_json(p.identity) | {"part": p.part, "learnt": p.learnt, "current": p.current}
-        for p in known.photos
-    ]
+    rows = [to_json(p.identity) | {"part": p.part, "current": p.current} for p in known.photos]
     content = {
         "version": VERSION,
         "test_fraction": known.test_fraction,
         "seed": known.seed,
-        "training_bytes": sum(map(files.size, record_files(folder, splits.TRAIN))),
+        "training_set": set_key(record_files(folder, splits.TRAIN)),
     }
     files.write_atomically(
         files.join(folder, FILE), json.dumps(content | {"photos": rows}).encode()

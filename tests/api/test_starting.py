@@ -7,15 +7,11 @@ import numpy as np
 import pytest
 
 import object_detection as od
-from object_detection.config import anchor_fit, loader, schedule_checks, starter
-from object_detection.config.pipeline import Source, blocks, oneof
-from object_detection.engine import schedules
+from object_detection.config import loader
+from object_detection.config.pipeline import Source
 from object_detection.runs import bundle
-from object_detection.zoo import catalog
-from tests import support
+from tests import support, yolox_onnx
 from tests.support import cli
-
-ZOO = starter.StartingWeights("zoo:x")
 
 
 @pytest.fixture
@@ -65,7 +61,7 @@ def test_three_commands_from_a_frozen_graph(trained, photos):
 def test_the_default_names_zoo_weights_and_works_from_anywhere(photos):
     project = od.init(photos, "elsewhere")
     message = loader.load(Source(project.config)).message
-    assert message.train_config.fine_tune_checkpoint == "zoo:ssdlite_mobilenet_v2_coco_2018_05_09"
+    assert message.train_config.fine_tune_checkpoint == "zoo:yolox_nano"
     assert message.model.ssd.num_classes == 2 and project.records.images == {"train": 16, "test": 4}
     assert message.train_input_reader.label_map_path == "data/label_map.pbtxt"
 
@@ -74,6 +70,11 @@ def test_the_default_names_zoo_weights_and_works_from_anywhere(photos):
     ("flags", "cause"),
     [
         (["--model=ssdlite"], "object-detection models"),
+        (["--steps=5", "--minutes=5"], "Give only one"),
+        (["--minutes=nan"], "--minutes cannot be"),
+        (["--size=100"], "Write 96 or 128"),
+        (["--tile=5"], "--tile cannot be"),
+        (["--model=mask_rcnn_inception_v2", "--tile=640"], "masks"),
         (["--weights=nowhere"], "no file matches"),
         (["--model=mask_rcnn_inception_v2"], "no segmentation"),
     ],
@@ -110,81 +111,14 @@ def test_init_looks_inside_the_weights(trained, photos, change, kind, is_whole):
     assert message.model.ssd.freeze_batchnorm == is_whole
 
 
-@pytest.mark.parametrize(
-    ("name", "weights", "is_frozen"),
-    [
-        ("ssdlite_mobilenet_v2", ZOO, True),
-        ("ssdlite_mobilenet_v2", starter.StartingWeights("a", "classification", False), False),
-        ("ssdlite_mobilenet_v2", None, False),
-        ("ssd_mobilenet_v1", ZOO, False),
-    ],
-)
-def test_batch_norm_is_frozen_everywhere_or_nowhere(tmp_path, name, weights, is_frozen):
-    ssd = fitted(tmp_path, name, weights=weights)[1].model.ssd
-    norms = [block for _, block in blocks(ssd) if block.DESCRIPTOR.name == "BatchNorm"]
-    assert ssd.freeze_batchnorm == is_frozen and {one.train for one in norms} == {not is_frozen}
-
-
-def fitted(tmp_path, name, side=0.3, classes=("cat", "dog"), steps=None, weights=ZOO):
-    model = loader.load(Source(str(catalog.starting_configs()[name]))).message.model
-    boxes = np.array([[1, 0, 0, side * grow, side * grow, 1000, 1000] for grow in (0.8, 1, 1.3)])
-    facts = starter.DataFacts('a "b"/é.record', "b", "c", dict(enumerate(classes, 1)), 2000, boxes)
-    (tmp_path / "a.config").write_text(
-        starter.config_text(model, weights, facts, steps), encoding="utf-8"
-    )
-    return model, loader.load(Source(str(tmp_path / "a.config"))).message, boxes
-
-
-@pytest.mark.parametrize("name", catalog.starting_configs())
-def test_anchors_change_only_for_boxes_that_need_it(tmp_path, name):
-    model, message, _ = fitted(tmp_path, name)
-    some = np.array([[1, 0, 0, side, 0.3, 900, 700] for side in (0.05, 0.2, 0.9)])
-    assert (
-        anchor_fit.overlaps_by_class(message.model, some)[1].tolist()
-        == anchor_fit.overlaps_by_class(model, some)[1].tolist()
-    )
-    assert message.train_input_reader.tf_record_input_reader.input_path == ['a "b"/é.record']
-    model, message, boxes = fitted(tmp_path, name, side=0.02)
-    assert anchor_fit.coverage(model, boxes) < 0.5 < anchor_fit.coverage(message.model, boxes)
-
-
-@pytest.mark.parametrize(
-    ("classes", "flips"),
-    [
-        (("cat", "dog"), True),
-        (("leftHand", "foot"), False),
-        (("turn_right",), False),
-        (tuple("0123456789"), False),
-        (("beast", "a"), True),
-    ],
-)
-def test_classes_that_depend_on_direction_are_not_flipped(tmp_path, classes, flips):
-    assert (
-        bool(
-            fitted(tmp_path, "quick_start", classes=classes)[
-                1
-            ].train_config.data_augmentation_options
-        )
-        == flips
-    )
-
-
-def test_the_schedule_follows_num_steps(tmp_path):
-    config = fitted(tmp_path, "ssdlite_mobilenet_v2", steps=200)[1].train_config
-    rate = oneof(config.optimizer)[1].learning_rate
-    for step in (0, 10, 20, 110, 200):
-        assert schedules.learning_rate(rate, 5 * step, 1000) == pytest.approx(
-            schedules.learning_rate(rate, step, 200)
-        )
-    assert schedules.learning_rate(rate, 1000, 1000) == 0 and not schedule_checks.misfit(rate, 1000)
-    rate.cosine_decay_learning_rate.scale_to_num_steps = False
-    causes = {200: None, 1000: "is 0 from step 200", 30: "warm-up lasts", 100: "still high"}
-    for steps, cause in causes.items():
-        assert (
-            cause in schedule_checks.misfit(rate, steps)
-            if cause
-            else not schedule_checks.misfit(rate, steps)
-        )
+@pytest.mark.exhaustive
+def test_an_onnx_file_names_its_model_and_minutes_give_the_steps(photos):
+    weights = yolox_onnx.write(photos.parent / "any_name.onnx")
+    log = cli("init", "photos", "--weights", weights, "--size=64", "--minutes=30").err
+    message = loader.load(Source("pipeline.config")).message
+    assert message.model.ssd.feature_extractor.type == "yolox_nano"
+    assert f"so {message.train_config.num_steps} steps fit" in log.replace(",", "")
+    assert sorted(os.listdir()) == ["any_name.onnx", "data", "photos", "pipeline.config"]
 
 
 def test_swapped_labels_are_named_by_the_analysis_and_the_report(trained):

@@ -1,0 +1,90 @@
+"""What a new project takes over from the run or the export whose weights it starts from."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import shutil
+from dataclasses import dataclass
+
+from object_detection import files
+from object_detection.config import label_map, sources
+from object_detection.config.label_map import LabelMap
+from object_detection.errors import Findings, InputError
+from object_detection.labelled import known_photos, splits, trained_photos
+from object_detection.labelled.identity import Identity
+from object_detection.labelled.known_photos import KnownPhoto, KnownPhotos
+from object_detection.labelled.record_writer import LABEL_MAP
+from object_detection.runs import checkpoint_paths, layout
+from object_detection.runs.run_folder import RunFolder
+
+FOLDER = "starting_weights"
+
+
+def _known_photos(run: RunFolder, trained: list[Identity]) -> KnownPhotos:
+    """Gathers the parts from the run's records. What it has learnt is for training in any case."""
+    known, held, config = KnownPhotos(), list[KnownPhoto](), run.config
+    if training := trained_photos.training_set(run):
+        known = known_photos.of_folder(files.parent(training.paths[0]))
+    for data in sources.evaluation_sets(config, Findings()) if config and training else ():
+        for path in data.paths:
+            if not known.photos or not known_photos.RECORD_FILE.fullmatch(files.base_name(path)):
+                with contextlib.suppress(InputError):
+                    held += [
+                        KnownPhoto(one, splits.TEST) for one in known_photos.in_records([path])
+                    ]
+    return known.updated(held).updated([KnownPhoto(one, splits.TRAIN) for one in trained])
+
+
+@dataclass(frozen=True)
+class EarlierRun:
+    """A checkpoint with the classes and the photos that it was trained with."""
+
+    prefix: str
+    labels: LabelMap
+    trained: list[Identity] | None
+    known: KnownPhotos
+
+    @classmethod
+    def of(cls, prefix: str) -> EarlierRun | None:
+        """Returns None for weights whose classes are not recorded beside them."""
+        run = RunFolder.read(checkpoint_paths.home(prefix))
+        if not (run.config and files.exists(f"{prefix}.index")):
+            return None
+        labels, beside = run.labels, run.file(LABEL_MAP)
+        if not labels and files.exists(beside):
+            labels = label_map.load(beside)
+        elif not labels and (data := trained_photos.training_set(run)) and data.labels.ids:
+            labels = data.labels
+        if not labels:
+            return None
+        trained = trained_photos.of(run.path)
+        return cls(prefix, labels, trained, _known_photos(run, trained or []))
+
+    def _checkpoint_files(self) -> list[str]:
+        pattern = re.escape(files.base_name(self.prefix)) + layout.SUFFIX
+        return [
+            name for name in files.names(files.parent(self.prefix)) if re.fullmatch(pattern, name)
+        ]
+
+    def file_names(self) -> list[str]:
+        """Returns what `copy_into` writes, relative to the project's folder."""
+        names = (*self._checkpoint_files(), layout.CONFIG, LABEL_MAP, trained_photos.FILE)
+        return [f"{FOLDER}/{name}" for name in names]
+
+    def copy_into(self, project: str) -> str:
+        """Copies the weights, which their run may delete, and returns the copy's prefix."""
+        folder, home = files.join(project, FOLDER), checkpoint_paths.home(self.prefix)
+        files.make_output_folder(folder)
+        paths = [files.join(files.parent(self.prefix), name) for name in self._checkpoint_files()]
+        for path in (*paths, files.join(home, layout.CONFIG)):
+            with (
+                files.opened(path) as source,
+                files.replacing(files.join(folder, files.base_name(path))) as temporary,
+                files.opened(temporary, "wb") as target,
+            ):
+                shutil.copyfileobj(source, target, 2**22)
+        files.write_atomically(files.join(folder, LABEL_MAP), self.labels.text.encode())
+        if self.trained is not None:
+            trained_photos.write(folder, self.trained)
+        return files.join(folder, files.base_name(self.prefix))
