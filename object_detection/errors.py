@@ -23,7 +23,7 @@ class InputError(RunError):
 
 
 class Place(str):
-    """It is a file and line, and knows the key of the config's field that is written there."""
+    """A file and line, with the key of the config's field that is written there."""
 
     key: str
 
@@ -41,7 +41,7 @@ class Findings:
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     keys: dict[str, str] = field(default_factory=dict)
-    """This maps an error in a config to the key of its field."""
+    """The key of the config's field that each error is about."""
 
     def error(self, place: str, text: str) -> None:
         self.errors.append(f"{place}: {text}")

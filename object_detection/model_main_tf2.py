@@ -1,4 +1,4 @@
-"""Trains with the flags and habits of TF2's trainer. See --help."""
+"""Trains with the flags and defaults of TF2's trainer. See --help."""
 
 import sys
 from pathlib import Path

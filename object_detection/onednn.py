@@ -43,9 +43,13 @@ def choose_for_training(is_ssd: bool, clone_size: int) -> None:
     choose(only_batches=is_ssd and clone_size > 1)
 
 
+def _is_on() -> bool:
+    return os.environ.get(SWITCH, "").lower() in ("1", "true")
+
+
 def uses_avx_512() -> bool:
-    return os.environ.get(SWITCH, "").lower() in ("1", "true") and _bits() == 512
+    return _is_on() and _bits() == 512
 
 
 def is_slow_on_one_image() -> bool:
-    return os.environ.get(SWITCH) == "1" and _bits() in (128, 256)
+    return _is_on() and _bits() in (128, 256)

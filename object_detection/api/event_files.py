@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Shrinking:
-    """This is what happened to one event file."""
+    """What happened to one event file."""
 
     path: str
     survey: Survey | None
     new_size: int | None = None
     left_alone: str = ""
-    """This says why it was not rewritten."""
+    """Why it was not rewritten."""
 
 
 def _paths(path: str) -> list[str]:

@@ -31,7 +31,7 @@ def train(config: files.Path, train_dir: files.Path, hooks: Sequence[Hook] = ())
     job = TrainingJob(source, files.resolved(train_dir))
     checked = user.checked(hooks)
     onednn.choose(only_batches=False)  # The caller may go on to detect in single images.
-    signals.run_as_guest(lambda request: run_job(job, request, checked))
+    signals.run_in_program(lambda request: run_job(job, request, checked))
     return Run(job.folder)
 
 

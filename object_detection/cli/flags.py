@@ -52,7 +52,7 @@ def _name(word: str) -> str:
 
 
 class Parser(argparse.ArgumentParser):
-    """It is argparse with absl's spellings. With `lenient`, an unknown flag is only a warning."""
+    """A parser with absl's spellings. With `lenient`, an unknown flag is only a warning."""
 
     def __init__(self, name: str, description: str | None, lenient: bool = False) -> None:
         super().__init__(name, description=description, allow_abbrev=False)

@@ -1,4 +1,4 @@
-"""Trains with the habits of TF2's trainer, or with --checkpoint_dir only evaluates."""
+"""Trains with the defaults of TF2's trainer, or with --checkpoint_dir only evaluates."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ OTHER_TRAINERS_NAMES = {
     "throttle_secs": "eval_interval_secs",
     "start_delay_secs": "eval_start_delay_secs",
 }
-"""These are Estimator's and TF2's names for fields of train_config."""
+"""Estimator's and TF2's names for fields of train_config."""
 
 _REASONS = {
     "center_net": "(CenterNet) is not supported. docs/models.md lists the models that are.",

@@ -24,7 +24,7 @@ def _fingerprint(content: bytes) -> str:
 
 
 class _WatchedFile:
-    """It goes by content, so it does not matter how an editor saves."""
+    """A file that is watched by its content, so it does not matter how an editor saves."""
 
     def __init__(self, path: str, settled: bytes | None) -> None:
         self.path = path
@@ -46,7 +46,7 @@ class _WatchedFile:
 
 
 class ConfigWatcher:
-    """It reads the config once a second on a thread, and queues the edits that may be applied."""
+    """Reads the config once a second on a thread, and queues the edits that may be applied."""
 
     def __init__(
         self,

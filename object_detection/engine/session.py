@@ -33,7 +33,7 @@ from object_detection.engine.state import StopReason
 from object_detection.engine.train_step import TrainStep
 from object_detection.engine.trainer import Trainer
 from object_detection.errors import Findings, InputError, RunError
-from object_detection.evaluation import evaluation_set
+from object_detection.evaluation import version_1
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.policy.cadence import Cadence, Moment
 from object_detection.policy.rules import Rules
@@ -174,7 +174,7 @@ class TrainingSession:
 
     def _recognize_old_scores(self, run: RunFolder) -> None:
         new = self._evaluation.measurement()
-        if new and (old := evaluation_set.version_1_twin(run, new, self._pipeline.message)):
+        if new and (old := version_1.equivalent(run, new, self._pipeline.message)):
             run.ledger.aliases.add(old, new)
 
     def _take_up(self, edited: Pipeline) -> Rules:

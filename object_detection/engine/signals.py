@@ -1,4 +1,4 @@
-"""Ctrl-C and its kin, which make a run save before it ends."""
+"""Ctrl-C and the other signals, which make a run save before it ends."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Stopped(RunError):
 
 
 class StopRequest:
-    """It remembers a signal until the trainer can act on it.
+    """A signal, remembered until the trainer can act on it.
 
     `stop_at_once` gets a signal that comes when there is nothing to save, and a second Ctrl-C.
     """
@@ -111,7 +111,7 @@ def _interrupt(number: int) -> None:
     raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
 
 
-def run_as_guest(work: Callable[[StopRequest], object]) -> None:
+def run_in_program(work: Callable[[StopRequest], object]) -> None:
     """Works on the calling thread, and raises KeyboardInterrupt once Ctrl-C has led to a save."""
     request = StopRequest(_interrupt)
     try:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Step(Protocol):
-    """This is all that the loop needs of a model and its optimizer."""
+    """All that the loop needs of a model and its optimizer."""
 
     def run(self, last_step: int) -> StepResult:
         """Trains on the next batch. `last_step` is where the run ends, or 0 for never."""
@@ -25,7 +25,7 @@ class Step(Protocol):
 
 
 class Trainer:
-    """It takes steps until a hook gives a reason to stop."""
+    """The loop that takes steps until a hook gives a reason to stop."""
 
     def __init__(
         self,

@@ -14,7 +14,7 @@ from object_detection.config.pipeline import Message
 from object_detection.config.scripts import Curves
 from object_detection.console import log
 from object_detection.errors import InputError
-from object_detection.evaluation import evaluation_set
+from object_detection.evaluation import version_1
 from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.evaluator import Evaluator
 from object_detection.evaluation.structures import EvaluationResult
@@ -154,9 +154,7 @@ class ContinuousEvaluation:
             result = dataclasses.replace(result, score=score)
             if numbered is not None:
                 is_new = score.measurement not in self._recognized
-                old = is_new and evaluation_set.version_1_twin(
-                    run, score.measurement, self._message
-                )
+                old = is_new and version_1.equivalent(run, score.measurement, self._message)
                 self._recognized.add(score.measurement)
                 run.add_outside_score(
                     step, result.event_fields | ({"replaces": old} if old else {})

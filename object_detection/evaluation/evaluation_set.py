@@ -9,19 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from object_detection import files
-from object_detection.config import document, metric_names, sources
+from object_detection.config import document, metric_names
 from object_detection.config.pipeline import Message, blocks
 from object_detection.config.sources import DataSource
-from object_detection.errors import Findings, InputError
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.inputs.index import RecordIndex
 from object_detection.policy.scores import Measurement
 from object_detection.protos import eval_pb2
-from object_detection.runs.run_folder import RunFolder
 
 ON_TRAIN = "on_train"
-"""This names the evaluation on the training images."""
+"""The name of the evaluation on the training images."""
 
 # Every field of the model that is in neither list is taken to change the detections. Stored scores
 # depend on these lists, so a field that a release has had must stay where it is.
@@ -43,14 +40,14 @@ _ONLY_FOR_THE_LOSS = frozenset(
 
 @dataclass(frozen=True)
 class EvaluationSet:
-    """An evaluation set is the part of a reader's records that is evaluated."""
+    """The part of a reader's records that is evaluated."""
 
     dataset: RecordDataset
     numbers: Sequence[int]
     sample_1_of: int
     measurement: Measurement
     main: bool
-    """Its scores may choose the best checkpoint."""
+    """Whether its scores may choose the best checkpoint."""
 
     @property
     def name(self) -> str:
@@ -61,7 +58,7 @@ def _digest(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _settings(message: Message, masks: bool) -> tuple[str, str]:
+def settings_digests(message: Message, masks: bool) -> tuple[str, str]:
     """Returns digests of the settings that change the detections, and of those for the loss.
 
     A field at its default counts as unwritten, so that a config can be saved again by any tool.
@@ -90,7 +87,7 @@ def _settings(message: Message, masks: bool) -> tuple[str, str]:
     return _digest(settings), _digest(loss)
 
 
-def _numbers(
+def record_numbers(
     records: int, sample_1_of: int, shuffle: bool, config: eval_pb2.EvalConfig
 ) -> list[int]:
     """Returns the records to evaluate, which are the same every time."""
@@ -113,7 +110,7 @@ def _measurement(
 ) -> Measurement:
     classes = _digest(list(names.items()))
     return Measurement(
-        headline, len(numbers), index.digest(numbers), classes, *_settings(message, masks)
+        headline, len(numbers), index.digest(numbers), classes, *settings_digests(message, masks)
     )
 
 
@@ -128,49 +125,9 @@ def select(
     dataset: RecordDataset, sample_1_of: int, message: Message, default_metrics: str, main: bool
 ) -> EvaluationSet:
     source = dataset.source
-    numbers = _numbers(len(dataset), sample_1_of, source.reader.shuffle, message.eval_config)
+    numbers = record_numbers(len(dataset), sample_1_of, source.reader.shuffle, message.eval_config)
     headline = metric_names.sets(message.eval_config, default_metrics)[0].summary_tags[0]
     measurement = _measurement(
         dataset.index, numbers, source.labels.names, source.masks, message, headline
     )
     return EvaluationSet(dataset, numbers, sample_1_of, measurement, main)
-
-
-def version_1_twin(run: RunFolder, new: Measurement, message: Message) -> Measurement | None:
-    """Returns the measurement of the run's version 1 scores, if `new` measures the same.
-
-    Those scores recorded only their metric and their number of images. The rest is taken from the
-    config that the run folder has kept, so this must be asked before that is replaced.
-    """
-    old = {score.measurement for score in run.scores() if not score.measurement.images}
-    twins = [one for one in old if one.headline == new.headline and one.count in (0, new.count)]
-    if not twins or run.config is None:
-        return twins[0] if twins else None
-    before = run.config.message
-    if _settings(before, False)[0] != new.settings:
-        return None
-    found = sources.evaluation_sets(run.config, Findings())
-    try:
-        index = RecordIndex(found[0].paths, cut_off_is_error=False) if found else None
-    except InputError:
-        index = None
-    if index is None:  # The records have moved, so their names must do.
-        return twins[0] if _record_names(before) == _record_names(message) else None
-    reader = found[0].reader
-    # A flag may have sampled the records, which the config does not show.
-    for sample in {
-        reader.sample_1_of_n_examples,
-        max(len(index) // new.count, 1),
-        -(-len(index) // new.count),
-    }:
-        if (
-            index.digest(_numbers(len(index), sample, reader.shuffle, before.eval_config))
-            == new.images
-        ):
-            return twins[0]
-    return None
-
-
-def _record_names(message: Message) -> list[str]:
-    paths = (one.tf_record_input_reader.input_path for one in message.eval_input_reader[:1])
-    return [files.foreign_base_name(path) for several in paths for path in several]

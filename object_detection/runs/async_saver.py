@@ -15,7 +15,7 @@ from object_detection.runs import bundle
 from object_detection.runs.checkpoint_manager import CheckpointManager
 
 Snapshot = Future[bundle.Values]
-"""A snapshot holds every variable at one step. The copy may still be under way."""
+"""Every variable at one step. The copy may still be under way."""
 
 LAST_SAVE_PAUSES = (1.0, 2.0, 4.0, 8.0, 15.0)
 
@@ -29,7 +29,7 @@ class WeightsNotFinite(Exception):
 
 
 class AsyncSaver:
-    """It hands saves and sweeps to a thread, and reports their outcome to the training thread."""
+    """Hands saves and sweeps to a thread, and reports their outcome to the training thread."""
 
     def __init__(self, manager: CheckpointManager) -> None:
         self._manager = manager

@@ -22,10 +22,10 @@ from object_detection.runs.bundle_index import Damaged, Entry
 __all__ = ["Damaged", "Values", "not_finite", "read", "read_verified", "write"]
 
 Values = dict[str, Array]
-"""This maps variable names to their values."""
+"""Variables' values by name."""
 
 _DTYPES = {1: "<f4", 2: "<f8", 3: "<i4", 4: "u1", 9: "<i8", 10: "?", 19: "<f2"}
-"""These are the numeric types of TensorFlow's DataType enum that checkpoints hold."""
+"""The numeric types of TensorFlow's DataType enum that checkpoints hold."""
 
 
 def _everything(name: str) -> bool:

@@ -68,8 +68,6 @@ class Ledger:
     """Digests of the boxes and class ids of the first training images."""
     torn: bool = False
     """Whether the file's last line was cut off."""
-    version: int = VERSION
-    """The format that the file was in."""
 
     def apply(self, change: dict[str, Any]) -> None:
         match change:
@@ -158,7 +156,7 @@ class Ledger:
             "aliases": list(self.aliases.items()),
             "deleting": sorted(self.deleting),
         }
-        del state["torn"], state["version"]
+        del state["torn"]
         return {"version": VERSION, **state}
 
 
@@ -185,6 +183,10 @@ def read(folder: str) -> Ledger | None:
         ledger = _from_state(state)
         for change in changes:
             ledger.apply(change)
+        if state["version"] == 1 and ledger.retention:
+            found = list(ledger.checkpoints.values())
+            for step in version_1.possible_bests(found, ledger.scores, ledger.retention):
+                ledger.inherit(step)
     except (ValueError, LookupError, TypeError) as error:
         raise DamagedLedger(path) from error
     ledger.torn = bool(tail)

@@ -12,7 +12,7 @@ NAME = "trainer.lock"
 
 
 class FolderLock(contextlib.ExitStack):
-    """It keeps other trainers out from `acquire` until it is closed."""
+    """A lock that keeps other trainers out, from `acquire` until it is closed."""
 
     def __init__(self, folder: str) -> None:
         super().__init__()

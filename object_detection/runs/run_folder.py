@@ -81,8 +81,8 @@ class RunFolder:
 
     def _square_with_files(self) -> None:
         book = self.ledger
-        recorded, book.checkpoints = book.checkpoints, {}
         scored = {score.step for score in book.scores} | {e["step"] for e in self._outside_events()}
+        recorded, book.checkpoints = book.checkpoints, {}
         for step, names in self.listing.items():
             if step in book.deleting or not layout.is_complete(names):
                 continue
@@ -102,13 +102,9 @@ class RunFolder:
         if book.torn and not book.checkpoints.keys() <= recorded.keys():
             book.inherit_all()  # More than the ledger's last line is missing.
             self.was_rebuilt = True
-        if book.version == 1:  # It ranked all scores together, and may have kept any as the best.
-            for measurement in {one.measurement for one in book.scores} - {book.measurement}:
-                for step in self.best_steps(scores.by_step(book.scores, measurement)):
-                    book.inherit(step)
 
     def _tied(self, score: Score) -> Score:
-        """Ties a score to its checkpoint where a cut, or format version 1, left that undone."""
+        """Ties a score to its checkpoint where a cut or an earlier release left that undone."""
         checkpoint = self.checkpoints.get(score.step)
         if score.checkpoint or checkpoint is None:
             return score
@@ -179,25 +175,18 @@ class RunFolder:
         """Reads scores.jsonl again only when it has changed, since the trainer asks often."""
         size = layout.size(self.path, [history.SCORES_NAME])
         if size != self._outside[0]:
-            self._outside = (size, list(history.read(self.path, history.SCORES_NAME)))
+            self._outside = (size, version_1.read_scores(self.path, self.checkpoints))
         return self._outside[1]
 
     def _outside_scores(self) -> Iterator[Score]:
         events = self._outside_events()
         standing = set(map(id, history.standing(events)))
-        evaluations = [event for event in events if "metrics" in event]
-        is_old = any("measurement" not in event for event in evaluations)
-        starts = [event for event in self.events() if event["event"] == "start"] if is_old else []
-        for event in evaluations:
-            score = msgspec.convert(version_1.upgrade_event(event), Score)
+        for event in (event for event in events if "metrics" in event):
+            score = msgspec.convert(event, Score)
             if "replaces" in event:
                 self.ledger.aliases.add(Measurement(**event["replaces"]), score.measurement)
-            if score.checkpoint and score.step in self.checkpoints:
-                yield score  # Its content decides, whatever happened in between.
-            elif id(event) in standing and (
-                score.checkpoint or version_1.is_still_valid(event, self.checkpoints, starts)
-            ):
-                yield score
+            if id(event) in standing or (score.checkpoint and score.step in self.checkpoints):
+                yield score  # Where the checkpoint is there, its content decides.
 
     def scores(self) -> list[Score]:
         """Returns the scores that stand: first those from `eval`, and then the trainer's own."""
@@ -330,7 +319,7 @@ class RunFolder:
 
 def _ledger_from_history(folder: str) -> Ledger:
     """Recovers the seed, the classes and the scores. Which files are ours to delete is lost."""
-    book, events = Ledger(), list(history.read(folder))
+    book, events = Ledger(), version_1.read_history(folder)
     for event in events:
         book.seed = event.get("seed", book.seed)
         book.label_map = event.get("label_map", book.label_map)
@@ -341,7 +330,7 @@ def _ledger_from_history(folder: str) -> Ledger:
     for event in standing:
         if event["event"] == "eval" and "metrics" in event:
             tie = {"checkpoint": saved.get(event["step"], "")}
-            book.scores.append(msgspec.convert(tie | version_1.upgrade_event(event), Score))
+            book.scores.append(msgspec.convert(tie | event, Score))
         elif event["event"] == "reduce":
             book.reductions[event["step"]] = event.get("factor", 1)
     book.measurement = next((one.measurement for one in reversed(book.scores) if one.main), None)

@@ -1,8 +1,10 @@
 """What can be seen of training on a GPU without one."""
 
 import dataclasses
+import mmap
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from google.protobuf import text_format
@@ -103,15 +105,26 @@ def test_staged_batches_give_the_same_run(project, shallow_backbone, monkeypatch
     )
 
 
-@pytest.mark.parametrize(
-    ("error", "text", "advice"),
-    [
-        (tf.errors.ResourceExhaustedError, "OOM when allocating tensor", "Lower batch_size"),
-        (tf.errors.InternalError, "Dst tensor is not initialized.", "Lower batch_size"),
-        (tf.errors.FailedPreconditionError, "DNN library initialization failed.", "and-cuda"),
-        (tf.errors.InvalidArgumentError, "No DNN in stream executor.", "and-cuda"),
-    ],
-)
+FAILURES = [
+    (tf.errors.ResourceExhaustedError, "OOM when allocating tensor", "Lower batch_size"),
+    (tf.errors.InternalError, "Dst tensor is not initialized.", "Lower batch_size"),
+    (tf.errors.FailedPreconditionError, "DNN library initialization failed.", "and-cuda"),
+    (tf.errors.InvalidArgumentError, "No DNN in stream executor.", "and-cuda"),
+]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.skipif(not tf2.test.is_built_with_cuda(), reason="this TensorFlow has no GPU kernels")
+@pytest.mark.parametrize("text", [text for _, text, _ in FAILURES])
+def test_those_failures_are_in_tensorflows_own_words(text):
+    found = []
+    for path in Path(tf2.sysconfig.get_lib()).glob("libtensorflow_*"):
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            found.append(data.find(text.encode()))
+    assert max(found) >= 0
+
+
+@pytest.mark.parametrize(("error", "text", "advice"), FAILURES)
 def test_a_gpus_failure_ends_a_run_with_its_cause(
     project, shallow_backbone, monkeypatch, error, text, advice
 ):

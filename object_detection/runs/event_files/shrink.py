@@ -37,7 +37,7 @@ class Survey:
     size: int
     bytes_by_kind: collections.Counter[str] = field(default_factory=collections.Counter)
     last: dict[str, tuple[int, int]] = field(default_factory=dict)
-    """This maps each tag of which only the last value stays to its record's number and size."""
+    """For each tag of which only the last value stays, its record's number and size."""
     kinds: dict[str, str] = field(default_factory=dict)
     """TF2 says what a tag is only in its first value."""
     torn: bool = False
