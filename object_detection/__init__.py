@@ -15,16 +15,22 @@ if TYPE_CHECKING:
     from object_detection.api.exporting import export
     from object_detection.api.records import make_records
     from object_detection.api.run import Run
-    from object_detection.api.starting import init
+    from object_detection.api.starting import Project, init
     from object_detection.api.training import train
     from object_detection.engine.hooks.user import Hook, StopTraining
     from object_detection.errors import InputError, RunError
-    from object_detection.exporting.detector import Detector
+    from object_detection.exporting.detector import DetectionResult, Detector
+    from object_detection.labelled.record_writer import Records
+    from object_detection.reports.status import CheckpointInfo
 
 _MODULES = {
+    "CheckpointInfo": "reports.status",
+    "DetectionResult": "exporting.detector",
     "Detector": "exporting.detector",
     "Hook": "engine.hooks.user",
     "InputError": "errors",
+    "Project": "api.starting",
+    "Records": "labelled.record_writer",
     "Run": "api.run",
     "RunError": "errors",
     "StopTraining": "engine.hooks.user",
@@ -35,9 +41,13 @@ _MODULES = {
     "train": "api.training",
 }
 __all__ = [
+    "CheckpointInfo",
+    "DetectionResult",
     "Detector",
     "Hook",
     "InputError",
+    "Project",
+    "Records",
     "Run",
     "RunError",
     "StopTraining",

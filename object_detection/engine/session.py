@@ -35,6 +35,7 @@ from object_detection.engine.trainer import Trainer
 from object_detection.errors import Findings, InputError, RunError
 from object_detection.evaluation import version_1
 from object_detection.inputs.dataset import RecordDataset
+from object_detection.labelled import readers, trained_photos
 from object_detection.policy.cadence import Cadence, Moment
 from object_detection.policy.rules import Rules
 from object_detection.runs import layout, resume
@@ -68,6 +69,7 @@ class TrainingSession:
         values = self._known_values(point)
         lock.acquire()
         resume.put_in_order(point)
+        lock.enter_context(readers.registered(point.run.path, self._dataset.source.paths))
         run, first_step = point.run, point.step or 0
         seed, run.ledger.label_digests = self._open(point), digests
         seconds = 0 if point.step is None else run.checkpoints[first_step].seconds
@@ -169,6 +171,8 @@ class TrainingSession:
         resume.take_up_classes(point, self._dataset.source.labels, self._evaluation.measurement())
         self._recognize_old_scores(run)
         locations.remember(self._pipeline, run.path)
+        weights = sources.located(self._pipeline).train_config.fine_tune_checkpoint
+        trained_photos.note(run.path, self._dataset.source.paths, weights)
         self._run = run
         return run.ledger.seed
 

@@ -80,6 +80,7 @@ _KINDS = (
         "curves and report come from it",
     ),
     _Kind(r"data_paths\.json", "where the run's data is", False, "report and export find it so"),
+    _Kind(r"trained_photos\.json", "the photos that were trained on", False, "`score` needs it"),
     _Kind(r"scores\.jsonl", "the scores from legacy/eval.py", False, "they choose the best"),
     _Kind(
         r"(?:.*/)?(?:eval_)?event_files\.json",

@@ -31,6 +31,7 @@ REWRITTEN_FILES = (
     layout.CONFIG,
     manifest.TRAINER,
     locations.NAME,
+    "trained_photos.json",
     "graph.pbtxt",
 )
 """Files that the trainer replaces whole, so a cut can leave a temporary file of each."""
