@@ -10,7 +10,10 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from google.protobuf.message import DecodeError
+
 from object_detection import tfrecord
+from object_detection.protos import bundle_pb2
 
 TABLE_MAGIC = bytes.fromhex("57fb808b247547db")
 _FOOTER_BYTES = 48
@@ -46,19 +49,6 @@ def _varint(stream: io.BytesIO) -> int:
     return value | byte << shift
 
 
-def _fields(data: bytes) -> tuple[dict[int, int], dict[int, list[bytes]]]:
-    """Returns a protobuf message's numbers and its strings of bytes, by field number."""
-    stream, numbers, strings = io.BytesIO(data), {}, dict[int, list[bytes]]()
-    while stream.tell() < len(data):
-        field, wire_type = divmod(_varint(stream), 8)
-        if wire_type == 0:
-            numbers[field] = _varint(stream)
-        else:
-            length = _varint(stream) if wire_type == 2 else 4
-            strings.setdefault(field, []).append(stream.read(length))
-    return numbers, strings
-
-
 def _block(table: bytes, handle: io.BytesIO) -> Iterator[tuple[bytes, bytes]]:
     """Yields the keys and values of the block whose offset and size `handle` holds."""
     offset, size = _varint(handle), _varint(handle)
@@ -76,17 +66,16 @@ def _block(table: bytes, handle: io.BytesIO) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _entry(message: bytes, shards: int) -> Entry:
-    numbers, strings = _fields(message)
-    if 7 in strings:
+    entry = bundle_pb2.Entry.FromString(message)
+    if entry.slices:
         raise Unsupported
-    dimensions = _fields(strings.get(2, [b""])[0])[1].get(2, [])
     return Entry(
-        dtype=numbers.get(1, 0),
-        shape=tuple(_fields(one)[0].get(1, 0) for one in dimensions),
-        suffix=f".data-{numbers.get(3, 0):05d}-of-{shards:05d}",
-        offset=numbers.get(4, 0),
-        size=numbers.get(5, 0),
-        checksum=strings.get(6, [bytes(4)])[0],
+        dtype=entry.dtype,
+        shape=tuple(one.size for one in entry.shape.dim),
+        suffix=f".data-{entry.shard_id:05d}-of-{shards:05d}",
+        offset=entry.offset,
+        size=entry.size,
+        checksum=entry.crc32c.to_bytes(4, "little"),
     )
 
 
@@ -99,7 +88,7 @@ def parse(table: bytes) -> dict[str, Entry]:
         rows = dict(
             row for _, handle in _block(table, footer) for row in _block(table, io.BytesIO(handle))
         )
-        shards = _fields(rows.pop(b""))[0].get(1, 1)
+        shards = bundle_pb2.Header.FromString(rows.pop(b"")).num_shards
         return {key.decode(errors="replace"): _entry(value, shards) for key, value in rows.items()}
-    except LookupError:
+    except (LookupError, DecodeError):
         raise Damaged("its .index is malformed") from None
