@@ -26,11 +26,11 @@ class Predictions:
     image_size: tf.Tensor
     """The padded image's height, width, height and width."""
     features: tf.Tensor
-    rpn: RegionProposalNetwork
-    first_stage: nms.BatchedDetections
     proposals: tf.Tensor
     """[B, P, 4] boxes that the second stage looks at."""
     is_valid: tf.Tensor
+    rpn: RegionProposalNetwork | None = None
+    first_stage: nms.BatchedDetections | None = None
     region_features: tf.Tensor = None
     box_encodings: tf.Tensor = None
     logits: tf.Tensor = None
@@ -66,11 +66,12 @@ class FasterRcnn:
         features = self._backbone.first_stage(builder, images.pixels)
         rpn = RegionProposalNetwork(config, self._root, size).build(features)
         first = rpn.proposals(geometry.scale_of(images.sizes))
-        out = Predictions(size, features, rpn, first, tf.stop_gradient(first.boxes), first.is_valid)
+        out = Predictions(size, features, tf.stop_gradient(first.boxes), first.is_valid, rpn)
+        out.first_stage = first
         if config.number_of_stages == 1:
             return out
         if groundtruth and self._builder.training and not config.HasField("hard_example_miner"):
-            self._sample_proposals(out, groundtruth)
+            self._sample_proposals(out, groundtruth, rpn.fills_samples)
         name, head = oneof(config.second_stage_box_predictor)
         build: Callable[..., tuple[tf.Tensor, tf.Tensor]]
         if name == "rfcn_box_predictor":
@@ -89,7 +90,7 @@ class FasterRcnn:
     def _features_of(self, out: Predictions, regions: tf.Tensor) -> tf.Tensor:
         return self._second_stage(roi_heads.pooled_crops(self._config, out.features, regions))
 
-    def _sample_proposals(self, out: Predictions, groundtruth: GroundTruth) -> None:
+    def _sample_proposals(self, out: Predictions, groundtruth: GroundTruth, fill: bool) -> None:
         config = self._config
         size = min(config.second_stage_batch_size, config.first_stage_max_proposals)
         noise = self._builder.noise("sample", [config.first_stage_max_proposals])
@@ -98,7 +99,7 @@ class FasterRcnn:
             noise,
             config.second_stage_batch_size,
             config.second_stage_balance_fraction,
-            out.rpn.fills_samples,
+            fill,
         )
         out.is_valid = tf.reshape(is_valid, [int(noise.shape[0]), size])
         sampled = tf.gather(out.proposals, indices, batch_dims=1)
@@ -106,6 +107,7 @@ class FasterRcnn:
         out.proposals = tf.where_v2(out.is_valid[:, :, None], sampled, 0.0)
 
     def losses(self, predictions: Predictions, groundtruth: GroundTruth) -> dict[str, Loss]:
+        assert predictions.rpn is not None
         boxes = groundtruth.boxes * predictions.image_size
         result = predictions.rpn.losses(dataclasses.replace(groundtruth, boxes=boxes))
         if self._config.number_of_stages == 1:
@@ -152,8 +154,7 @@ class FasterRcnn:
 
     def postprocess(self, predictions: Predictions, sizes: tf.Tensor) -> nms.BatchedDetections:
         out, window = predictions, geometry.scale_of(sizes)
-        if self._config.number_of_stages == 1:
-            first = out.first_stage
+        if self._config.number_of_stages == 1 and (first := out.first_stage):
             return dataclasses.replace(first, boxes=first.boxes / window[:, None])
         post = self._config.second_stage_post_processing
         boxes = geometry.decode(out.box_encodings, out.proposals[:, :, None], BOX_CODER_SCALES)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from object_detection.architectures import first_release, quantization, tf2_names
 from object_detection.console import counted, log
 from object_detection.errors import InputError
-from object_detection.protos import model_pb2, train_pb2
+from object_detection.protos import model_pb2
 from object_detection.runs import bundle
 from object_detection.runs.bundle import Values
 
@@ -139,10 +139,3 @@ def for_inference(
         )
     suffix = AVERAGE if averages else ""
     return {name: values.get(name + suffix, values[name]) for name in shapes}
-
-
-def for_fine_tuning(config: train_pb2.TrainConfig, shapes: Shapes, place: str) -> Values:
-    from object_detection.architectures import fine_tuning
-
-    stored = fine_tuning.read(config, model_pb2.DetectionModel(), place)
-    return fine_tuning.starting_values(config, stored, shapes, {}, {}, place)

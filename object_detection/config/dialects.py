@@ -39,8 +39,8 @@ class Dialect:
     """MobileNet v2's depths are rounded down before they are made multiples of 8."""
     keras_optimizers: bool = False
     """Momentum keeps a velocity, RMSProp starts at 0, and the moving average warms up."""
-    callable_export: bool = False
-    """The SavedModel is a function, with detection_anchor_indices among its outputs."""
+    tf2_signature: bool = False
+    """An export's input is input_tensor, and detection_anchor_indices is among its outputs."""
 
 
 TF1 = Dialect(
@@ -61,7 +61,7 @@ TF2 = Dialect(
     scales_mobilenet_v1_twice=True,
     truncates_mobilenet_v2=True,
     keras_optimizers=True,
-    callable_export=True,
+    tf2_signature=True,
 )
 FIRST_RELEASE = replace(
     TF1,

@@ -13,6 +13,7 @@ from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.one_stage import OneStageModel
 from object_detection.architectures.weights import Weights
+from object_detection.boxes.nms import BatchedDetections
 from object_detection.config import pipeline
 from object_detection.inputs import resizers
 from object_detection.protos import model_pb2
@@ -66,8 +67,15 @@ def pruned(graph: tf.Graph, outputs: Sequence[tf.Tensor]) -> tf.GraphDef:
 
 def _decoded(data: tf.Tensor, input_type: str) -> tf.Tensor:
     if input_type == "tf_example":
-        feature = {"image/encoded": tf.io.FixedLenFeature((), tf.string)}
-        data = tf.io.parse_single_example(data, feature)["image/encoded"]
+        (data,) = tf.raw_ops.ParseSingleExample(  # TF1 lacks the op that tf.io would use.
+            serialized=data,
+            dense_defaults=[tf.constant([], tf.string)],
+            num_sparse=0,
+            sparse_keys=[],
+            dense_keys=["image/encoded"],
+            sparse_types=[],
+            dense_shapes=[[]],
+        ).dense_values
     return tf.raw_ops.DecodeJpeg(contents=data, channels=3)  # It takes PNG too.
 
 
@@ -86,6 +94,24 @@ def images_of(entry: tf.Tensor, input_type: str, shape: Shape) -> tf.Tensor:
     return images
 
 
+def named_outputs(
+    found: BatchedDetections, raw: bool, first_class: int = 1
+) -> dict[str, tf.Tensor]:
+    """Returns the detections under the old trainers' names."""
+    outputs = {
+        "detection_boxes": found.boxes,
+        "detection_scores": found.scores,
+        "detection_classes": tf.cast(found.classes + first_class, tf.float32),
+        "num_detections": tf.reduce_sum(tf.cast(found.is_valid, tf.float32), axis=1),
+        "detection_masks": found.masks,
+    }
+    if raw:
+        outputs["raw_detection_boxes"] = found.raw_boxes
+        outputs["raw_detection_scores"] = found.raw_scores
+        outputs["detection_multiclass_scores"] = found.multiclass_scores
+    return {name: value for name, value in outputs.items() if value is not None}
+
+
 def _outputs(
     config: model_pb2.DetectionModel, builder: LayerBuilder, images: tf.Tensor, raw: bool = False
 ) -> list[tf.Tensor]:
@@ -96,20 +122,10 @@ def _outputs(
     sizes = tf.tile(size[None], [tf.shape(pixels)[0], 1])
     network = model.create(config, builder)
     found = network.postprocess(network.predict(network.preprocess(Images(pixels, sizes))), sizes)
-    outputs = {
-        "detection_boxes": found.boxes,
-        "detection_scores": found.scores,
-        "detection_classes": tf.cast(found.classes + 1, tf.float32),
-        "num_detections": tf.reduce_sum(tf.cast(found.is_valid, tf.float32), axis=1),
-        "detection_masks": found.masks,
-    }
-    if raw:
-        outputs["raw_detection_boxes"] = found.raw_boxes
-        outputs["raw_detection_scores"] = found.raw_scores
-        outputs["detection_multiclass_scores"] = found.multiclass_scores
-    if raw and builder.dialect.callable_export:
+    outputs = named_outputs(found, raw)
+    if raw and builder.dialect.tf2_signature:
         outputs["detection_anchor_indices"] = tf.cast(found.candidates, tf.float32)
-    return [tf.identity(value, name) for name, value in outputs.items() if value is not None]
+    return [tf.identity(value, name) for name, value in outputs.items()]
 
 
 def layer_builder(

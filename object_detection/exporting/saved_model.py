@@ -1,4 +1,4 @@
-"""saved_model/, which is the frozen graph with a signature, in TF1's form or in TF2's."""
+"""saved_model/, which is the frozen graph as a function, with TF1's signature or TF2's."""
 
 from __future__ import annotations
 
@@ -15,21 +15,6 @@ from object_detection.runtime import saved_model_pb2, tf, tf2
 _SIGNATURE = "serving_default"
 
 
-def _with_signature(job: ExportJob) -> dict[str, bytes]:
-    graph, describe = job.graph, tf.saved_model.build_tensor_info
-    with runtime.new_graph():
-        signature = tf.saved_model.build_signature_def(
-            {"inputs": describe(graph.input)},
-            {one.op.name: describe(one) for one in graph.outputs},
-            tf.saved_model.PREDICT_METHOD_NAME,
-        )
-    saved = saved_model_pb2.SavedModel(saved_model_schema_version=1)
-    meta = saved.meta_graphs.add(graph_def=graph.definition)
-    meta.meta_info_def.tags.append(tf.saved_model.SERVING)
-    meta.signature_def[_SIGNATURE].CopyFrom(signature)
-    return {formats.SAVED_MODEL.file: saved.SerializeToString()}
-
-
 def of_function(
     function: Callable[[tf.Tensor], object], entry: tf.TensorSpec, *variables: tf.Variable
 ) -> dict[str, bytes]:
@@ -38,28 +23,50 @@ def of_function(
         module = tf2.Module()
         module.captured = list(variables)
         module.__call__ = tf2.function(function, input_signature=[entry], autograph=False)
-        tf2.saved_model.save(module, folder, module.__call__.get_concrete_function())
+        # A concrete function would be traced again, and the file would hold the weights twice.
+        tf2.saved_model.save(module, folder, signatures=module.__call__)
         return {f"saved_model/{n}": files.read(files.join(folder, n)) for n in files.walk(folder)}
 
 
-def _callable(job: ExportJob) -> dict[str, bytes]:
-    message, kind, shape = job.message, job.options.input_type, job.options.input_shape
-    graph = inference_graph.build(
-        message.model, job.values, "float_image_tensor", shape, message.graph_rewriter
+def _with_tf1_names(content: bytes, input_name: str) -> bytes:
+    """Names the input and the outputs as in the frozen graph, which TF1's scripts go by."""
+    saved = saved_model_pb2.SavedModel.FromString(content)
+    graph, signature = (
+        saved.meta_graphs[0].graph_def,
+        saved.meta_graphs[0].signature_def[_SIGNATURE],
     )
+    old = signature.inputs["inputs"].name.removesuffix(":0")
+    for node in graph.node:
+        node.name = input_name if node.name == old else node.name
+        node.input[:] = [input_name if name == old else name for name in node.input]
+    signature.inputs["inputs"].name = f"{input_name}:0"
+    for name, output in signature.outputs.items():
+        graph.node.add(name=name, op="Identity", input=[output.name]).attr["T"].type = output.dtype
+        output.name = f"{name}:0"
+    return bytes(saved.SerializeToString())
+
+
+def contents(job: ExportJob) -> dict[str, bytes]:
+    message, kind, shape = job.message, job.options.input_type, job.options.input_shape
+    graph = job.graph
+    if graph.input.dtype == tf.string:  # Its loop is in TF1's form, which no function can hold.
+        rewriter = message.graph_rewriter
+        graph = inference_graph.build(message.model, job.values, "image_tensor", shape, rewriter)
 
     def detect(input_tensor: tf.Tensor) -> dict[str, tf.Tensor]:
-        pixels = tf.cast(inference_graph.images_of(input_tensor, kind, shape), tf.float32)
+        pixels = inference_graph.images_of(input_tensor, kind, shape)
         names = [one.name for one in graph.outputs]
         found = tf.import_graph_def(graph.definition, {graph.input.name: pixels}, names)
         return {one.op.name: value for one, value in zip(graph.outputs, found, strict=True)}
 
-    return of_function(detect, inference_graph.input_spec(kind, shape, "input_tensor"))
-
-
-def contents(job: ExportJob) -> dict[str, bytes]:
-    is_callable = job.options.tf2_layout or pipeline.dialect(job.message.model).callable_export
-    return _callable(job) if is_callable else _with_signature(job)
+    if job.options.tf2_layout or pipeline.dialect(message.model).tf2_signature:
+        return of_function(detect, inference_graph.input_spec(kind, shape, "input_tensor"))
+    result, file = (
+        of_function(detect, inference_graph.input_spec(kind, shape, "inputs")),
+        formats.SAVED_MODEL.file,
+    )
+    result.pop("saved_model/fingerprint.pb", None)  # It would no longer fit.
+    return result | {file: _with_tf1_names(result[file], kind)}
 
 
 class Runner(frozen_graph.Runner):

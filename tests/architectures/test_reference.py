@@ -18,6 +18,7 @@ from object_detection.inputs.example import Example, Instances
 from object_detection.runs import bundle
 from object_detection.runtime import tf2
 from tests import support
+from tests.utils import test_model_builder as tutorial
 
 REFERENCE = support.SHARED / "reference"
 QUICK = ("ssd_mobilenet_v2", "mask_rcnn_inception_v2")
@@ -118,6 +119,11 @@ def test_tf2_case_matches(case, tmp_path, monkeypatch):
     support.cli("export", config, *flags)
     image = np.asarray(Image.open(case.parent / "image.png").convert("RGB"))
     check_detections(expected["detections"], support.run_frozen("export", image[None]))
+    model = tutorial.built(case / "pipeline.config", "seeded/ckpt-0")
+    for traced in (False, True):
+        found = tutorial.detect(model, image[None], traced)
+        found["detection_classes"] += 1
+        check_detections(expected["detections"], found)
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if not case.id.startswith("tf2_")])

@@ -154,3 +154,60 @@ def test_an_old_copy_of_a_tf1_script_is_told_what_to_run(line, command):
         ImportError, match=f"internal to the old trainer.*python -m object_detection.{command}"
     ):
         exec(line)
+
+
+@pytest.mark.parametrize(
+    ("line", "fix"),
+    [
+        ("from object_detection.utils import colab_utils", "object-detection init"),
+        ("import object_detection.model_lib_v2", "model_main_tf2"),
+        ("from object_detection.utils.shape_utils import pad_tensor", "label_map_util"),
+        ("from object_detection.metrics import coco_tools", "object-detection eval"),
+        ("from object_detection.models.keras_models import resnet_v1", "pipeline.config"),
+        ("from object_detection.protos import center_net_pb2", "not supported"),
+    ],
+)
+def test_any_other_old_module_gets_a_fix_that_suits_it(line, fix):
+    with pytest.raises(ModuleNotFoundError, match=fix):
+        exec(line)
+
+
+COSINE = "cosine_decay_learning_rate { learning_rate_base: 0.25 warmup_learning_rate: 0.125 }"
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "changed"),
+    [
+        ("batch_size", 7.6, ["batch_size: 8"]),
+        ("train_steps", 55, ["num_steps: 55"]),
+        ("learning_rate", 0.5, ["learning_rate_base: 0.5", "warmup_learning_rate: 0.25"]),
+        ("momentum_optimizer_value", 1.5, ["momentum_optimizer_value: 1"]),
+        (
+            "classification_localization_weight_ratio",
+            3,
+            ["classification_weight: 3", "localization_weight: 1"],
+        ),
+        ("eval_input_path", ["b", "c"], ['input_path: "b"', 'input_path: "c"']),
+        ("train_input_path", "a", ['input_path: "a"']),
+        ("label_map_path", "l", ['label_map_path: "l"'] * 2),
+        ("label_map_path", "", []),
+        ("batch_size", None, []),
+        ("num_classes", 11, ["num_classes: 11"]),
+        ("model.ssd.num_classes", 5, ["num_classes: 5"]),
+        ("eval_input_configs::shuffle", False, ["shuffle: false"]),
+    ],
+)
+def test_external_params_change_what_they_do_in_tf2(project, key, value, changed):
+    project.configure(optimizer=f"momentum_optimizer {{ learning_rate {{ {COSINE} }} }}")
+    configs = config_util.get_configs_from_pipeline_file(project.config)
+    before = str(config_util.create_pipeline_proto_from_configs(configs)).splitlines()
+    assert config_util.merge_external_params_with_configs(configs, None, {key: value}) is configs
+    after = str(config_util.create_pipeline_proto_from_configs(configs)).splitlines()
+    assert [line.strip().removesuffix(".0") for line in after if line not in before] == changed
+
+
+@pytest.mark.parametrize("key", ["train_config.nope", "eval_input_configs:no:shuffle"])
+def test_an_external_param_that_is_unknown_is_refused(project, key):
+    configs = config_util.get_configs_from_pipeline_file(project.config)
+    with pytest.raises(ValueError, match=key):
+        config_util.merge_external_params_with_configs(configs, kwargs_dict={key: 1})

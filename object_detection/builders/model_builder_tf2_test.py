@@ -1,0 +1,13 @@
+"""Checks the installation, and ends with OK."""
+
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    if not __package__:  # Run as a file: import from the clone that it is in, if any.
+        here = Path(__file__).resolve()
+        roots = [str(up) for up in here.parents if (up / "object_detection" / "cli").is_dir()]
+        sys.path[:] = roots[:1] + [entry for entry in sys.path if entry != str(here.parent)]
+    from object_detection.builders.install_check import main
+
+    sys.exit(main())
