@@ -51,7 +51,7 @@ def _sections(text: str) -> Iterator[str]:
 def page() -> str:
     paths = sorted(
         set((ROOT / "protos").glob("*.proto"))
-        - {ROOT / "protos" / "onnx.proto"},  # No config has it.
+        - {ROOT / "protos" / f"{name}.proto" for name in ("bundle", "onnx")},  # In no config.
         key=lambda p: ((*_FIRST, p.stem).index(p.stem), p.stem),
     )
     return "\n".join(
