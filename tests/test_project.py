@@ -19,6 +19,7 @@ def messages():
     waiting = [
         message
         for path in (ROOT / "protos").glob("*.proto")
+        if path.stem not in ("bundle", "onnx")  # They are in no config.
         for message in importlib.import_module(
             f"object_detection.protos.{path.stem}_pb2"
         ).DESCRIPTOR.message_types_by_name.values()

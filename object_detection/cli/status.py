@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
-from object_detection import console
+from object_detection import console, files
 from object_detection.api import project, run
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
@@ -50,7 +50,10 @@ def main(words: Sequence[str]) -> None:
     parser.switch("json", "print JSON")
     parser.scores_flag()
     flags = parser.read(words)
-    status = run.status(flags.run or project.default_run(), flags.scores)
+    # In `status --json 1`, the 1 is the run if there is such a folder.
+    folders = (word for word in words if word != flags.scores and files.is_folder(word))
+    folder = flags.run or next(folders, None) or project.default_run()
+    status = run.status(folder, flags.scores)
     if flags.json:
         say(json.dumps(status.as_json(), default=vars))
     else:

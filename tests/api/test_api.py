@@ -52,12 +52,13 @@ def test_hooks_see_the_run_and_a_second_one_in_a_thread_goes_on(project):
     assert hook.threads == {threading.current_thread()} and settings() == before
     assert run.history()[-1]["reason"] == "hook"
     assert [(one.step, one.kept_because) for one in run.checkpoints] == [
-        (5, ["newest", "max_to_keep"])
+        (max(hook.scores, key=lambda step: hook.scores[step]["mAP"]), ["keep_best mAP"]),
+        (5, ["newest", "max_to_keep"]),
     ]
     assert tf2.executing_eagerly() and 0 <= float(tf2.random.uniform([])) < 1
     with ThreadPoolExecutor() as thread:
         thread.submit(od.train, project.config, project.run).result()
-    assert run.best_step == od.Run(project.run).checkpoints[-1].step == 7
+    assert [one.step for one in od.Run(project.run).checkpoints] == sorted({run.best_step, 7})
 
 
 @support.posix_only

@@ -88,7 +88,7 @@ def test_prune_needs_a_rule_and_spares_what_it_must(trained):
 
 
 def test_prune_keeps_the_one_before_a_newest_that_is_cut_off(trained):
-    rules(trained, "max_to_keep: 1")
+    rules(trained, "max_to_keep: 1 keep_best { count: 0 }")
     os.truncate(trained.run / "model.ckpt-200.data-00000-of-00001", 10)
     cli("prune", trained.run, "--apply")
     assert trained.steps() == [150, 200]

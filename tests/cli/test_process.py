@@ -36,7 +36,7 @@ def test_a_harmless_stray_word_is_a_warning(project):
 @pytest.mark.parametrize("words", [["--json", "1"], ["--json", "1", "--json"]], ids=str)
 def test_a_run_may_be_called_like_a_switchs_value(tmp_path, monkeypatch, words):
     monkeypatch.chdir(tmp_path)
-    assert "1: no such folder" in cli("status", *words, code=2).err
+    assert "run: no such folder" in cli("status", *words, code=2).err
     (tmp_path / "1").mkdir()
     assert cli("status", *words).out.startswith("{")
 
@@ -52,9 +52,10 @@ def with_no_reader(*words):
 
 
 def test_prune_into_a_closed_pipe_still_deletes(trained):
+    best = trained.status()["best_step"]
     (trained.run / "pipeline.config").write_text(trained.text("max_to_keep: 1"))
     assert with_no_reader("-m", "object_detection", "prune", trained.run, "--apply") == 0
-    assert trained.steps() == [200]
+    assert trained.steps() == sorted({best, 200})
 
 
 @support.posix_only

@@ -260,7 +260,7 @@ def test_a_failed_evaluation_is_reported_and_training_goes_on(project):
         project.folder / "test.record",
         [support.features(100), support.features(101) | {"encoded": [b"junk"]}],
     )
-    log = project.configure("num_steps: 4 eval_interval_steps: 2").train().err
+    log = project.configure("num_steps: 4 eval_interval_steps: 2").train(code=1).err
     assert log.count("failed, and training goes on") == 2 and "record 2" in log
     assert project.steps() == [0, 4]
 
@@ -289,7 +289,7 @@ def test_a_score_that_a_kill_prevented_is_made_up_for(project, monkeypatch):
     project.configure("num_steps: 2 eval_interval_steps: 2")
     with monkeypatch.context() as patch:
         patch.setattr(GraphPredictor, "load", lambda *_: 1 / 0)
-        project.train()
+        project.train(code=1)
     project.edit("num_steps: 2", "num_steps: 3").train()
     assert [event["step"] for event in project.events("eval")] == [2, 3]
 

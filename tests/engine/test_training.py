@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("shallow_backbone")
 def test_the_config_decides_what_is_saved_kept_and_evaluated(project):
     project.configure(
         "num_steps: 11 save_interval_steps: 2 max_to_keep: 0 eval_interval_steps: 5"
-        " save_summaries_steps: 4 log_interval_steps: 3"
+        " save_summaries_steps: 4 log_interval_steps: 3 keep_best { count: 0 }"
     )
     log = script("legacy/train.py", *project.flags(), "--logtostderr").err
     assert project.steps() == [0, 2, 4, 6, 8, 10, 11]
@@ -79,9 +79,9 @@ def test_scripts_run_from_a_bare_clone(tmp_path, cwd, words):
     for name in ("legacy", "object_detection"):
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(tmp_path / "object_detection/legacy/train.py", tmp_path / "object_detection")
-    flags = tmp_path / "object_detection/cli/flags.py"
-    flags.write_text(flags.read_text().replace("must be given", "must be given to this clone"))
-    assert "to this clone" in script(*words, code=2, cwd=tmp_path / cwd).err
+    main = tmp_path / "object_detection/cli/main.py"
+    main.write_text(main.read_text().replace("(str(error))", '(f"{error} This clone.")'))
+    assert "This clone." in script(*words, code=2, cwd=tmp_path / cwd).err
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_a_drawn_seed_is_stored_and_a_finished_run_says_so(project):
 
 def test_tightening_inherits_and_prune_applies_it(trained):
     log = (
-        trained.edit("num_steps: 200", "num_steps: 203 max_to_keep: 1")
+        trained.edit("num_steps: 200", "num_steps: 203 max_to_keep: 1 keep_best { count: 0 }")
         .edit("save_interval_steps: 50", "save_interval_steps: 1")
         .train()
         .err
