@@ -51,9 +51,9 @@ def portable_graph() -> Iterator[tf.Graph]:
 
 def pruned(graph: tf.Graph, outputs: Sequence[tf.Tensor]) -> tf.GraphDef:
     """Returns what the outputs need, less default attributes, which older readers may not know."""
-    definition = tf.graph_util.extract_sub_graph(
-        graph.as_graph_def(), [one.op.name for one in outputs]
-    )
+    with runtime.new_graph():  # For its silence on the function's age.
+        names = [one.op.name for one in outputs]
+        definition = tf.graph_util.extract_sub_graph(graph.as_graph_def(), names)
     for node in definition.node:
         for attribute in graph.get_operation_by_name(node.name).op_def.attr:
             if (

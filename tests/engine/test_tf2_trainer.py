@@ -107,7 +107,8 @@ def test_its_folder_is_scored_exported_and_pruned(moved):
     od.export(moved.run, moved.folder / "export", config=moved.config)
     assert json.loads((moved.folder / "export/export.json").read_text())["step"] == run.best_step
     cli("prune", moved.run, f"--pipeline_config_path={moved.config}", "--apply")
-    assert sorted(path.stem for path in moved.run.glob("*.index")) == ["ckpt-1", "ckpt-10"]
+    best = {30: "ckpt-2", 60: "ckpt-9", 90: "ckpt-10"}[run.best_step]
+    assert {path.stem for path in moved.run.glob("*.index")} == {"ckpt-1", best, "ckpt-10"}
 
 
 def test_going_back_in_its_folder_sets_later_saves_aside(moved):
