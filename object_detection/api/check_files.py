@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 from object_detection import console, files, photos
 from object_detection.architectures import fine_tuning
 from object_detection.config import anchor_fit, metric_names, sources
+from object_detection.config import catalog as models
 from object_detection.config.pipeline import Pipeline
 from object_detection.engine import devices
 from object_detection.engine.job import TrainingJob
@@ -69,7 +71,7 @@ def _write_samples(pipeline: Pipeline, dataset: RecordDataset, folder: str) -> s
 
 def _check_model(pipeline: Pipeline, job: TrainingJob, training: Survey | None) -> Iterator[str]:
     images, names = (len(training.names), training.source.labels.names) if training else (0, {})
-    message, config = pipeline.message, pipeline.message.train_config
+    message, config = pipeline.message, sources.located(pipeline).train_config
     graph = StepGraph(message.model, config, job.script, pipeline.place, message.graph_rewriter)
     graph.build(devices.choose(1, True, None), 1)
     need = forecast.disk(job.rules(message, images), 0, graph.checkpoint_bytes)
@@ -107,6 +109,35 @@ def _check_training_set(
         )
 
 
+def _check_limits(
+    pipeline: Pipeline, job: TrainingJob, surveys: list[Survey], findings: Findings
+) -> None:
+    """Names each limit on detections that the objects of one photo pass."""
+    message, in_all, of_a_class = pipeline.message, 0, 0
+    for one in surveys:
+        for classes in np.split(one.boxes[:, 0].astype(int), np.cumsum(one.boxes_per_image)):
+            in_all = max(in_all, len(classes))
+            of_a_class = max(of_a_class, np.bincount(classes, minlength=1).max())
+    limits = {}
+    if not pipeline.detector.image_resizer.tiling.size:  # Otherwise they hold for each tile.
+        model = f"model.{models.chosen(message.model)}"
+        limits = {
+            f"{model}.{key}": by_class
+            for key, by_class in models.family(message.model).limits(pipeline.detector).items()
+        }
+    if any(one.coco for one in metric_names.sets(message.eval_config, job.script.metrics_set)):
+        limits["eval_config.max_detections_per_image"] = True
+    for key, by_class in limits.items():
+        limit, most = operator.attrgetter(key)(message), of_a_class if by_class else in_all
+        if most > limit:
+            findings.warn(
+                pipeline.place(key),
+                f"{key.rpartition('.')[2]} is {limit}, but a photo has {most} objects"
+                f"{' of one class' if by_class else ''}, so some can never count as found. Make it "
+                f"{most} or more.",
+            )
+
+
 def check(
     pipeline: Pipeline, job: TrainingJob, findings: Findings, samples_folder: str | None
 ) -> Iterator[str]:
@@ -130,6 +161,8 @@ def check(
     )
     if surveys:
         yield _class_table(surveys, overlaps)
+    if is_sound:
+        _check_limits(pipeline, job, surveys, findings)
     if training:
         for other in surveys[1:]:
             survey.warn_of_copies(training, other, findings)
