@@ -66,7 +66,7 @@ class BatchNorm:
     center: bool = True
     scale: bool = True
     train: bool | None = None
-    """This says whether training uses each batch's statistics. None leaves it to the model."""
+    """Whether training uses each batch's statistics. None leaves it to the model."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def channels(x: tf.Tensor) -> int:
 
 @dataclass(frozen=True)
 class LayerBuilder:
-    """It builds layers under one name scope, with one set of hyperparameters."""
+    """A builder of layers under one name scope, with one set of hyperparameters."""
 
     weights: Weights
     training: bool = False
@@ -37,7 +37,7 @@ class LayerBuilder:
     frozen_statistics: bool = False
     """Batch norm uses its stored statistics, unless its own hyperparameters say otherwise."""
     updates: list[tf.Operation] = field(default_factory=list)
-    """This collects the updates of batch norm's statistics."""
+    """The updates of batch norm's statistics, collected as layers are built."""
     in_place: bool = False
     """TF1 updates these layers' statistics on every pass, also on the one before its first step."""
     in_place_updates: list[tf.Operation] = field(default_factory=list)
@@ -49,7 +49,7 @@ class LayerBuilder:
     op_scope: str = ""
     """TF1 names a quantizer's weights after its ops, whose scope is not always the layer's."""
     tf2_names: Callable[[str], str] | None = None
-    """In one of TF2's models, this turns a weight's name into its key in TF2's checkpoints."""
+    """In one of TF2's models, the function from a weight's name to its checkpoint key."""
     dialect: Dialect = field(default_factory=Dialect)
     frozen_stages: int = 0
     frozen: bool = False

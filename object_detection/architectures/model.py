@@ -40,7 +40,7 @@ def combine(clones: Sequence[dict[str, Loss]]) -> dict[str, tf.Tensor]:
 
 
 class Inputs:
-    """It holds the placeholders for `size` images of a Batch.
+    """The placeholders for `size` images of a Batch.
 
     If it is `staged`, pixels that are not fed come from a queue on the device, which `stage` fills.
     """

@@ -22,7 +22,7 @@ def is_quantizers(name: str) -> bool:
 
 
 class Quantizer:
-    """It rounds the tensors of one pass through a model, and in training follows their ranges."""
+    """Rounds the tensors of one pass through a model, and in training follows their ranges."""
 
     def __init__(self, weights: Weights, delay: int, training: bool) -> None:
         self._weights, self._delay, self._training = weights, delay, training

@@ -1,4 +1,4 @@
-"""Second-stage heads. Regions are [B, P, 4], as shares of the feature map.
+"""Second-stage heads. Regions are [B, P, 4], normalized to the feature map.
 
 Each head gives box encodings [B, P, classes or 1, 4] and class logits [B, P, 1 + classes].
 """

@@ -19,7 +19,7 @@ _MATCHER = argmax_matcher_pb2.ArgMaxMatcher(
 
 
 class RegionProposalNetwork:
-    """It works in pixels. `image_size` is the padded image's height, width, height and width."""
+    """Region proposal network, in pixels. `image_size` is the padded image's (H, W, H, W)."""
 
     def __init__(
         self, config: faster_rcnn_pb2.FasterRcnn, builder: LayerBuilder, image_size: tf.Tensor

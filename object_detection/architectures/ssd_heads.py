@@ -12,7 +12,7 @@ from object_detection.protos.ssd_pb2 import Ssd
 from object_detection.runtime import tf
 
 Outputs = tuple[tf.Tensor, tf.Tensor]
-"""These are box encodings and class logits."""
+"""Box encodings and class logits."""
 _SHARED = "WeightSharedConvolutionalBoxPredictor"
 
 

@@ -43,7 +43,7 @@ class _Layer(NamedTuple):
 
 
 class Names:
-    """It names the weights of one pass through a model, which must ask for them in their order."""
+    """TF2's keys for the weights of one model, which must first ask for them in their order."""
 
     def __init__(self, config: DetectorConfig) -> None:
         self._config, self._seen = config, dict[str, dict[object, int]]()

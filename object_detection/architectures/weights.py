@@ -42,7 +42,7 @@ class Variable:
 
 
 class Loader:
-    """It puts values from memory into variables."""
+    """Puts values from memory into variables."""
 
     def __init__(self, variables: Sequence[Variable]) -> None:
         self._inputs = {one.name: tf.placeholder(one.dtype, one.shape) for one in variables}
@@ -66,19 +66,19 @@ class ClassAxis:
 class Weight:
     variable: Variable
     value: tf.Tensor
-    """This is the one read that a step computes with, and takes gradients for."""
+    """The one read that a step computes with, and takes gradients for."""
     initializer: Initializer
     trainable: bool
     regularizer: Regularizer
 
     def initial_value(self, seed: int) -> Array:
-        """It depends only on the seed and the name."""
+        """Returns a value that depends only on the seed and the name."""
         rng = np.random.default_rng((seed % 2**64, zlib.crc32(self.variable.name.encode())))
         return self.initializer(rng, self.variable.shape)
 
 
 class Weights:
-    """It makes each weight when that is first asked for, as a constant if given `constants`."""
+    """A model's weights, each made when first asked for: as a constant, if given `constants`."""
 
     def __init__(
         self, devices: Sequence[str] = ("",), constants: Mapping[str, Array] | None = None

@@ -14,7 +14,7 @@ from object_detection.protos.multiscale_anchor_generator_pb2 import MultiscaleAn
 from object_detection.protos.ssd_anchor_generator_pb2 import SsdAnchorGenerator
 
 Shapes = list[tuple[float, float]]
-"""These are the scale and the aspect ratio of each anchor in a cell."""
+"""The scale and the aspect ratio of each anchor in a cell."""
 
 
 def of_grid(config: GridAnchorGenerator) -> Shapes:
@@ -64,12 +64,12 @@ def _in_pixels(config: AnchorGenerator, shortest_sides: Array) -> Iterator[Array
         yield from sides(of_grid(grid))[:, None] * (grid.height, grid.width)
 
 
-def best_overlaps(config: AnchorGenerator, box_shares: Array, image_sizes: Array) -> Array:
+def best_overlaps(config: AnchorGenerator, box_sizes: Array, image_sizes: Array) -> Array:
     """Returns each box's IoU with the anchor nearest in shape, if their centres were the same.
 
-    Both arrays are [N, 2], with the boxes' heights and widths as shares of their resized images.
+    Both arrays are [N, 2], with the boxes' heights and widths normalized to their resized images.
     """
-    boxes, best = box_shares * image_sizes, np.zeros(len(box_shares))
+    boxes, best = box_sizes * image_sizes, np.zeros(len(box_sizes))
     for anchor in _in_pixels(config, image_sizes.min(axis=1, initial=np.inf)):
         shared = np.minimum(boxes, anchor).prod(axis=1)
         best = np.maximum(best, shared / (boxes.prod(axis=1) + anchor.prod(axis=1) - shared))

@@ -17,9 +17,9 @@ Maps = Mapping[int, tf.Tensor]
 @dataclass(frozen=True)
 class Anchors:
     boxes: tf.Tensor
-    """They are [A, 4]."""
+    """[A, 4] (ymin, xmin, ymax, xmax)."""
     per_cell: list[int]
-    """This is the number of anchors in a cell of each feature map."""
+    """The number of anchors in a cell of each feature map."""
 
 
 def size_of(images: tf.Tensor) -> tf.Tensor:

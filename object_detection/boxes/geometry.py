@@ -16,7 +16,7 @@ def corners(boxes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 
 def scale_of(size: tf.Tensor) -> tf.Tensor:
-    """Returns the factors [..., 4] from shares to pixels, for heights and widths [..., 2]."""
+    """Returns the factors [..., 4] from normalized coordinates to pixels, for sizes [..., 2]."""
     size = tf.cast(size, tf.float32)
     return tf.concat([size, size], axis=-1)
 

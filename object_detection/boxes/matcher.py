@@ -18,10 +18,10 @@ LEFT_OUT = -1e30
 
 @dataclass(frozen=True)
 class Match:
-    """Each is [B, A]. An anchor that is neither positive nor negative is left out."""
+    """Anchors matched to objects, as [B, A]. One neither positive nor negative is left out."""
 
     objects: tf.Tensor
-    """This is the row of the matched object, which means something only where positive."""
+    """The row of the matched object, which means something only where positive."""
     positive: tf.Tensor
     negative: tf.Tensor
 

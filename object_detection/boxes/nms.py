@@ -17,24 +17,24 @@ class BatchedDetections:
     """Each image's detections come best first, and are padded with zeros to D."""
 
     boxes: tf.Tensor
-    """They are [B, D, 4]."""
+    """[B, D, 4] (ymin, xmin, ymax, xmax)."""
     scores: tf.Tensor
     classes: tf.Tensor
-    """They are [B, D] int32, from 0."""
+    """[B, D] int32, from 0."""
     is_valid: tf.Tensor
-    """This is [B, D], and false for padding."""
+    """[B, D], false for padding."""
     masks: tf.Tensor | None = None
-    """They are [B, D, height, width] probabilities, each within its box."""
+    """[B, D, height, width] probabilities, each within its box."""
     raw_boxes: tf.Tensor | None = None
-    """These are the N candidates before suppression, [B, N, 4]."""
+    """[B, N, 4] candidates before suppression."""
     raw_scores: tf.Tensor | None = None
-    """These are the candidates' scores, [B, N, C], with the background first if there is one."""
+    """[B, N, C] scores of the candidates, with the background first if there is one."""
     candidates: tf.Tensor | None = None
-    """This is [B, D], and says which candidate each detection is."""
+    """[B, D] index of each detection among the candidates."""
 
     @property
     def multiclass_scores(self) -> tf.Tensor:
-        """These are each detection's scores for all classes, [B, D, C]."""
+        """[B, D, C] scores of each detection for all classes."""
         scores = tf.gather(self.raw_scores, self.candidates, batch_dims=1)
         return scores * tf.cast(self.is_valid, tf.float32)[:, :, None]
 

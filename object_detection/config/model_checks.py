@@ -14,7 +14,7 @@ from object_detection.errors import Findings, suggestion
 from object_detection.protos import faster_rcnn_pb2, hyperparams_pb2, ssd_pb2
 
 Problems = Iterator[tuple[str, str]]
-"""Each is a field's key, relative to the block under test, and what is wrong with the field."""
+"""Pairs of a field's key, relative to the block under test, and what is wrong with the field."""
 LEAST_TILE = 32
 _SHARED_HEAD = "weight_shared_convolutional_box_predictor"
 _RELU_6 = hyperparams_pb2.Hyperparams.RELU_6

@@ -30,7 +30,7 @@ class Source:
 
     @property
     def watched(self) -> str:
-        """This is the file that holds the controls."""
+        """The file that holds the controls."""
         if self.blocks:
             return self.blocks.get("train_config") or self.blocks["eval_config"]
         return self.path
@@ -41,10 +41,10 @@ class Pipeline:
     source: Source
     message: Message
     text: str
-    """This is the whole config, as the user wrote it where it was one file."""
+    """The whole config, as the user wrote it where it was one file."""
     place: document.Places
     watched_bytes: bytes
-    """This is what source.watched held."""
+    """What source.watched held."""
 
     @property
     def detector(self) -> DetectorConfig:

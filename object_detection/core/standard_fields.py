@@ -2,7 +2,7 @@
 
 
 class InputDataFields:
-    """These are the keys of a decoded example."""
+    """The keys of a decoded example."""
 
     context_feature_length = "context_feature_length"
     context_features = "context_features"
@@ -58,7 +58,7 @@ class InputDataFields:
 
 
 class DetectionResultFields:
-    """These are the keys of a model's detections."""
+    """The keys of a model's detections."""
 
     detection_anchor_indices = "detection_anchor_indices"
     detection_boundaries = "detection_boundaries"
@@ -82,7 +82,7 @@ class DetectionResultFields:
 
 
 class BoxListFields:
-    """These are the keys of what may go with a list of boxes."""
+    """The keys of what may go with a list of boxes."""
 
     boundaries = "boundaries"
     boxes = "boxes"
@@ -109,7 +109,7 @@ class BoxListFields:
 
 
 class PredictionFields:
-    """These are the keys of a model's raw predictions."""
+    """The keys of a model's raw predictions."""
 
     anchors = "anchors"
     feature_maps = "feature_maps"
@@ -118,7 +118,7 @@ class PredictionFields:
 
 
 class TfExampleFields:
-    """These are the keys of a record's features."""
+    """The keys of a record's features."""
 
     channels = "image/channels"
     colorspace = "image/colorspace"

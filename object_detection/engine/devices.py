@@ -25,12 +25,12 @@ _KEPT_IN_FLOAT32 = {
 
 @dataclass(frozen=True)
 class DeviceLayout:
-    """A layout names the device of each clone, and the devices that hold the variables."""
+    """The device of each clone, and the devices that hold the variables."""
 
     clones: tuple[str, ...]
     variables: tuple[str, ...]
     host: str
-    """This is this process's CPU."""
+    """This process's CPU."""
     use_gpu: bool
     bfloat16: bool
     description: str

@@ -19,15 +19,15 @@ from object_detection.runtime import tf
 
 @dataclass(frozen=True)
 class _Algorithm:
-    """An algorithm is one of TensorFlow's update ops, and what that op takes."""
+    """One of TensorFlow's update ops, and what that op takes."""
 
     operation: Callable[..., tf.Operation]
     slots: Mapping[str, tuple[str, float]]
-    """This maps each slot argument to the end of its variable's name and its first value."""
+    """For each slot argument, the end of its variable's name and its first value."""
     constants: Callable[[Any], dict[str, float]]
-    """This gives the other arguments, from the optimizer's block in the config."""
+    """The other arguments, from the optimizer's block in the config."""
     powers: Mapping[str, str] = field(default_factory=dict)
-    """This maps each variable that is multiplied by a constant at every step to that constant."""
+    """For each variable that is multiplied by a constant at every step, that constant."""
 
 
 _ALGORITHMS = {
@@ -64,7 +64,7 @@ _KERAS_ALGORITHMS = _ALGORITHMS | {
 
 
 class Optimizer:
-    """It owns the slot variables of the weights that are trained, and builds their update."""
+    """The slot variables of the weights that are trained, and their update."""
 
     def __init__(
         self,

@@ -47,7 +47,7 @@ def clip_gradients(gradients: Sequence[tf.Tensor], limit: float, jointly: bool) 
 
 
 class StepGraph:
-    """It holds the tensors and ops of a training step, once `build` has made them.
+    """The tensors and ops of a training step, once `build` has made them.
 
     `place` gives the file and line of a field of the config, for messages.
     """

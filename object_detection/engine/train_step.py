@@ -30,7 +30,7 @@ from object_detection.runtime import tf
 
 
 class TrainStep:
-    """It runs the step's graph in a session, and moves the variables in and out of it."""
+    """Runs the step's graph in a session, and moves the variables in and out of it."""
 
     def __init__(self, graph: StepGraph, layout: DeviceLayout, batches: TrainingBatches) -> None:
         self.graph, self.layout, self.batches = graph, layout, batches

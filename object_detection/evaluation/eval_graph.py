@@ -24,7 +24,7 @@ from object_detection.runtime import tf
 
 
 class GraphPredictor:
-    """It builds its graph when it is first loaded, so that training starts sooner."""
+    """A checkpoint's predictor. Its graph is built when first loaded, so training starts sooner."""
 
     def __init__(
         self,

@@ -29,7 +29,7 @@ _PIXEL_TYPES = {"image_tensor": tf.uint8, "float_image_tensor": tf.float32}
 
 @dataclass(frozen=True)
 class InferenceGraph:
-    """It is a graph's definition, with the tensors by which it is entered and left."""
+    """A graph's definition, with the tensors by which it is entered and left."""
 
     definition: tf.GraphDef
     input: tf.Tensor

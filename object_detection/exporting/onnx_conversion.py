@@ -98,7 +98,7 @@ CropAndResize (features, boxes, unused_images, size) => (crops) {
     half = Constant <value_float = 0.5> ()
     is_single = Equal (last, zero)
     spread = Div (steps, last)
-    shares = Where (is_single, half, spread)
+    fractions = Where (is_single, half, spread)
 
     xy_order = Constant <value_ints = [1, 0, 3, 2]> ()
     xy_boxes = Gather <axis = 1> (boxes, xy_order)
@@ -107,7 +107,7 @@ CropAndResize (features, boxes, unused_images, size) => (crops) {
     corners = Unsqueeze (centred, cells)
     low, high = Split <axis = 3> (corners)
     extent = Sub (high, low)
-    offsets = Mul (shares, extent)
+    offsets = Mul (fractions, extent)
     points = Add (low, offsets)
     batch = Shape <end = 1> (features)
     unused_height, int_width = Split (sides)

@@ -90,7 +90,7 @@ def contents(job: ExportJob) -> dict[str, bytes]:
 
 
 class Runner:
-    """It runs opencv.onnx in OpenCV, and suppresses by the settings in the file's metadata."""
+    """Runs opencv.onnx in OpenCV, and suppresses by the settings in the file's metadata."""
 
     def __init__(self, path: str, content: bytes) -> None:
         try:

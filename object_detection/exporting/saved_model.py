@@ -70,7 +70,7 @@ def contents(job: ExportJob) -> dict[str, bytes]:
 
 
 class Runner(frozen_graph.Runner):
-    """It runs a SavedModel by its signature: ours, TF1's or TF2's."""
+    """Runs a SavedModel by its signature: ours, TF1's or TF2's."""
 
     def _open(self, content: bytes) -> tuple[tf.GraphDef, str, dict[str, str]]:
         self._meta = saved_model_pb2.SavedModel.FromString(content).meta_graphs[0]

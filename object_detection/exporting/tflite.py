@@ -127,7 +127,7 @@ def _normalization_beside(path: str) -> Preprocessing:
 
 
 class Runner:
-    """It runs a .tflite that ends in the detection op, ours or another converter's."""
+    """Runs a .tflite that ends in the detection op, ours or another converter's."""
 
     def __init__(self, path: str, content: bytes) -> None:
         try:

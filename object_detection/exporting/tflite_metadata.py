@@ -32,23 +32,23 @@ _OUTPUT_NAMES = ("location", "category", "score", "number of detections")
 
 @dataclass(frozen=True)
 class Metadata:
-    """This is what a .tflite says of itself. The defaults are for one that says nothing."""
+    """What a .tflite says of itself. The defaults are for one that says nothing."""
 
     normalization: Preprocessing | None = None
     labels: str = ""
-    """It has a line for each class, from the model's class 0."""
+    """A line for each class, from the model's class 0."""
     resize_method: str = "BILINEAR"
 
 
 class _Offset(int):
-    """It is the place of a string, a vector or a table that has been written."""
+    """The place of a string, a vector or a table that has been written."""
 
 
 _Field = _Offset | int | np.uint8
 
 
 class _Writer:
-    """It writes a FlatBuffer from the leaves up."""
+    """Writes a FlatBuffer from the leaves up."""
 
     def __init__(self) -> None:
         self.builder = flatbuffers.Builder()

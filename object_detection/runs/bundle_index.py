@@ -29,13 +29,13 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True)
 class Entry:
-    """An entry locates one value in the data files."""
+    """The place of one value in the data files."""
 
     dtype: int
-    """This is a number of TensorFlow's DataType enum."""
+    """A number of TensorFlow's DataType enum."""
     shape: tuple[int, ...]
     suffix: str
-    """This is the end of the data file's name."""
+    """The end of the data file's name."""
     offset: int
     size: int
     checksum: bytes

@@ -10,7 +10,7 @@ from object_detection.config import label_map as _label_map
 from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
 
 Category = dict[str, Any]
-"""It has an id and a name."""
+"""A class's id and name."""
 Path = str | os.PathLike[str]
 
 

@@ -15,7 +15,7 @@ from object_detection import files, photos
 from object_detection.evaluation import drawing
 
 Color = str | Sequence[int]
-"""It is a name such as "red", or red, green and blue from 0 to 255."""
+"""A name such as "red", or red, green and blue from 0 to 255."""
 
 
 def _rgb(color: Color) -> drawing.Colour:
@@ -85,7 +85,7 @@ def draw_bounding_boxes_on_image(
     thickness: int = 4,
     display_str_list_list: Sequence[Sequence[str]] = (),
 ) -> None:
-    """Draws boxes [N, 4], which are ymin, xmin, ymax and xmax as shares of the image."""
+    """Draws boxes [N, 4], which are ymin, xmin, ymax and xmax in normalized coordinates."""
     if np.size(boxes) and np.shape(boxes)[1:] != (4,):
         raise ValueError(f"boxes has the shape {np.shape(boxes)}. Give an array of shape [N, 4].")
     for row, (ymin, xmin, ymax, xmax) in enumerate(boxes):

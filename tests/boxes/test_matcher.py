@@ -24,10 +24,10 @@ def match_of(positive):
 def test_mining_picks_what_plain_suppression_picks(threshold, seed):
     rng = np.random.default_rng(seed)
     boxes = random_boxes(rng, 300)
-    twins = boxes[
+    copies = boxes[
         rng.integers(0, 4 * 4**seed, 200)
     ]  # Some in crowds wider than the shortcut's view.
-    boxes = np.concatenate([boxes, twins + rng.normal(0, 0.0005, twins.shape).astype(np.float32)])
+    boxes = np.concatenate([boxes, copies + rng.normal(0, 0.0005, copies.shape).astype(np.float32)])
     hardness = rng.random(500).astype(np.float32)
     config = losses_pb2.HardExampleMiner(num_hard_examples=400, iou_threshold=threshold)
     indices, real = matcher.hard_examples(

@@ -26,7 +26,7 @@ def train(project, *flags, code=0):
 
 @pytest.fixture(scope="module")
 def saves(tmp_path_factory):
-    """These are the weights of a run at three steps, under the keys that TF2 stores."""
+    """The weights of a run at three steps, under the keys that TF2 stores."""
     project = support.Project(tmp_path_factory.mktemp("tf2"))
     project.configure("num_steps: 90 seed: 1", model=MODEL, batch=8)
     with pytest.MonkeyPatch.context() as patch:

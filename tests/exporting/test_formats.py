@@ -32,7 +32,7 @@ def export(run, folder, *flags, code=0):
 
 @pytest.fixture(scope="module")
 def exported(_trained_shallow, tmp_path_factory):
-    """This is a folder with a.png and an export in every format, and that export's log."""
+    """A folder with a.png and an export in every format, and that export's log."""
     folder = tmp_path_factory.mktemp("exported")
     PICTURE.save(folder / "a.png")
     with pytest.MonkeyPatch.context() as patch:

@@ -64,10 +64,10 @@ def _for_tf1(message: Message, folder: Path) -> Path:
             padded, size = resizers.resize(
                 image[None], pipeline.detector(message.model).image_resizer
             )
-            shares = dict(zip("yx", size.numpy() / np.array(padded.shape[1:3]), strict=True))
+            factors = dict(zip("yx", size.numpy() / np.array(padded.shape[1:3]), strict=True))
             for key in ("ymin", "xmin", "ymax", "xmax"):
                 corners = features[f"image/object/bbox/{key}"].float_list.value
-                corners[:] = [one * shares[key[0]] for one in corners]
+                corners[:] = [one * factors[key[0]] for one in corners]
             writer.write(example.SerializeToString())
     paths[:] = [str(records)]
     (folder / "tf1.config").write_text(pipeline.to_text(message))

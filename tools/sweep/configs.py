@@ -231,7 +231,7 @@ def _within_limits_of_tf1(block: Any) -> None:
 
 
 class Drawer:
-    """It draws one config after another, and leans towards the fields that were tried least."""
+    """Draws one config after another, and leans towards the fields that were tried least."""
 
     def __init__(self, seed: int, tried: collections.Counter[str]) -> None:
         self._random, self._tried = random.Random(seed), tried

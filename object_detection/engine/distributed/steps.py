@@ -37,7 +37,7 @@ _FIXED_POINT = 10**15
 
 
 class Phase(enum.IntEnum):
-    """The chief is in one of these phases."""
+    """What the chief is doing."""
 
     PAUSED = 0
     RUNNING = 1
@@ -45,7 +45,7 @@ class Phase(enum.IntEnum):
 
 
 class ClusterStatus(NamedTuple):
-    """This is what the chief tells the other workers."""
+    """What the chief tells the other workers."""
 
     phase: int = Phase.PAUSED
     last_step: int = 0
@@ -57,7 +57,7 @@ class ClusterStatus(NamedTuple):
 
 
 class SharedState:
-    """These variables hold the cluster's status, and are no part of the model."""
+    """The variables that hold the cluster's status, which are no part of the model."""
 
     def __init__(self, cluster: Cluster) -> None:
         device = cluster.parameter_devices[0]
@@ -101,7 +101,7 @@ class AsynchronousStep(TrainStep):
         self._status = ClusterStatus()
 
     def _build_train_op(self) -> Any:
-        self._shared, self._shared_step = SharedState(self.cluster), self.graph.step.read()
+        self._quotad, self._quotad_step = SharedState(self.cluster), self.graph.step.read()
         return self._build_contribution()
 
     def _build_contribution(self) -> Any:
@@ -114,19 +114,19 @@ class AsynchronousStep(TrainStep):
         return connect(target, self.cluster, self.graph.graph, config)
 
     def _publish(self, status: ClusterStatus) -> None:
-        self._session.run(self._shared.publish, {self._shared.new_status: status})
+        self._session.run(self._quotad.publish, {self._quotad.new_status: status})
         self._status = status
 
     def load(self, values: Values, seed: int) -> None:
         self._publish(
             ClusterStatus(seed=seed, first_release=int(values.get(first_release.FLAG, 0)))
         )
-        self._session.run(self._shared.reset)
+        self._session.run(self._quotad.reset)
         super().load(values, seed)
 
     def read_status(self) -> ClusterStatus:
         """Returns the chief's status, and catches up with the shared step."""
-        status = ClusterStatus(*self._session.run(self._shared.status).tolist())
+        status = ClusterStatus(*self._session.run(self._quotad.status).tolist())
         if status.phase == Phase.RUNNING:
             self.build({first_release.FLAG: status.first_release})
             self.rate_factor = status.rate_factor / _FIXED_POINT
@@ -134,7 +134,7 @@ class AsynchronousStep(TrainStep):
         return status
 
     def _catch_up(self) -> None:
-        self.step = int(self._session.run(self._shared_step))
+        self.step = int(self._session.run(self._quotad_step))
 
     def contribute(self, last_step: int) -> StepResult | None:
         """Computes one batch. Returns None if there is nothing to do until the step moves on."""
@@ -164,7 +164,7 @@ class AsynchronousStep(TrainStep):
 
     def leave(self) -> None:
         with contextlib.suppress(*CONNECTION_ERRORS):
-            self._session.run(self._shared.leave)
+            self._session.run(self._quotad.leave)
 
 
 class SynchronousStep(AsynchronousStep):
@@ -172,7 +172,7 @@ class SynchronousStep(AsynchronousStep):
 
     def _build_contribution(self) -> Any:
         graph, self._needed = self.graph, self.graph.config.replicas_to_aggregate
-        self._share = math.ceil(self._needed / self.cluster.workers)
+        self._quota = math.ceil(self._needed / self.cluster.workers)
         self._sent = (-1, 0)
         self._for_step = tf.placeholder(tf.int64, ())
         accumulators, contributions, means = [], [], {}
@@ -208,7 +208,7 @@ class SynchronousStep(AsynchronousStep):
     def contribute(self, last_step: int) -> StepResult | None:
         return (
             None
-            if self._sent >= (self.step, self._share) and self._sent[0] == self.step
+            if self._sent >= (self.step, self._quota) and self._sent[0] == self.step
             else self._send_gradients(last_step)
         )
 
@@ -216,8 +216,8 @@ class SynchronousStep(AsynchronousStep):
         while True:
             started = time.monotonic()
             result = self._send_gradients(last_step)
-            # If the others take too long, one may be dead, and the chief does its share.
-            patience = 2 * (time.monotonic() - started) + 1 if self._sent[1] == self._share else 0
+            # If the others take too long, one may be dead, and the chief does its part.
+            patience = 2 * (time.monotonic() - started) + 1 if self._sent[1] == self._quota else 0
             deadline = time.monotonic() + patience
             while (
                 arrived := self._session.run(self._arrived)
