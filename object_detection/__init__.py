@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from object_detection.api.exporting import export
     from object_detection.api.records import make_records
     from object_detection.api.run import Run
+    from object_detection.api.scoring import score
     from object_detection.api.starting import Project, init
     from object_detection.api.training import train
     from object_detection.engine.hooks.user import Hook, StopTraining
     from object_detection.errors import InputError, RunError
+    from object_detection.evaluation.comparison import Scores
     from object_detection.exporting.detector import DetectionResult, Detector
     from object_detection.labelled.record_writer import Records
     from object_detection.reports.status import CheckpointInfo
@@ -33,11 +35,13 @@ _MODULES = {
     "Records": "labelled.record_writer",
     "Run": "api.run",
     "RunError": "errors",
+    "Scores": "evaluation.comparison",
     "StopTraining": "engine.hooks.user",
     "evaluate": "api.evaluation",
     "export": "api.exporting",
     "init": "api.starting",
     "make_records": "api.records",
+    "score": "api.scoring",
     "train": "api.training",
 }
 __all__ = [
@@ -50,11 +54,13 @@ __all__ = [
     "Records",
     "Run",
     "RunError",
+    "Scores",
     "StopTraining",
     "evaluate",
     "export",
     "init",
     "make_records",
+    "score",
     "train",
 ]
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from object_detection import console, files, outputs, photos
+from object_detection.api import prelabelling
 from object_detection.config import sources
 from object_detection.console import counted, log
 from object_detection.errors import Findings, InputError
@@ -168,16 +169,24 @@ def _detect_video(detector: Detector, source: str, stem: str, min_score: float) 
 def detect(
     export: str,
     patterns: Sequence[str],
-    folder: str,
+    folder: str | None,
     min_score: float | str | None,
     label_map: str | None,
     tile: int | None,
+    labels: str | None,
 ) -> None:
     """Draws and lists the objects. A picture that cannot be read is reported after the others."""
     paths, findings, results = _paths(patterns), Findings(), []
+    if labels and (video := next(filter(_is_video, paths), None)):
+        raise InputError(
+            f"{video}: --labels is for photos. Save the frames that you want as photos."
+        )
     extras.require(["cv2"] if any(map(_is_video, paths)) else [], "A video or a camera")
     detector = Detector(export, label_map, tile=tile)
     threshold = detector.threshold(min_score)
+    if labels:
+        return prelabelling.write_labels(detector, paths, labels, threshold, folder)
+    folder = folder or "detections"
     videos = outputs.read_record(folder, _RECORD).get("videos", {})
     stems, listing = _stems(paths, folder, videos), files.join(folder, RESULTS)
     drawn = [name for path in paths for name in _results_of(path, stems[path])]

@@ -22,7 +22,7 @@ _TF2_FLAG = "--trained_checkpoint_dir"
 
 @console.logged
 def export(
-    checkpoint: files.Path = "run",
+    checkpoint: files.Path,
     output_directory: files.Path = "export",
     *,
     config: files.Path | None = None,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import pathlib
 from typing import Any
@@ -12,10 +13,15 @@ from object_detection.config import label_map, locations, sources
 from object_detection.config.label_map import LabelMap
 from object_detection.config.pipeline import Pipeline
 from object_detection.console import log
+from object_detection.errors import InputError
 from object_detection.exporting import class_names, export_folder, exported_config
+from object_detection.labelled import identity, known_photos, trained_photos
+from object_detection.labelled.identity import Identity
 from object_detection.runs import checkpoint_paths, history, layout
+from object_detection.runs.run_folder import RunFolder
 
-_INHERITED_FACTS = ("checkpoint", "best_threshold")
+_INHERITED_FACTS = ("checkpoint", "best_threshold", "trained_on")
+_MOST_BYTES_TO_SCAN = 10**9
 
 
 def _manifest(prefix: str) -> dict[str, Any]:
@@ -25,18 +31,53 @@ def _manifest(prefix: str) -> dict[str, Any]:
     return manifest if index in map(files.base_name, manifest.get("files", ())) else {}
 
 
+def _photos_of_folder(prefix: str) -> list[Identity] | None:
+    with contextlib.suppress(InputError):  # The records of a run without a list are damaged.
+        return trained_photos.of(checkpoint_paths.home(prefix))
+    return None
+
+
+def _takes_long_to_recognize(prefix: str) -> bool:
+    """Says whether a run has huge training records that came without a list of their photos."""
+    data = trained_photos.training_set(RunFolder.read(files.parent(prefix)))
+    if data is None or files.exists(files.join(files.parent(data.paths[0]), known_photos.FILE)):
+        return False
+    return sum(map(files.size, data.paths)) > _MOST_BYTES_TO_SCAN
+
+
 def facts(prefix: str, scores: str | None = None) -> dict[str, Any]:
     """Returns what an export's manifest says of a checkpoint."""
+    found = None if _takes_long_to_recognize(prefix) else _photos_of_folder(prefix)
     own = {
         "checkpoint": layout.fingerprint(prefix),
         "best_threshold": checkpoints.best_threshold(prefix, scores),
+        # Digests only, because a thumbnail would show the photo to whoever gets the model.
+        "trained_on": found and " ".join(sorted({one.digest for one in found})),
     }
     return own | {key: value for key, value in _manifest(prefix).items() if key in _INHERITED_FACTS}
 
 
+def photos_of_export(manifest: dict[str, Any], config: Pipeline | None) -> list[Identity] | None:
+    """Returns an export's training photos. Near its project, it recognizes their copies too."""
+    if not isinstance(digests := manifest.get("trained_on"), str):
+        return None
+    known: dict[str, Identity] = {}
+    paths = config.message.train_input_reader.tf_record_input_reader.input_path if config else ()
+    for folder in {files.parent(path) for path in paths if not files.is_remote(path)}:
+        with contextlib.suppress(InputError):
+            known |= {p.identity.digest: p.identity for p in known_photos.read(folder).photos}
+    return [known.get(digest) or identity.by_digest(digest) for digest in digests.split()]
+
+
+def photos(prefix: str, config: Pipeline) -> list[Identity] | None:
+    """Returns the photos that a checkpoint was trained on, or None if they are not known."""
+    return photos_of_export(_manifest(prefix), config) or _photos_of_folder(prefix)
+
+
 def fingerprints(prefix: str) -> set[str]:
     """Returns the fingerprints of a checkpoint and of the others that its run has saved."""
-    folder, found = files.parent(prefix), {facts(prefix)["checkpoint"]}
+    folder = files.parent(prefix)
+    found = {layout.fingerprint(prefix), str(_manifest(prefix).get("checkpoint", ""))}
     if layout.step_at(prefix) is not None:
         saves = (e for e in history.standing(history.read(folder)) if e["event"] == "save")
         found |= {event.get("checkpoint", "") for event in saves}

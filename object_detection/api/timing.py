@@ -70,6 +70,7 @@ def _trial(config_text: str) -> Timings:
     message = text_format.Parse(config_text, pipeline.Message())
     train = message.train_config
     train.num_steps, train.eval_interval_steps = _TRIAL_STEPS, _TRIAL_STEPS // 2
+    train.ClearField("eval_max_time_fraction")
     if train.fine_tune_checkpoint:  # A download is not part of the time.
         checkpoint_paths.resolve_weights(train.fine_tune_checkpoint, "--weights")
     console.log.info(f"Timing {_TRIAL_STEPS} steps and two evaluations.")

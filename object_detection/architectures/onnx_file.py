@@ -74,7 +74,7 @@ def read(path: str, place: str) -> Network:
     tensors = {tensor.name: tensor for tensor in graph.initializer}
     network = Network([], set())
     for node in _in_wiring_order(graph):
-        network.operations.add(node.op_type)
+        network.operations.add(str(node.op_type))  # Damaged text comes as bytes.
         inputs = [tensors.get(name) for name in node.input if name]
         if node.op_type == "Constant" and node.attribute:
             tensors[node.output[0]] = node.attribute[0].t

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from object_detection.cli.flags import Parser, fraction
+from object_detection.labelled.writers import WRITERS
 
 
 def _min_score(text: str) -> float | str:
@@ -22,7 +23,8 @@ def main(words: Sequence[str]) -> None:
         nargs="+",
         help="pictures, videos, folders, patterns or a camera's number",
     )
-    parser.flag("output_dir", "default: detections", "FOLDER", default="detections")
+    parser.flag("output_dir", "default: detections, or for --labels the photos' own", "FOLDER")
+    parser.flag("labels", "write labels to correct, in place of drawn pictures", choices=WRITERS)
     parser.flag(
         "min_score",
         "leave out weaker detections (default: the export's best threshold)",
@@ -35,5 +37,11 @@ def main(words: Sequence[str]) -> None:
     from object_detection.api import detection
 
     detection.detect(
-        flags.export, flags.images, flags.output_dir, flags.min_score, flags.label_map, flags.tile
+        flags.export,
+        flags.images,
+        flags.output_dir,
+        flags.min_score,
+        flags.label_map,
+        flags.tile,
+        flags.labels,
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from object_detection import console
-from object_detection.api import exporting
+from object_detection.api import exporting, project
 from object_detection.cli.flags import Parser
 from object_detection.exporting import formats
 
@@ -13,8 +13,9 @@ from object_detection.exporting import formats
 def main(words: Sequence[str]) -> None:
     parser = Parser("object-detection export", __doc__, lenient=True)
     # Tutorials' commands have stray words, which must not be taken for the run.
-    if not any("trained_checkpoint_prefix" in word.replace("-", "_") for word in words):
-        parser.add_argument("run", metavar="RUN", nargs="?", default="run", help="default: run")
+    takes_run = not any("trained_checkpoint_prefix" in word.replace("-", "_") for word in words)
+    if takes_run:
+        parser.add_argument("run", metavar="RUN", nargs="?", help="default: the project's run")
     parser.flag("trained_checkpoint_prefix", "a checkpoint, or a run's folder for its best", "PATH")
     parser.flag("output_directory", "default: export", "FOLDER", default="export")
     parser.flag("pipeline_config_path", "default: the one beside the checkpoint", "FILE")
@@ -35,10 +36,11 @@ def main(words: Sequence[str]) -> None:
     parser.switch("self_check", "run each file and compare it with the checkpoint (default)", True)
     parser.scores_flag()
     flags = parser.read(words)
-    run = vars(flags).get("run")
-    parser.require(flags, "run" if run else "trained_checkpoint_prefix", "output_directory")
+    if takes_run:
+        flags.trained_checkpoint_prefix = flags.run or project.default_run()
+    parser.require(flags, "trained_checkpoint_prefix", "output_directory")
     exporting.export(
-        run or flags.trained_checkpoint_prefix,
+        flags.trained_checkpoint_prefix,
         flags.output_directory,
         config=flags.pipeline_config_path,
         input_type=flags.input_type,

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from object_detection.api import run
+from object_detection.api import project, run
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
 
 
 def main(words: Sequence[str]) -> None:
     parser = Parser("object-detection report", __doc__)
-    parser.add_argument("run", metavar="RUN", nargs="?", default="run", help="default: run")
-    parser.flag("output", "default: RUN/report.html", "FILE")
+    parser.add_argument(
+        "runs", metavar="RUN", nargs="*", help="several are compared (default: the project's run)"
+    )
+    parser.flag("output", "default: report.html, or comparison.html, in the last RUN", "FILE")
     parser.switch(
         "analyze", "run the best checkpoint to find its errors (default: yes)", default=True
     )
     parser.scores_flag()
     flags = parser.read(words)
+    folders = flags.runs or [project.default_run()]
     say(
-        f"Wrote {run.report(flags.run, flags.output, flags.scores, flags.analyze)}. Open it in a"
+        f"Wrote {run.report(folders, flags.output, flags.scores, flags.analyze)}. Open it in a"
         " browser."
     )

@@ -9,12 +9,14 @@ from collections.abc import Iterable
 from google.protobuf import text_format
 
 from object_detection.config import metric_names
+from object_detection.config.pipeline import detector
 from object_detection.config.recipe import USUAL_LIMIT, Recipe, Wishes, choose
 from object_detection.config.recipe import DataFacts as DataFacts
 from object_detection.config.recipe import StartingWeights as StartingWeights
 from object_detection.protos import model_pb2
 
 EVALUATIONS = 10
+_FEWER_EVALUATIONS = "  eval_max_time_fraction: 0.2  # Or less often, since tiles take time."
 _MIRRORED = re.compile(r"(?i:left|right|clockwise|(?<![a-z])(ccw|cw|east|west|lh|rh)(?![a-z]))")
 
 
@@ -65,6 +67,7 @@ def _train_lines(recipe: Recipe, weights: StartingWeights | None, data: DataFact
         "train_config {",
         f"  num_steps: {steps}  # Training ends here. The learning rate follows if you change it.",
         f"  eval_interval_steps: {interval}  # The model is scored on the test images this often.",
+        *([_FEWER_EVALUATIONS] if detector(recipe.model).image_resizer.tiling.size else []),
         '  keep_best { metric: "mAP" }  # The checkpoint with the best score is never deleted.',
         '  early_stopping { metric: "mAP" patience: 6 }  # It stops after 6 scores with no gain.',
         "  save_interval_secs: 300",

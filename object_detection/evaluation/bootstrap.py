@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 
@@ -17,8 +17,7 @@ _FEWEST_RESAMPLES, _MOST_RESAMPLES = 100, 1000
 _OBJECTS_IN_ALL_RESAMPLES = 10**7
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(TypedDict):
     """A model's COCO mAP less the first model's, with its 95% interval."""
 
     mAP: float
@@ -51,12 +50,14 @@ def differences(models: Sequence[Sequence[Matches]], classes: Sequence[int]) -> 
     first, *others = (
         np.nanmean(matching.accumulate(one, classes, weights), axis=(1, 2)) for one in models
     )
-    result = []
+    result: list[Difference] = []
     for other in others:
         whole, *resampled = (other - first).tolist()
         margin = np.inf
         if count >= LEAST_IMAGES:
             error = statistics.stdev(resampled) * (count / (count - 1)) ** 0.5
             margin = _student_quantile(count - 1) * error
-        result.append(Difference(whole, max(whole - margin, -1.0), min(whole + margin, 1.0)))
+        result.append(
+            {"mAP": whole, "low": max(whole - margin, -1.0), "high": min(whole + margin, 1.0)}
+        )
     return result

@@ -42,6 +42,19 @@ _IMAGES_AT_ONCE = 2
 """Threads: one decodes or suppresses while the other is in the convolutions."""
 
 
+def network_of(message: Message, use_gpu: bool) -> GraphPredictor:
+    """Returns the config's model, which has yet to load a checkpoint."""
+    from object_detection.evaluation.eval_graph import GraphPredictor
+
+    return GraphPredictor(
+        message.model,
+        message.eval_config.use_moving_averages,
+        message.train_config.add_regularization_loss,
+        use_gpu,
+        message.graph_rewriter,
+    )
+
+
 def evaluated(example: Example, detections: Detections, masks: bool = False) -> EvaluatedImage:
     """Pairs an image's labels with its detections, and keeps their masks only if asked to."""
     groundtruth, size = example.objects, example.view.size
@@ -81,15 +94,7 @@ class Evaluator:
     @classmethod
     def of(cls, message: Message, default_metrics: str, use_gpu: bool) -> Evaluator:
         """Returns an evaluator of the config's model."""
-        from object_detection.evaluation.eval_graph import GraphPredictor
-
-        network = GraphPredictor(
-            message.model,
-            message.eval_config.use_moving_averages,
-            message.train_config.add_regularization_loss,
-            use_gpu,
-            message.graph_rewriter,
-        )
+        network = network_of(message, use_gpu)
         predictor = tiled(network, Tiling.of(detector(message.model).image_resizer))
         return cls(message, default_metrics, predictor, network)
 

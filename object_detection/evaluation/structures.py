@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from object_detection.arrays import Array
-from object_detection.inputs.example import Instances
 from object_detection.policy.scores import Score
+
+if TYPE_CHECKING:
+    from object_detection.inputs.example import Instances
 
 
 @dataclass(frozen=True)

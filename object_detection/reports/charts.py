@@ -13,15 +13,15 @@ from matplotlib.figure import Figure
 if TYPE_CHECKING:
     from object_detection.evaluation.analysis import Analysis
 
+Lines = Mapping[str, Mapping[int, float]]
+"""Each named curve's values by step."""
 _COLOURS = {"training": "#7a8699", "evaluation": "#1565c0"}
 _OTHER_COLOURS = ["#e65100", "#8e24aa", "#c62828", "#00838f", "#795548"]
 _MOST_MARKS = 1000
 _MOST_CURVES, _MOST_NAMED_CURVES = 100, 9
 
 
-def curves(
-    title: str, lines: Mapping[str, Mapping[int, float]], kept: Sequence[int], best: int | None
-) -> Figure:
+def curves(title: str, lines: Lines, kept: Sequence[int], best: int | None) -> Figure:
     figure = Figure(figsize=(5.4, 3.3), layout="constrained")
     axes = figure.subplots()
     axes.set_prop_cycle(color=_OTHER_COLOURS)
@@ -48,7 +48,7 @@ def curves(
         "^",
         color="#333333",
         transform=axes.get_xaxis_transform(),
-        label="kept checkpoint",
+        label="kept checkpoint" if marks else None,
     )
     if best is not None:
         axes.axvline(best, color="#2e7d32", linestyle="--", label=f"best: step {best}")

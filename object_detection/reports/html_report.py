@@ -1,4 +1,4 @@
-"""One self-contained page with a run's curves, scores and pictures."""
+"""Self-contained pages with the curves, scores and pictures of one run, or of several."""
 
 from __future__ import annotations
 
@@ -14,12 +14,13 @@ import markupsafe
 from object_detection import console, files
 from object_detection.config.metric_names import TOTAL_LOSS
 from object_detection.policy.rules import Metrics
-from object_detection.reports import charts, diagnosis, metric_labels
+from object_detection.reports import charts, diagnosis, metric_labels, score_tables
 from object_detection.reports.status import Status
 from object_detection.runs import history
 from object_detection.runs.event_files import reader
 
 if TYPE_CHECKING:
+    from object_detection.evaluation.comparison import Scores
     from object_detection.reports.error_analysis import ErrorReport
 
 _SAMPLES = 4
@@ -91,6 +92,10 @@ def _state(status: Status, events: list[history.Event]) -> str:
     return f"The run is not training. {newest}"
 
 
+def _chart(title: str, lines: charts.Lines, kept: list[int], best: int | None) -> str:
+    return _data_url(charts.svg(charts.curves(title, lines, kept, best)), "svg+xml")
+
+
 def _charts(status: Status, training: dict[int, float]) -> dict[str, str]:
     kept = [one.step for one in status.checkpoints]
     plots = {
@@ -98,10 +103,17 @@ def _charts(status: Status, training: dict[int, float]) -> dict[str, str]:
         "mAP": {"evaluation": _points(status.by_step, "mAP")},
     }
     plots["mAP"] |= {one.name: _points(one.by_step, "mAP") for one in status.other_scores}
-    return {
-        title: _data_url(charts.svg(charts.curves(title, lines, kept, status.best_step)), "svg+xml")
-        for title, lines in plots.items()
-    }
+    return {title: _chart(title, lines, kept, status.best_step) for title, lines in plots.items()}
+
+
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(
+        size=console.size, duration=console.duration, data_url=_data_url, with_code=_with_code
+    )
+    return environment.get_template(name)
 
 
 def page(status: Status, errors: ErrorReport | None, why_no_errors: str) -> str:
@@ -109,13 +121,7 @@ def page(status: Status, errors: ErrorReport | None, why_no_errors: str) -> str:
     training = _training_loss(status, events)
     shown = max(status.by_step, default=None) if status.best_step is None else status.best_step
     samples_step, samples = _samples(status, shown)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters.update(
-        size=console.size, duration=console.duration, data_url=_data_url, with_code=_with_code
-    )
-    return environment.get_template("report.html").render(
+    return _template("report.html").render(
         name=files.base_name(files.absolute(run.path)),
         status=status,
         state=_state(status, events),
@@ -129,4 +135,22 @@ def page(status: Status, errors: ErrorReport | None, why_no_errors: str) -> str:
         time_spent=diagnosis.time_spent(events),
         samples_step=samples_step,
         samples=samples,
+    )
+
+
+def comparison(runs: Mapping[str, Status], scores: Scores | None, why_no_scores: str) -> str:
+    """Returns a page with several runs' curves together, and the table of `score`."""
+    plots = {
+        "Loss": {name: _training_loss(one, list(one.run.events())) for name, one in runs.items()},
+        "mAP": {name: _points(one.by_step, "mAP") for name, one in runs.items()},
+    }
+    measured = [one.scores.measurement for one in runs.values() if one.scores]
+    differences = {name for one in measured for name in one.differences(measured[0], "mAP")}
+    return _template("comparison.html").render(
+        names=list(runs),
+        verdicts=list(score_tables.verdicts(scores)) if scores else [],
+        summary=score_tables.summary(scores) if scores else why_no_scores,
+        tables=score_tables.tables(scores) if scores else [],
+        charts={title: _chart(title, lines, [], None) for title, lines in plots.items()},
+        same_images=not differences & {"images", "classes", "metric"},
     )

@@ -97,7 +97,7 @@ _KINDS = (
     ),
     _Kind(r"trainer\.lock", "keeps a second trainer out", True, "but not while one runs"),
     _Kind(
-        r"report\.html",
+        r"(?:report|comparison)\.html",
         "the report",
         True,
         "`report` writes it again",

@@ -11,7 +11,7 @@ from object_detection.runs import tf2_checkpoints
 
 STATE = "checkpoint"
 CONFIG = "pipeline.config"
-REPORT = "report.html"
+REPORT, COMPARISON = "report.html", "comparison.html"
 DATA = "data-00000-of-00001"
 SUFFIX = r"\.(index|meta|data-\d{5}-of-(\d{5}))"
 _NAME = r"model\.ckpt-(0|[1-9]\d*)"

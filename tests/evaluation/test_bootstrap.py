@@ -70,13 +70,13 @@ def test_the_interval_covers_the_truth_about_95_times_in_100(monkeypatch, count,
     rng, weights = np.random.default_rng(1), np.ones((1, 8000), int)
     first, second = (matching.accumulate(m, CLASSES, weights).mean() for m in simulated(rng, 8000))
     found = [bootstrap.differences(simulated(rng, count), CLASSES)[0] for _ in range(trials)]
-    covered = np.mean([one.low <= second - first <= one.high for one in found])
+    covered = np.mean([one["low"] <= second - first <= one["high"] for one in found])
     # Thousands of trials give 0.94. A few hundred scatter around that.
     assert abs(covered - 0.94) <= 3 * (0.94 * 0.06 / trials) ** 0.5
 
 
 def test_a_model_does_not_differ_from_itself_and_five_images_prove_nothing():
     first, second = simulated(np.random.default_rng(0), 20)
-    assert bootstrap.differences([first, first], CLASSES) == [bootstrap.Difference(0, 0, 0)]
+    assert bootstrap.differences([first, first], CLASSES) == [{"mAP": 0, "low": 0, "high": 0}]
     (few,) = bootstrap.differences([first[:5], second[:5]], CLASSES)
-    assert (few.low, few.high) == (-1, 1)
+    assert (few["low"], few["high"]) == (-1, 1)

@@ -1,0 +1,72 @@
+"""The figures that `score` gives for several models on the same images."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
+
+import numpy as np
+
+from object_detection.evaluation import bootstrap, matching
+from object_detection.evaluation.bootstrap import Difference
+from object_detection.evaluation.structures import EvaluatedImage
+
+VERSION = 1
+_COCO_LIMIT = 100
+
+
+class _Compared(TypedDict, total=False):
+    difference: Difference
+
+
+class Figures(_Compared):
+    """One model's average precision. Each model but the first also has a `difference`."""
+
+    mAP: float
+    """COCO's, over the classes that have objects."""
+    mAP50: float
+    classes: dict[str, float]
+    """Each of those classes' AP at IoU 0.5."""
+
+
+class ModelScore(Figures):
+    """One model's entry in `Scores`."""
+
+    model: str
+    trained_on: int | None
+    """How many of the data's photos it was trained on, or None if that is not known."""
+    milliseconds: float
+
+
+class Scores(TypedDict):
+    """The result of `score`."""
+
+    version: int
+    data: str
+    images: int
+    """How many images were scored."""
+    left_out: int
+    models: list[ModelScore]
+
+
+def figures(models: Sequence[Sequence[EvaluatedImage]], names: Mapping[int, str]) -> list[Figures]:
+    """Returns the figures of each model's detections, or none if the images have no objects."""
+    most = max(len(image.groundtruth) for image in models[0])
+    limit = _COCO_LIMIT if most <= _COCO_LIMIT else 2 * most
+    matches = [[matching.match(image, limit) for image in images] for images in models]
+    classes = np.unique(np.concatenate([one.objects for one in matches[0]])).tolist()
+    if not classes:
+        return []
+    result: list[Figures] = []
+    for one in matches:
+        (table,) = matching.accumulate(one, classes, np.ones((1, len(one)), int))
+        by_class = {names[n]: float(row[0]) for n, row in zip(classes, table, strict=True)}
+        result.append(
+            {"mAP": float(table.mean()), "mAP50": float(table[:, 0].mean()), "classes": by_class}
+        )
+    if len(models) > 1:
+        for later, difference in zip(
+            result[1:], bootstrap.differences(matches, classes), strict=True
+        ):
+            later["difference"] = difference
+    return result
