@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks import measuring
-from object_detection import console
+from object_detection.common import console
 from object_detection.runs import history, layout, state_file
 
 Pairs = dict[str, tuple[float, float]]

@@ -18,10 +18,10 @@ from PIL import Image
 
 import object_detection as od
 from benchmarks import measuring
-from object_detection import console
+from object_detection.common import console
+from object_detection.common.errors import Findings
 from object_detection.config import loader, metric_names, sources
 from object_detection.config.pipeline import Source
-from object_detection.errors import Findings
 from object_detection.evaluation import pascal
 from object_detection.evaluation.structures import EvaluatedImage
 from object_detection.inputs.dataset import RecordDataset

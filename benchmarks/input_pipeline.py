@@ -16,16 +16,16 @@ import time
 from collections.abc import Iterator
 
 from benchmarks import measuring
-from object_detection import console
+from object_detection.common import console
+from object_detection.common.errors import Findings
+from object_detection.common.parallel import prefetch
 from object_detection.config import loader, sources
 from object_detection.config.pipeline import Source
-from object_detection.errors import Findings
 from object_detection.inputs import decoder, resizers
 from object_detection.inputs.batches import TrainingBatches
 from object_detection.inputs.dataset import RecordDataset
-from object_detection.parallel import prefetch
 from object_detection.protos import image_resizer_pb2
-from object_detection.runtime import tf2
+from object_detection.system.runtime import tf2
 
 IMAGES = 1000
 

@@ -11,10 +11,11 @@ import statistics
 import time
 
 from benchmarks import measuring
-from object_detection import console, onednn
+from object_detection.common import console
+from object_detection.common.errors import Findings
 from object_detection.config import loader, scripts, sources
 from object_detection.config.pipeline import Source
-from object_detection.errors import Findings
+from object_detection.system import onednn
 
 STEPS = 8
 
@@ -34,7 +35,7 @@ def main() -> None:
     from object_detection.engine.step_graph import StepGraph
     from object_detection.inputs.batches import TrainingBatches
     from object_detection.inputs.dataset import RecordDataset
-    from object_detection.runtime import tf
+    from object_detection.system.runtime import tf
 
     data = sources.training_set(pipeline, findings)
     assert data is not None

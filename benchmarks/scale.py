@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import measuring
-from object_detection import console, files, tfrecord
+from object_detection.common import console
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Retention
 from object_detection.policy.scores import Measurement, Score
@@ -29,7 +29,8 @@ from object_detection.runs.event_files import events as event_files
 from object_detection.runs.history import History
 from object_detection.runs.ledger import Ledger, LedgerFile
 from object_detection.runs.run_folder import RunFolder
-from object_detection.runtime import tf
+from object_detection.storage import files, tfrecord
+from object_detection.system.runtime import tf
 
 SHARED = measuring.CONFIGS.parent
 TRAIN = SHARED / "data" / "bccd" / "train.record"

@@ -18,18 +18,21 @@ import numpy as np
 import psutil
 from PIL import Image, ImageDraw
 
-from object_detection import __version__, console, gpu, photos, tfrecord
+from object_detection import __version__
+from object_detection.common import console
+from object_detection.common.errors import Findings, RunError
 from object_detection.config import loader, scripts, sources
 from object_detection.config.metric_names import TOTAL_LOSS
 from object_detection.config.pipeline import Pipeline, Source
 from object_detection.engine import devices
 from object_detection.engine.step_graph import StepGraph
 from object_detection.engine.train_step import TrainStep
-from object_detection.errors import Findings, RunError
 from object_detection.inputs.batches import TrainingBatches
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.runs.bundle import Values
-from object_detection.runtime import tf, tf2
+from object_detection.storage import photos, tfrecord
+from object_detection.system import gpu
+from object_detection.system.runtime import tf, tf2
 from object_detection.zoo import catalog
 
 _SECONDS, _BATCH = 15, 8

@@ -21,10 +21,10 @@ import numpy as np
 
 import object_detection as od
 from benchmarks import measuring
-from object_detection import console
+from object_detection.common import console
+from object_detection.common.errors import Findings
 from object_detection.config import loader, metric_names, sources
 from object_detection.config.pipeline import Pipeline, Source
-from object_detection.errors import Findings
 from object_detection.inputs.dataset import RecordDataset
 
 SHARED = measuring.CONFIGS.parent

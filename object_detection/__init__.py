@@ -7,8 +7,8 @@ first used, so importing this package is quick and does not load TensorFlow.
 import importlib
 from typing import TYPE_CHECKING
 
-from object_detection import tf1_internals as _tf1_internals
-from object_detection.version import __version__ as __version__
+from object_detection.common import tf1_internals as _tf1_internals
+from object_detection.common.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from object_detection.api.evaluation import evaluate
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from object_detection.api.scoring import score
     from object_detection.api.starting import Project, init
     from object_detection.api.training import train
+    from object_detection.common.errors import InputError, RunError
     from object_detection.engine.hooks.user import Hook, StopTraining
-    from object_detection.errors import InputError, RunError
     from object_detection.evaluation.comparison import Scores
     from object_detection.exporting.detector import DetectionResult, Detector
     from object_detection.labelled.record_writer import Records

@@ -4,8 +4,9 @@ import shutil
 import hypothesis
 import pytest
 
-from object_detection import console, files
+from object_detection.common import console
 from object_detection.policy import cadence
+from object_detection.storage import files
 from object_detection.zoo import download
 from tests import shallow_backbones, support
 

@@ -6,7 +6,7 @@ commands do not care what it is, and ask for the `shallow_backbone` fixture.
 
 from object_detection.architectures.backbones import inception_v2, mobilenet_v1
 from object_detection.architectures.interface import TwoStageBackbone
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def _features(builder, config, x):

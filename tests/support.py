@@ -15,12 +15,12 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from object_detection import tfrecord
 from object_detection.cli import main
 from object_detection.evaluation.structures import Detections, EvaluatedImage
 from object_detection.inputs.example import Instances
 from object_detection.runs import bundle
-from object_detection.runtime import tf
+from object_detection.storage import tfrecord
+from object_detection.system.runtime import tf
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from object_detection import files
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
 from object_detection.runs import lock
+from object_detection.storage import atomic, files
 from tests import support
 
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
@@ -27,7 +27,7 @@ def test_a_full_disk_is_told_from_other_errors(code, is_full):
 def test_windows_codes_for_a_full_disk_count_also_as_tensorflows_text(code, is_full):
     import ctypes
 
-    from object_detection.runtime import tf
+    from object_detection.system.runtime import tf
 
     assert files.is_disk_full(ctypes.WinError(code)) is is_full
     text = f"Failed to WriteFile: run/.saving-1 : {ctypes.FormatError(code)}\r\n; Unknown error"
@@ -77,6 +77,6 @@ def test_a_rename_waits_for_a_program_that_holds_the_file(tmp_path, monkeypatch)
     path.write_bytes(b"old")
     with path.open("rb") as reader:
         monkeypatch.setattr(files.time, "sleep", lambda seconds: reader.close())
-        files.write_atomically(str(path), b"new")
+        atomic.write_atomically(str(path), b"new")
         assert reader.closed
     assert support.contents(tmp_path) == {path: b"new"}

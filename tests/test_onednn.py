@@ -5,8 +5,8 @@ import os
 import pytest
 
 import object_detection as od
-from object_detection import onednn
 from object_detection.engine import devices
+from object_detection.system import onednn
 
 AVX512 = {"baseline": ["SSE2"], "found": ["AVX2", "AVX512F", "AVX512_SKX"]}
 

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from object_detection import files, outputs
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
+from object_detection.storage import files, outputs
 from tests import support
 
 

@@ -10,7 +10,7 @@ from object_detection.boxes import geometry
 from object_detection.boxes.matcher import Match
 from object_detection.config import catalog
 from object_detection.config.parts import Extractor, Head, Losses, Neck, Part, Preprocessing
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 MODEL = """ssd {
   num_classes: 2

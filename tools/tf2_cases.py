@@ -20,11 +20,11 @@ import numpy as np
 from google.protobuf import text_format
 from PIL import Image
 
-from object_detection import photos, tfrecord
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.config import pipeline
 from object_detection.exporting import inference_graph, object_checkpoint
-from object_detection.runtime import tf
+from object_detection.storage import photos, tfrecord
+from object_detection.system.runtime import tf
 from tools import peer
 
 ROOT = Path(__file__).resolve().parents[1]

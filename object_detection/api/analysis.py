@@ -6,19 +6,19 @@ import dataclasses
 import re
 import statistics
 
-from object_detection import files, outputs
 from object_detection.api import checkpoints, evaluation
 from object_detection.api.evaluation import EvaluationJob
+from object_detection.common.console import log
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import loader, locations, metric_names, scripts
 from object_detection.config.pipeline import Pipeline, Source, oneof, predicts_masks
-from object_detection.console import log
-from object_detection.errors import Findings, InputError
 from object_detection.evaluation import analysis, tiling
 from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.structures import EvaluationResult
 from object_detection.reports.error_analysis import ErrorReport
 from object_detection.reports.status import Status
 from object_detection.runs import layout
+from object_detection.storage import atomic, files, outputs
 
 RESULTS = "analysis.json"
 _MOST_TILES_ACROSS = 6
@@ -81,7 +81,7 @@ def analyze(job: EvaluationJob) -> ErrorReport:
     files.make_folder(folder)
     for rank, image in enumerate(report.worst_images, 1):
         name = re.sub(r"[^\w.-]", "_", image.name)[-80:].removesuffix(".jpg")
-        files.write_atomically(files.join(folder, f"{rank:02d}-{name}.jpg"), image.jpeg)
+        atomic.write_atomically(files.join(folder, f"{rank:02d}-{name}.jpg"), image.jpeg)
     path = files.join(job.folder, RESULTS)
     outputs.write_json(path, report.as_json(), evaluation.OTHER_FOLDER)
     log.info(f"Wrote {path}, and the worst images to {folder}.")

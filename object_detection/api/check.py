@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from object_detection.common.errors import Findings
 from object_detection.config import loader, schedule_checks, sources
 from object_detection.config.pipeline import Source
 from object_detection.engine.job import TrainingJob
-from object_detection.errors import Findings
 from object_detection.policy import descriptions
 
 

@@ -8,20 +8,21 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from object_detection import console, files, photos
 from object_detection.architectures import fine_tuning
+from object_detection.common import console
+from object_detection.common.errors import Findings
 from object_detection.config import anchor_fit, metric_names, sources
 from object_detection.config import catalog as models
 from object_detection.config.pipeline import Pipeline
 from object_detection.engine import devices
 from object_detection.engine.job import TrainingJob
 from object_detection.engine.step_graph import StepGraph
-from object_detection.errors import Findings
 from object_detection.evaluation import drawing, visualization
 from object_detection.inputs import batches, survey
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.inputs.survey import Survey
 from object_detection.policy import forecast
+from object_detection.storage import atomic, files, outputs, photos
 from object_detection.zoo import catalog, download
 
 SAMPLES = 16
@@ -52,7 +53,7 @@ def _class_table(surveys: list[Survey], overlaps: dict[int, np.ndarray]) -> str:
 
 
 def _write_samples(pipeline: Pipeline, dataset: RecordDataset, folder: str) -> str:
-    files.make_output_folder(folder)
+    outputs.make_folder(folder)
     config = pipeline.message.train_config
     source = batches.TrainingBatches(pipeline.detector, config, dataset, 1)
     for number in range(SAMPLES):
@@ -65,7 +66,7 @@ def _write_samples(pipeline: Pipeline, dataset: RecordDataset, folder: str) -> s
             visualization.groundtruth_marks(resized.example.objects, dataset.source.labels.names),
         )
         path = files.join(folder, f"sample-{number + 1:02d}.jpg")
-        files.write_atomically(path, photos.encoded(image, "JPEG"))
+        atomic.write_atomically(path, photos.encoded(image, "JPEG"))
     return f"Wrote {SAMPLES} samples to {folder}, as the model will see them."
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from object_detection import files
+from object_detection.common.console import log
+from object_detection.common.errors import InputError
 from object_detection.config.label_map import LabelMap
-from object_detection.console import log
-from object_detection.errors import InputError
 from object_detection.reports.status import Status
 from object_detection.runs import checkpoint_paths, layout
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import files
 
 
 def choose(path: str, flag: str, action: str, scores: str | None = None) -> str:

@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from object_detection import console, files, outputs, photos
 from object_detection.api import prelabelling
+from object_detection.common import console
+from object_detection.common.console import counted, log
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import sources
-from object_detection.console import counted, log
-from object_detection.errors import Findings, InputError
 from object_detection.exporting import extras
 from object_detection.exporting.detector import DetectionResult, Detector
+from object_detection.storage import atomic, files, outputs, photos
 
 RESULTS = "detections.json"
 VERSION = 1
@@ -124,7 +125,7 @@ def _has_our_format(path: str) -> bool:
 
 def _detect_picture(detector: Detector, path: str, output: str, min_score: float) -> dict[str, Any]:
     found = detector(path, min_score)
-    files.write_atomically(output, photos.encoded(found.draw(), "JPEG"))
+    atomic.write_atomically(output, photos.encoded(found.draw(), "JPEG"))
     missed = found.best_score and not len(found)
     hint = f" The best score is {found.best_score:.2f}; see --min_score." if missed else ""
     log.info(f"{path}: {counted(len(found), 'object')}, drawn in {output}.{hint}")
@@ -205,6 +206,6 @@ def detect(
         finally:
             if results:
                 content = json.dumps({"version": VERSION, "images": results}, indent=1)
-                files.write_atomically(listing, content.encode())
+                atomic.write_atomically(listing, content.encode())
                 log.info(f"Wrote {listing}.")
     findings.report()

@@ -11,15 +11,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from object_detection import console, files, outputs
 from object_detection.api import checkpoints, provenance
+from object_detection.common import console
+from object_detection.common.console import listed, log
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import label_map, loader, scripts, sources
 from object_detection.config.pipeline import Pipeline, Source, to_text
-from object_detection.console import listed, log
-from object_detection.errors import Findings, InputError
 from object_detection.exporting import class_names
 from object_detection.policy.rules import Metrics
 from object_detection.runs import checkpoint_paths, layout
+from object_detection.storage import files, outputs
 
 if TYPE_CHECKING:
     from object_detection.evaluation.evaluation_set import EvaluationSet
@@ -123,7 +124,7 @@ def score_export(job: EvaluationJob) -> dict[str, Metrics]:
             result = next(evaluator.evaluate(sets, {}, model.manifest.get("step", 0), path))
         results[path] = result.score.metrics
     if job.folder:
-        files.make_output_folder(job.folder)
+        outputs.make_folder(job.folder)
         content = {"version": 1, "files": results}
         outputs.write_json(files.join(job.folder, EXPORT_SCORES), content, OTHER_FOLDER)
     return results
@@ -156,9 +157,9 @@ def _opened(
     found: Sequence[sources.DataSource],
     export: Predictor | None = None,
 ) -> Iterator[tuple[Evaluator, list[EvaluationSet]]]:
-    from object_detection import runtime
     from object_detection.evaluation import evaluation_set
     from object_detection.evaluation.evaluator import Evaluator
+    from object_detection.system import runtime
 
     message, metrics = sources.located(pipeline), job.script.metrics_set
     sets = [
@@ -213,7 +214,7 @@ def follow(job: EvaluationJob) -> list[tuple[EvaluationSet, EvaluationResult]]:
     with _opened(job, pipeline, found) as (evaluator, sets):
         budget, folders = message.train_config.max_event_disk_mb * 1e6 / len(sets), []
         for path, one in zip(paths, sets, strict=True):
-            files.make_output_folder(path)
+            outputs.make_folder(path)
             folders.append(
                 continuous_eval.ResultsFolder(path, one.measurement, budget, job.script.curves)
             )

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from object_detection import files
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import sources
-from object_detection.errors import Findings, InputError
 from object_detection.runs import lock
+from object_detection.storage import files
 
 if TYPE_CHECKING:
     from object_detection.runs.event_files.shrink import Survey

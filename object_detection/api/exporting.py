@@ -6,14 +6,15 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from object_detection import console, files
 from object_detection.api import checkpoints, provenance
+from object_detection.common import console
+from object_detection.common.errors import Findings, InputError, suggestion
 from object_detection.config import catalog, loader, locations, sources
 from object_detection.config.pipeline import Pipeline, Source, copy_of
-from object_detection.errors import Findings, InputError, suggestion
 from object_detection.exporting import export_folder, exported_config, extras, formats
 from object_detection.exporting.options import ExportOptions, PostProcessing
 from object_detection.runs import checkpoint_paths, layout
+from object_detection.storage import files
 
 INPUT_TYPES = ("image_tensor", "encoded_image_string_tensor", "tf_example", "float_image_tensor")
 MOST_DETECTIONS = 100_000

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from object_detection import console, files
-from object_detection.arrays import Array
-from object_detection.console import counted, log
-from object_detection.errors import Findings, InputError
+from object_detection.common import console
+from object_detection.common.arrays import Array
+from object_detection.common.console import counted, log
+from object_detection.common.errors import Findings, InputError
 from object_detection.exporting.detector import Detector
 from object_detection.labelled import writers
+from object_detection.storage import files
 
 LEAST_SURE_PHOTOS = 10
 

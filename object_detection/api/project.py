@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from object_detection import files
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
 from object_detection.runs import layout
+from object_detection.storage import files
 
 _RUN = re.compile(r"run([2-9]|[1-9]\d+)?")
 

@@ -7,18 +7,18 @@ import os
 import pathlib
 from typing import Any
 
-from object_detection import files
 from object_detection.api import checkpoints
+from object_detection.common.console import log
+from object_detection.common.errors import InputError
 from object_detection.config import label_map, locations, sources
 from object_detection.config.label_map import LabelMap
 from object_detection.config.pipeline import Pipeline
-from object_detection.console import log
-from object_detection.errors import InputError
 from object_detection.exporting import class_names, export_folder, exported_config
 from object_detection.labelled import identity, known_photos, trained_photos
 from object_detection.labelled.identity import Identity
 from object_detection.runs import checkpoint_paths, history, layout
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import files
 
 _INHERITED_FACTS = ("checkpoint", "best_threshold", "trained_on")
 _MOST_BYTES_TO_SCAN = 10**9

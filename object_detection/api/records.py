@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from object_detection import console, files
+from object_detection.common import console
+from object_detection.common.errors import InputError
 from object_detection.config import label_map as label_maps
 from object_detection.config import sources
-from object_detection.errors import InputError
+from object_detection.storage import files
 
 if TYPE_CHECKING:
     from object_detection.labelled.record_writer import Records

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from object_detection import files, outputs
+from object_detection.common.console import log
+from object_detection.common.errors import Findings, InputError, RunError
 from object_detection.config import loader, metric_names, ranges, sources
 from object_detection.config.pipeline import Source
-from object_detection.console import log
-from object_detection.errors import Findings, InputError, RunError
 from object_detection.policy.retention import Plan
 from object_detection.policy.rules import RETENTION_FIELDS, Retention, says_what_to_keep
 from object_detection.protos import train_pb2
@@ -18,6 +17,7 @@ from object_detection.reports import inventory
 from object_detection.reports.status import CheckpointInfo, Status
 from object_detection.runs import history, layout, lock, pruning
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import atomic, files, outputs
 
 if TYPE_CHECKING:
     from object_detection.evaluation.comparison import Scores
@@ -121,7 +121,7 @@ def report(folders: Sequence[str], output: str | None, scores: str | None, analy
         page = html_report.comparison(runs, *table)
     else:
         page = html_report.page(found, *(_error_report(found) if analyze else skipped))
-    files.write_atomically(path, page.encode(errors="replace"))
+    atomic.write_atomically(path, page.encode(errors="replace"))
     return path
 
 

@@ -12,14 +12,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from object_detection import console, files
+from object_detection.common import console
+from object_detection.common.console import counted, listed, log
+from object_detection.common.errors import InputError
+from object_detection.common.parallel import prefetch
 from object_detection.config import label_map as label_maps
 from object_detection.config import sources
-from object_detection.console import counted, listed, log
-from object_detection.errors import InputError
 from object_detection.evaluation import comparison
 from object_detection.evaluation.comparison import Scores
-from object_detection.parallel import prefetch
+from object_detection.storage import files
 
 if TYPE_CHECKING:
     from object_detection.api.scoring_set import ScoringSet

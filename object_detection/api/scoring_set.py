@@ -7,16 +7,16 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from object_detection import files
 from object_detection.api.trained_model import TrainedModel
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import sources
 from object_detection.config.label_map import LabelMap
-from object_detection.errors import Findings, InputError
 from object_detection.inputs import decoder
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.labelled import conversion, examples, identity, known_photos, splits
 from object_detection.labelled.dataset import clean
 from object_detection.labelled.identity import Identity
+from object_detection.storage import files
 
 
 @dataclass(frozen=True)

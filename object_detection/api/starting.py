@@ -7,16 +7,17 @@ import os
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from object_detection import console, files, outputs
 from object_detection.api.records import check_split, existing
+from object_detection.common import console
+from object_detection.common.errors import InputError, suggestion
 from object_detection.config import label_map as label_maps
 from object_detection.config import loader
 from object_detection.config.pipeline import Source, predicts_masks
-from object_detection.errors import InputError, suggestion
 from object_detection.protos import model_pb2
 from object_detection.runs import checkpoint_paths, layout
 from object_detection.runs.best import Best
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import atomic, files, outputs
 from object_detection.zoo import catalog, download
 
 if TYPE_CHECKING:
@@ -270,7 +271,7 @@ def init(
             chosen = recipe.choose(
                 detector, start, facts, replace(wishes, steps=steps, minutes=None)
             )
-        files.write_atomically(config, starter.text(chosen, start, facts).encode())
+        atomic.write_atomically(config, starter.text(chosen, start, facts).encode())
     files.remove(files.join(folder, _UNFINISHED))
     for note in chosen.notes:
         console.log.info(note)

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 
 from google.protobuf import text_format
 
-from object_detection import console, files
 from object_detection.api import training
+from object_detection.common import console
+from object_detection.common.errors import InputError
 from object_detection.config import pipeline, starter
 from object_detection.engine.hooks.user import Hook
-from object_detection.errors import InputError
 from object_detection.runs import checkpoint_paths
+from object_detection.storage import atomic, files
 
 _TRIAL_STEPS = 10
 
@@ -77,7 +78,7 @@ def _trial(config_text: str) -> Timings:
     level = console.log.level
     with tempfile.TemporaryDirectory() as folder:
         config, stopwatch = files.join(folder, "trial.config"), Stopwatch()
-        files.write_atomically(config, pipeline.to_text(message).encode())
+        atomic.write_atomically(config, pipeline.to_text(message).encode())
         console.log.setLevel(logging.ERROR)  # The real run gives the same warnings.
         try:
             training.train(config, files.join(folder, "run"), [stopwatch])

@@ -7,18 +7,18 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from object_detection import files
 from object_detection.api import checkpoints, provenance
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import loader
 from object_detection.config.label_map import LabelMap
 from object_detection.config.pipeline import Pipeline, Source
-from object_detection.errors import Findings, InputError
 from object_detection.evaluation.structures import Predictor
 from object_detection.evaluation.tiling import Tiling, tiled
 from object_detection.exporting import class_names, exported_model, formats
 from object_detection.exporting.exported_model import ExportedModel
 from object_detection.labelled.identity import Identity
 from object_detection.runs import checkpoint_paths, layout, lock
+from object_detection.storage import files
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,9 @@ def opened(name: str, path: str, tile: int | None, scores: str | None) -> Iterat
         )
     config = provenance.in_project(loader.load(source, loader.Use.MODEL))
     tiling = Tiling.chosen(tile, Tiling.of(config.detector.image_resizer))
-    from object_detection import runtime
     from object_detection.architectures import restore
     from object_detection.evaluation import evaluator
+    from object_detection.system import runtime
 
     # A trainer needs all of a GPU's memory.
     use_gpu = runtime.has_gpu() and not lock.has_trainer(files.parent(prefix))

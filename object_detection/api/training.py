@@ -6,8 +6,9 @@ import dataclasses
 import os
 from collections.abc import Sequence
 
-from object_detection import console, files, onednn
 from object_detection.api.run import Run
+from object_detection.common import console
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import catalog, loader, locations, schedule_checks, sources
 from object_detection.config.pipeline import Source
 from object_detection.engine import signals
@@ -15,9 +16,10 @@ from object_detection.engine.distributed import cluster
 from object_detection.engine.hooks import user
 from object_detection.engine.hooks.user import Hook
 from object_detection.engine.job import TrainingJob
-from object_detection.errors import Findings, InputError
 from object_detection.runs import checkpoint_paths, layout
 from object_detection.runs.lock import FolderLock
+from object_detection.storage import files, google_drive
+from object_detection.system import onednn
 from object_detection.zoo.catalog import SCHEME
 
 
@@ -45,7 +47,7 @@ def run_job(job: TrainingJob, request: signals.StopRequest, hooks: Sequence[Hook
         from object_detection.engine.distributed import roles
 
         return roles.serve_parameters(job.cluster)
-    files.refuse_unmounted_drive(job.folder)
+    google_drive.refuse_unmounted(job.folder)
     job = dataclasses.replace(job, source=locations.for_run(job.source, job.folder))
     pipeline, findings = loader.load(job.source, job.uses), Findings()
     config = pipeline.message.train_config

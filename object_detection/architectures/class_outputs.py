@@ -9,7 +9,7 @@ import numpy as np
 
 from object_detection.architectures import restore, tf2_names
 from object_detection.architectures.weights import ClassAxis
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 
 _FRESH_LOGIT = math.log(0.01 / 0.99)
 """A new class starts at a score of about 0.01, so that it hides none of the old ones."""

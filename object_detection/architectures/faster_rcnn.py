@@ -14,7 +14,7 @@ from object_detection.config import catalog
 from object_detection.config.catalog import BOX_LOSSES, MASK_LOSS
 from object_detection.config.pipeline import oneof
 from object_detection.protos import argmax_matcher_pb2, faster_rcnn_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _MATCHER = argmax_matcher_pb2.ArgMaxMatcher(matched_threshold=0.5, unmatched_threshold=0.5)
 

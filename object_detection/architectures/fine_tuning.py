@@ -15,8 +15,8 @@ from object_detection.architectures import (
 from object_detection.architectures.restore import Shapes
 from object_detection.architectures.weight_sources import StoredWeights
 from object_detection.architectures.weights import ClassAxis
-from object_detection.console import listed, log
-from object_detection.errors import InputError
+from object_detection.common.console import listed, log
+from object_detection.common.errors import InputError
 from object_detection.protos import model_pb2, train_pb2
 from object_detection.runs import bundle
 from object_detection.runs.bundle import Values

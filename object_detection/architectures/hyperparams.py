@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.config.dialects import Dialect
 from object_detection.config.pipeline import oneof
 from object_detection.protos import hyperparams_pb2 as pb
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 Shape = tuple[int, ...]
 Initializer = Callable[[np.random.Generator, Shape], Array]

@@ -11,7 +11,7 @@ import numpy as np
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes.nms import BatchedDetections
 from object_detection.config.parts import Preprocessing
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 FeatureMaps = dict[int, tf.Tensor]
 """[B, h, w, channels] maps by their stride in pixels, the finest first."""

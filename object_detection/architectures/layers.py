@@ -14,7 +14,7 @@ from object_detection.architectures.quantization import Quantizer
 from object_detection.architectures.weights import ClassAxis, Weights
 from object_detection.config.dialects import Dialect
 from object_detection.protos import hyperparams_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 Kernel = int | tuple[int, int]
 

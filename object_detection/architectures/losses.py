@@ -7,7 +7,7 @@ from object_detection.boxes import matcher
 from object_detection.boxes.matcher import Match
 from object_detection.config.pipeline import oneof
 from object_detection.protos import losses_pb2 as pb
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def smooth_l1(error: tf.Tensor, delta: float = 1.0) -> tf.Tensor:

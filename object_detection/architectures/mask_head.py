@@ -8,7 +8,7 @@ from object_detection.architectures import losses, roi_heads
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.boxes.matcher import Match
 from object_detection.protos import box_predictor_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def predict(

@@ -9,12 +9,12 @@ from object_detection.architectures import first_release, tf2_names
 from object_detection.architectures.hyperparams import constant
 from object_detection.architectures.interface import DetectionModel, GroundTruth, Images, Loss
 from object_detection.architectures.layers import LayerBuilder
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.config import catalog, dialects, pipeline
 from object_detection.inputs import resizers
 from object_detection.inputs.batches import Batch
 from object_detection.protos import model_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def create(config: model_pb2.DetectionModel, builder: LayerBuilder) -> DetectionModel:

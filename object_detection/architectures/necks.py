@@ -13,7 +13,7 @@ from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes.anchors import size_of
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def _by_stride(maps: Sequence[tf.Tensor], first: int) -> FeatureMaps:

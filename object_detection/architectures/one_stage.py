@@ -19,7 +19,7 @@ from object_detection.boxes import anchors, geometry, nms
 from object_detection.config import catalog
 from object_detection.inputs import resizers
 from object_detection.protos import image_resizer_pb2, ssd_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def box_coder_scales(config: ssd_pb2.Ssd) -> tuple[float, float, float, float]:

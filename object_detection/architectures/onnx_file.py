@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from object_detection import console, files
-from object_detection.arrays import Array
-from object_detection.errors import InputError
+from object_detection.common import console
+from object_detection.common.arrays import Array
+from object_detection.common.errors import InputError
 from object_detection.protos import onnx_pb2
+from object_detection.storage import files
 
 MAX_BYTES = 10**9
 _TYPES = {1: "<f4", 10: "<f2"}

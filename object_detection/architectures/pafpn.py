@@ -6,7 +6,7 @@ from object_detection.architectures.backbones.csp_darknet import Blocks
 from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def _enlarged(x: tf.Tensor, like: tf.Tensor) -> tf.Tensor:

@@ -10,7 +10,7 @@ import numpy as np
 from object_detection.architectures.hyperparams import constant
 from object_detection.architectures.weights import Weights
 from object_detection.protos import graph_rewriter_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 STEP = "fake_quantization_step"
 _FIRST_RANGE = {"min": -6.0, "max": 6.0}

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 
 from object_detection.architectures import first_release, quantization, tf2_names
-from object_detection.console import counted, log
-from object_detection.errors import InputError
+from object_detection.common.console import counted, log
+from object_detection.common.errors import InputError
 from object_detection.protos import model_pb2
 from object_detection.runs import bundle
 from object_detection.runs.bundle import Values

@@ -11,7 +11,7 @@ from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.boxes import geometry
 from object_detection.protos import box_predictor_pb2 as pb
 from object_detection.protos import faster_rcnn_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def crops(features: tf.Tensor, regions: tf.Tensor, size: tuple[int, int]) -> tf.Tensor:

@@ -10,7 +10,7 @@ from object_detection.architectures.layers import LayerBuilder
 from object_detection.boxes import anchors, geometry, matcher, nms
 from object_detection.config.catalog import PROPOSAL_LOSSES
 from object_detection.protos import argmax_matcher_pb2, faster_rcnn_pb2, post_processing_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 BOX_CODER_SCALES = (10.0, 10.0, 5.0, 5.0)
 _MATCHER = argmax_matcher_pb2.ArgMaxMatcher(

@@ -8,7 +8,7 @@ from object_detection.architectures.interface import DensePredictions, GroundTru
 from object_detection.boxes import geometry
 from object_detection.boxes.matcher import Match
 from object_detection.protos import ssd_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _RADIUS = 1.5 - 1e-4
 """In strides. The margin keeps out a cell that is exactly 1.5 away, however its centre rounds."""

@@ -12,7 +12,7 @@ import tf_slim as slim
 
 from object_detection.architectures import hyperparams
 from object_detection.architectures.layers import LayerBuilder
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from object_detection.architectures.interface import FeatureMaps, HeadOutputs
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos import box_predictor_pb2 as pb
 from object_detection.protos.ssd_pb2 import Ssd
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 Outputs = tuple[tf.Tensor, tf.Tensor]
 """Box encodings and class logits."""

@@ -6,7 +6,7 @@ from object_detection.architectures import losses
 from object_detection.architectures.interface import DensePredictions, GroundTruth, Loss
 from object_detection.boxes import geometry, matcher
 from object_detection.protos.ssd_pb2 import Ssd
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def assign(config: Ssd, predictions: DensePredictions, truth: GroundTruth) -> matcher.Match:

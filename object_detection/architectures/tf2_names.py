@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.config.pipeline import DetectorConfig, oneof
 from object_detection.protos import ssd_pb2
 

@@ -8,16 +8,16 @@ import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from object_detection import files
 from object_detection.architectures import first_release, restore
+from object_detection.common.errors import InputError
 from object_detection.config import label_map, pipeline, sources
 from object_detection.config.parts import Part
-from object_detection.errors import InputError
 from object_detection.inputs.batches import Batch
 from object_detection.protos.model_pb2 import DetectionModel
 from object_detection.runs import checkpoint_paths, frozen_weights
 from object_detection.runs.bundle import Values
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import files
 from object_detection.zoo import catalog
 
 SOURCES = {

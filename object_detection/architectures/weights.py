@@ -14,8 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from object_detection.architectures.hyperparams import Initializer, Regularizer, Shape
-from object_detection.arrays import Array
-from object_detection.runtime import tf
+from object_detection.common.arrays import Array
+from object_detection.system.runtime import tf
 
 
 class Variable:

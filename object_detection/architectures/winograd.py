@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _TILE, _PATCH = 4, 6
 _POINTS = (0, 1, -1, 0.5, -2)  # And infinity. These lose the least precision.

@@ -10,7 +10,7 @@ from object_detection.architectures.interface import FeatureMaps, HeadOutputs
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.architectures.ssd_heads import flattened
 from object_detection.protos import ssd_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _PRIOR = math.log(0.01 / 0.99)
 """Fresh logits start at a probability of 0.01."""

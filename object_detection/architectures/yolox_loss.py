@@ -6,7 +6,7 @@ from object_detection.architectures.interface import DensePredictions, GroundTru
 from object_detection.boxes import geometry
 from object_detection.boxes.matcher import Match
 from object_detection.protos import ssd_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _BOX_WEIGHT = 5
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.protos.anchor_generator_pb2 import AnchorGenerator
 from object_detection.protos.grid_anchor_generator_pb2 import GridAnchorGenerator
 from object_detection.protos.multiscale_anchor_generator_pb2 import MultiscaleAnchorGenerator

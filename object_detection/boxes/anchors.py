@@ -9,7 +9,7 @@ from object_detection.boxes import anchor_shapes, geometry
 from object_detection.boxes.anchor_shapes import Shapes
 from object_detection.protos import grid_anchor_generator_pb2
 from object_detection.protos.anchor_generator_pb2 import AnchorGenerator
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 Maps = Mapping[int, tf.Tensor]
 

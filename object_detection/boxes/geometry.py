@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _TINY = 1e-8
 

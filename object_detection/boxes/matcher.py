@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from object_detection.boxes import geometry
 from object_detection.protos import argmax_matcher_pb2, losses_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _NEIGHBOURS = 12
 LEFT_OUT = -1e30

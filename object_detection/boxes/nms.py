@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from object_detection.boxes import geometry
 from object_detection.protos import post_processing_pb2 as pb
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 NEVER = -1e30
 """No threshold lets this score through."""

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from object_detection.architectures import restore
+from object_detection.common.version import __version__
 from object_detection.config import loader, pipeline
 from object_detection.engine import devices
 from object_detection.evaluation.eval_graph import GraphPredictor
 from object_detection.exporting import inference_graph
-from object_detection.runtime import tf
-from object_detection.version import __version__
+from object_detection.system.runtime import tf
 from object_detection.zoo import catalog
 
 

@@ -19,12 +19,12 @@ from object_detection.architectures.interface import DensePredictions, Images
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Weights
 from object_detection.boxes import anchors, geometry
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import catalog, document, model_checks, pipeline, ranges
-from object_detection.errors import Findings, InputError
 from object_detection.exporting import inference_graph
 from object_detection.inputs import resizers
 from object_detection.protos import model_pb2
-from object_detection.runtime import tf, tf2
+from object_detection.system.runtime import tf, tf2
 
 Tensors = Mapping[str, tf.Tensor]
 _Method = TypeVar("_Method", bound=Callable[..., Any])

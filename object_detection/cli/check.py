@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from object_detection.api import check
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
-from object_detection.errors import Findings
+from object_detection.common.errors import Findings
 
 
 def main(words: Sequence[str]) -> None:

@@ -6,10 +6,11 @@ import argparse
 import json
 from collections.abc import Sequence
 
-from object_detection import console, files
 from object_detection.api import evaluation
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
+from object_detection.common import console
+from object_detection.storage import files
 
 _BLOCKS = {
     "model": "model_config_path",

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from object_detection import console
 from object_detection.api import starting
 from object_detection.cli import make_records
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
+from object_detection.common import console
 
 
 def main(words: Sequence[str]) -> None:

@@ -6,10 +6,12 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from object_detection import __version__, console, files
+from object_detection import __version__
 from object_detection.cli import process
-from object_detection.console import log
-from object_detection.errors import InputError, RunError, suggestion
+from object_detection.common import console
+from object_detection.common.console import log
+from object_detection.common.errors import InputError, RunError, suggestion
+from object_detection.storage import files
 
 COMMANDS = {
     "init": "make records and a fitted config from labelled photos",

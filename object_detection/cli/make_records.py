@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from object_detection import console, files
 from object_detection.api import records
 from object_detection.cli.flags import Parser, fraction
 from object_detection.cli.process import say
+from object_detection.common import console
+from object_detection.storage import files
 
 if TYPE_CHECKING:
     from object_detection.labelled.record_writer import Records

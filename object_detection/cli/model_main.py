@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from object_detection.api import evaluation, training
 from object_detection.cli.flags import Parser
+from object_detection.common.console import log
 from object_detection.config import scripts
 from object_detection.config.pipeline import Source
-from object_detection.console import log
 from object_detection.engine import signals
 from object_detection.engine.distributed import cluster
 from object_detection.engine.job import TrainingJob

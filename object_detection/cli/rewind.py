@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from object_detection import console, files
 from object_detection.api import run
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
+from object_detection.common import console
+from object_detection.storage import atomic, files
 
 
 def main(words: Sequence[str]) -> None:
@@ -28,7 +29,7 @@ def main(words: Sequence[str]) -> None:
     say(
         f"It will set aside {console.counted(len(result.later), 'later checkpoint')} "
         f"({console.listed(list(map(str, result.later)))}) in "
-        f"{files.join(flags.run, files.SET_ASIDE)}, and the later scores will no longer count."
+        f"{files.join(flags.run, atomic.SET_ASIDE)}, and the later scores will no longer count."
         + (f" The best, {best}, is among them." if best.step in result.later else "")
     )
     undo = console.command("rewind", flags.run, str(result.later[-1]))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from object_detection import console
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
+from object_detection.common import console
 
 
 def main(words: Sequence[str]) -> None:

@@ -6,8 +6,8 @@ from typing import cast
 
 import numpy as np
 
-from object_detection.arrays import Array
 from object_detection.boxes import anchor_shapes
+from object_detection.common.arrays import Array
 from object_detection.config import catalog
 from object_detection.config.input_fit import LARGEST_SIDE, in_tiles
 from object_detection.config.pipeline import copy_of, detector, oneof

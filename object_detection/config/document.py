@@ -9,9 +9,9 @@ from typing import Any
 from google.protobuf import text_format
 from google.protobuf.descriptor import FieldDescriptor
 
-from object_detection import files
+from object_detection.common.errors import Findings, InputError, Place
 from object_detection.config import outline, unknown_fields
-from object_detection.errors import Findings, InputError, Place
+from object_detection.storage import files
 
 MAX_BYTES = 4_000_000
 PATH_FIELDS = (

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.config.pipeline import oneof
 from object_detection.protos.image_resizer_pb2 import ImageResizer
 

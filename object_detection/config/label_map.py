@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from google.protobuf import text_format
 
+from object_detection.common.console import counted
+from object_detection.common.errors import Findings
 from object_detection.config import document
 from object_detection.config.pipeline import to_text
-from object_detection.console import counted
-from object_detection.errors import Findings
 from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
 
 

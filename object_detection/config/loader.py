@@ -6,9 +6,9 @@ import enum
 from collections.abc import Callable
 from typing import Any
 
+from object_detection.common.errors import Findings
 from object_detection.config import document, model_checks, ranges, training_checks
 from object_detection.config.pipeline import Message, Pipeline, Source, to_text
-from object_detection.errors import Findings
 
 
 class Use(enum.Flag):

@@ -14,10 +14,10 @@ from dataclasses import dataclass
 
 import msgspec
 
-from object_detection import files
+from object_detection.common.console import log
+from object_detection.common.errors import InputError
 from object_detection.config.pipeline import Message, Pipeline, Source
-from object_detection.console import log
-from object_detection.errors import InputError
+from object_detection.storage import atomic, files
 
 NAME = "data_paths.json"
 VERSION = 1
@@ -199,5 +199,5 @@ def remember(pipeline: Pipeline, run: str) -> None:
     )
     path = files.join(run, NAME)
     if files.exists(path) and _read(run) is None:
-        log.warning(f"{path} is not ours, and is now in {files.set_aside(run, [NAME])}.")
-    files.write_atomically(path, json.dumps(record, default=vars, indent=1).encode())
+        log.warning(f"{path} is not ours, and is now in {atomic.set_aside(run, [NAME])}.")
+    atomic.write_atomically(path, json.dumps(record, default=vars, indent=1).encode())

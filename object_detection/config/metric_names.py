@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from object_detection.common.errors import Findings, suggestion
 from object_detection.config import catalog
 from object_detection.config.pipeline import Pipeline
-from object_detection.errors import Findings, suggestion
 from object_detection.protos import eval_pb2
 
 PASCAL = "pascal_voc_detection_metrics"

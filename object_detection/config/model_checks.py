@@ -7,10 +7,10 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
+from object_detection.common.errors import Findings, suggestion
 from object_detection.config import catalog
 from object_detection.config.catalog import EXTRACTORS
 from object_detection.config.pipeline import Pipeline, blocks, changed_fields, oneof, predicts_masks
-from object_detection.errors import Findings, suggestion
 from object_detection.protos import faster_rcnn_pb2, hyperparams_pb2, ssd_pb2
 
 Problems = Iterator[tuple[str, str]]

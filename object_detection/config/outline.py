@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
 
 MAX_DEPTH = 32
 BACKSLASH_FIX = 'Write the path with forward slashes, as in "C:/data/train.record".'

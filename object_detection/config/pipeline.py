@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from google.protobuf import text_format
 from google.protobuf.message import Message as ProtobufMessage
 
+from object_detection.common.console import counted
 from object_detection.config import catalog, document
 from object_detection.config.dialects import Dialect
-from object_detection.console import counted
 from object_detection.protos import faster_rcnn_pb2, model_pb2, pipeline_pb2, ssd_pb2
 
 Message = pipeline_pb2.TrainEvalPipelineConfig

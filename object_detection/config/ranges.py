@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from object_detection.common.errors import Findings
 from object_detection.config.document import is_repeated
 from object_detection.config.pipeline import Pipeline, blocks, changed_fields, oneof
-from object_detection.errors import Findings
 
 MAX_SIDE = 8192
 MAX_CLASSES = 100_000

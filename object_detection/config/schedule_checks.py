@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from object_detection.common.errors import Findings
 from object_detection.config.pipeline import Pipeline, oneof
-from object_detection.errors import Findings
 from object_detection.protos import optimizer_pb2
 
 _FIX = "Write scale_to_num_steps: true in cosine_decay_learning_rate, or make total_steps {}."

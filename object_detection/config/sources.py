@@ -6,11 +6,11 @@ import os
 import re
 from dataclasses import dataclass
 
-from object_detection import files
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import label_map, locations, metric_names
 from object_detection.config.pipeline import Message, Pipeline, copy_of, predicts_masks
-from object_detection.errors import Findings, InputError
 from object_detection.protos import input_reader_pb2, train_pb2
+from object_detection.storage import files
 
 TRAIN = "train_input_reader"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from object_detection.errors import suggestion
+from object_detection.common.errors import suggestion
 from object_detection.protos import train_pb2
 
 OTHER_TRAINERS_NAMES = {

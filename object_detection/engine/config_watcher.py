@@ -8,13 +8,13 @@ import queue
 import threading
 from collections.abc import Iterator
 
-from object_detection import files
+from object_detection.common.console import log
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import document, edits, loader
 from object_detection.config.pipeline import Pipeline
-from object_detection.console import log
-from object_detection.errors import Findings, InputError
 from object_detection.runs import layout
 from object_detection.runs.ledger import Ledger
+from object_detection.storage import atomic, files
 
 POLL_SECONDS = 1.0
 
@@ -83,12 +83,12 @@ class ConfigWatcher:
         if there != content:
             is_ours = _fingerprint(there or b"") == self._ledger.config
             if there is not None and (not is_ours or files.is_link(copy.path)):
-                target = files.set_aside(self._folder, [layout.CONFIG])
+                target = atomic.set_aside(self._folder, [layout.CONFIG])
                 log.warning(
                     f"{copy.path} differs from {self._source.path}, which is the one that "
                     f"counts. It is now in {target}."
                 )
-            files.write_atomically(copy.path, content)
+            atomic.write_atomically(copy.path, content)
         copy.settled, self._ledger.config = content, _fingerprint(content)
 
     def reject(self, error: InputError) -> None:

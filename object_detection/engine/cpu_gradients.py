@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from object_detection.architectures import winograd
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def overrides(bfloat16: bool) -> dict[str, str]:

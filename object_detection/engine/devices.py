@@ -6,11 +6,12 @@ import os
 import re
 from dataclasses import dataclass
 
-from object_detection import files, gpu, onednn, runtime
-from object_detection.console import counted, log
+from object_detection.common.console import counted, log
+from object_detection.common.errors import InputError
 from object_detection.engine.distributed.cluster import Cluster
-from object_detection.errors import InputError
-from object_detection.runtime import tf, tf2
+from object_detection.storage import files
+from object_detection.system import gpu, onednn, runtime
+from object_detection.system.runtime import tf, tf2
 
 _KEPT_IN_FLOAT32 = {
     # Losses and box arithmetic need more than two digits.

@@ -6,11 +6,11 @@ import dataclasses
 import time
 from dataclasses import dataclass, field
 
+from object_detection.common.errors import InputError
 from object_detection.config import scripts
 from object_detection.config.loader import Use
 from object_detection.config.pipeline import Message, Source, copy_of
 from object_detection.engine.distributed.cluster import Cluster
-from object_detection.errors import InputError
 from object_detection.policy.rules import SAVE_FIELDS, Rules
 from object_detection.protos import train_pb2
 

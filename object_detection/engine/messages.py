@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from object_detection import console, files
-from object_detection.console import counted, log
+from object_detection.common import console
+from object_detection.common.console import counted, log
+from object_detection.common.errors import RunError
 from object_detection.engine.distributed.cluster import Cluster
 from object_detection.engine.state import StopReason
-from object_detection.errors import RunError
 from object_detection.policy import forecast
 from object_detection.policy.rules import Rules, Stopping
 from object_detection.runs import layout
 from object_detection.runs.best import Best
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import files, google_drive
 
 
 def describe_cluster(cluster: Cluster, synchronous: bool) -> None:
@@ -31,7 +32,7 @@ def describe_start(run: RunFolder, step: int | None, fine_tunes: bool) -> None:
 
 
 def warn_of_storage(run: RunFolder, rules: Rules, step: int, checkpoint_bytes: int) -> None:
-    if files.on_google_drive(run.path):
+    if google_drive.holds(run.path):
         log.warning(
             f"{run.path} is on Google Drive, where deleted files go to the trash and still use your"
             " quota. Checkpoints are emptied before they are deleted; check the trash all the"

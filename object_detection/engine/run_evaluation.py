@@ -5,10 +5,10 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterator
 
+from object_detection.common.errors import Findings
 from object_detection.config import sources
 from object_detection.config.pipeline import Pipeline
 from object_detection.engine.job import TrainingJob
-from object_detection.errors import Findings
 from object_detection.evaluation import evaluation_set
 from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.evaluator import Evaluator

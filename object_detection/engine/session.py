@@ -6,7 +6,7 @@ import hashlib
 import secrets
 from collections.abc import Sequence
 
-from object_detection import files
+from object_detection.common.errors import Findings, InputError, RunError
 from object_detection.config import locations, schedule_checks, sources
 from object_detection.config.pipeline import Pipeline
 from object_detection.engine import messages
@@ -32,7 +32,6 @@ from object_detection.engine.signals import Stopped, StopRequest
 from object_detection.engine.state import StopReason
 from object_detection.engine.train_step import TrainStep
 from object_detection.engine.trainer import Trainer
-from object_detection.errors import Findings, InputError, RunError
 from object_detection.evaluation import version_1
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.labelled import readers, trained_photos
@@ -43,6 +42,7 @@ from object_detection.runs.bundle import Values
 from object_detection.runs.checkpoint_manager import CheckpointManager
 from object_detection.runs.lock import FolderLock
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import files
 
 _IMAGES_TO_RECOGNIZE = 20
 

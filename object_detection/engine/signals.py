@@ -10,8 +10,8 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent import futures
 
-from object_detection import console
-from object_detection.errors import RunError
+from object_detection.common import console
+from object_detection.common.errors import RunError
 
 _HANG_UP = 1
 _WINDOWS_CLOSE_EVENTS = (2, 5, 6)

@@ -9,26 +9,26 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from object_detection import runtime
 from object_detection.architectures import fine_tuning, model, quantization, tf2_names
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weight_sources import StoredWeights
 from object_detection.architectures.weights import Loader, Variable, Weights
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
+from object_detection.common.console import log
+from object_detection.common.errors import InputError
 from object_detection.config import pipeline
 from object_detection.config.dialects import Dialect
 from object_detection.config.metric_names import REGULARIZATION, TOTAL_LOSS
 from object_detection.config.scripts import Script
-from object_detection.console import log
 from object_detection.engine import cpu_gradients
 from object_detection.engine.devices import DeviceLayout
 from object_detection.engine.optimizers import Optimizer
-from object_detection.errors import InputError
 from object_detection.inputs.batches import Batch
 from object_detection.protos import model_pb2, train_pb2
 from object_detection.protos.graph_rewriter_pb2 import GraphRewriter
 from object_detection.runs.bundle import Values
-from object_detection.runtime import tf
+from object_detection.system import runtime
+from object_detection.system.runtime import tf
 
 STEP = "global_step"
 FINE_TUNE = "train_config.fine_tune_checkpoint"

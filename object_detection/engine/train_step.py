@@ -14,19 +14,19 @@ from typing import Any
 
 import numpy as np
 
-from object_detection import gpu
 from object_detection.architectures import fine_tuning, first_release, restore
+from object_detection.common.console import log
+from object_detection.common.parallel import prefetch
 from object_detection.config.pipeline import oneof
-from object_detection.console import log
 from object_detection.engine import schedules
 from object_detection.engine.devices import DeviceLayout
 from object_detection.engine.state import StepResult
 from object_detection.engine.step_graph import FINE_TUNE, STEP, StepGraph
 from object_detection.inputs.batches import Batch, TrainingBatches
-from object_detection.parallel import prefetch
 from object_detection.runs.async_saver import Snapshot
 from object_detection.runs.bundle import Values
-from object_detection.runtime import tf
+from object_detection.system import gpu
+from object_detection.system.runtime import tf
 
 
 class TrainStep:

@@ -6,10 +6,10 @@ import contextlib
 import time
 from collections.abc import Sequence
 
+from object_detection.common.console import counted, log
 from object_detection.config import sources
 from object_detection.config.pipeline import Pipeline
 from object_detection.config.sources import DataSource
-from object_detection.console import counted, log
 from object_detection.engine import devices, messages
 from object_detection.engine.distributed import roles, steps
 from object_detection.engine.hooks.user import Hook

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.evaluation import pascal
 from object_detection.evaluation.structures import EvaluatedImage
 

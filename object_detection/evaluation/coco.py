@@ -11,7 +11,7 @@ import numpy as np
 from pycocotools import coco, cocoeval
 from pycocotools import mask as run_lengths
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.config.metric_names import MetricSet
 from object_detection.evaluation.structures import EvaluatedImage
 

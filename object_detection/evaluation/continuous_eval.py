@@ -7,13 +7,13 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from object_detection import console, files
 from object_detection.architectures import restore
+from object_detection.common import console
+from object_detection.common.console import log
+from object_detection.common.errors import InputError
 from object_detection.config import sources
 from object_detection.config.pipeline import Message
 from object_detection.config.scripts import Curves
-from object_detection.console import log
-from object_detection.errors import InputError
 from object_detection.evaluation import version_1
 from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.evaluator import Evaluator
@@ -26,6 +26,7 @@ from object_detection.runs.bundle import Values
 from object_detection.runs.event_files import manifest
 from object_detection.runs.event_files.writer import EventWriter
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import files
 
 _POLL_SECONDS = 0.5
 _FLAG = "--checkpoint_dir"

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from object_detection import gpu, onednn, runtime
 from object_detection.architectures import first_release, model, quantization, restore
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Loader, Weights
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.config import pipeline
 from object_detection.config.dialects import Dialect
 from object_detection.config.metric_names import TOTAL_LOSS
@@ -20,7 +19,8 @@ from object_detection.inputs.example import Example
 from object_detection.protos import model_pb2
 from object_detection.protos.graph_rewriter_pb2 import GraphRewriter
 from object_detection.runs.bundle import Values
-from object_detection.runtime import tf
+from object_detection.system import gpu, onednn, runtime
+from object_detection.system.runtime import tf
 
 
 class GraphPredictor:

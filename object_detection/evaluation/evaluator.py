@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from object_detection import console, files, photos
+from object_detection.common import console
+from object_detection.common.console import log
+from object_detection.common.parallel import prefetch
 from object_detection.config import metric_names
 from object_detection.config.pipeline import Message, detector
-from object_detection.console import log
 from object_detection.evaluation import analysis, coco, drawing, pascal, visualization
 from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.structures import (
@@ -28,12 +29,12 @@ from object_detection.evaluation.structures import (
 )
 from object_detection.evaluation.tiling import Tiling, tiled
 from object_detection.inputs.example import Example
-from object_detection.parallel import prefetch
 from object_detection.policy.rules import Metrics
 from object_detection.policy.scores import Score
 from object_detection.runs import history
 from object_detection.runs.bundle import Values
 from object_detection.runs.event_files import events
+from object_detection.storage import atomic, files, photos
 
 if TYPE_CHECKING:
     from object_detection.evaluation.eval_graph import GraphPredictor
@@ -210,7 +211,7 @@ class Evaluator:
         for path, content in contents.items():
             try:
                 files.make_folder(files.parent(path))
-                files.write_atomically(path, content)
+                atomic.write_atomically(path, content)
             except OSError as error:
                 log.warning(f"{path}: cannot write step {step}'s results: {files.reason(error)}.")
                 return

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from pycocotools import mask as run_lengths
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.evaluation.structures import EvaluatedImage
 
 IOUS = np.linspace(0.5, 0.95, 10)

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pycocotools import mask as run_lengths
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.config.metric_names import ANY_RECALL, MetricSet
 from object_detection.evaluation.structures import EvaluatedImage
 from object_detection.inputs.example import Instances

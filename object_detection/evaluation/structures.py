@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.policy.scores import Score
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from object_detection.arrays import Array
-from object_detection.errors import InputError
+from object_detection.common.arrays import Array
+from object_detection.common.errors import InputError
 from object_detection.evaluation import pascal
 from object_detection.evaluation.structures import Detections, Predictor
 from object_detection.protos.image_resizer_pb2 import ImageResizer

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from object_detection import files
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import sources
 from object_detection.config.pipeline import Message
-from object_detection.errors import Findings, InputError
 from object_detection.evaluation.evaluation_set import record_numbers, settings_digests
 from object_detection.inputs.index import RecordIndex
 from object_detection.policy.scores import Measurement
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import files
 
 
 def equivalent(run: RunFolder, new: Measurement, message: Message) -> Measurement | None:

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 import numpy as np
 from PIL import Image, ImageColor
 
-from object_detection import photos
 from object_detection.evaluation import drawing
 from object_detection.evaluation.drawing import Mark
 from object_detection.evaluation.structures import Detections
 from object_detection.inputs.example import Example, Instances
 from object_detection.protos import eval_pb2
 from object_detection.runs.event_files.events import Picture
+from object_detection.storage import photos
 
 TAG = "Detections_Left_Groundtruth_Right"
 LONGEST_SIDE = 640

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from object_detection.common.console import listed, log
+from object_detection.common.errors import InputError
 from object_detection.config import label_map
 from object_detection.config.label_map import LabelMap
-from object_detection.console import listed, log
-from object_detection.errors import InputError
 from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
 
 

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from object_detection import console, files, photos
-from object_detection.arrays import Array
-from object_detection.errors import InputError
+from object_detection.common import console
+from object_detection.common.arrays import Array
+from object_detection.common.errors import InputError
 from object_detection.evaluation import drawing
 from object_detection.exporting import class_names
 from object_detection.exporting.exported_model import ExportedModel
+from object_detection.storage import files, photos
 
 Picture = files.Path | bytes | Image.Image | Array
 FALLBACK_THRESHOLD = 0.5

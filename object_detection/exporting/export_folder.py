@@ -7,9 +7,9 @@ import itertools
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
-from object_detection import files, outputs
-from object_detection.console import log
-from object_detection.errors import InputError
+from object_detection.common.console import log
+from object_detection.common.errors import InputError
+from object_detection.storage import atomic, files, locks, outputs
 
 MANIFEST = "export.json"
 FROZEN = "frozen_inference_graph.pb"
@@ -46,7 +46,7 @@ def _move(names: Iterable[str], source: str, target: str) -> None:
             if files.is_folder(path) and not any(files.walk(path)):
                 files.remove_tree(path)
             files.make_folder(files.parent(path))
-            files.rename(files.join(source, name), path)
+            atomic.rename(files.join(source, name), path)
 
 
 def locate(folder: str, name: str) -> str:
@@ -67,7 +67,7 @@ def recover(folder: str) -> None:
         _move(reversed(_names(old)), old, folder)
         files.remove(files.join(new, MANIFEST))
     elif files.exists(destination):
-        target = files.join(folder, files.SET_ASIDE, str(int(files.read(destination))))
+        target = files.join(folder, atomic.SET_ASIDE, str(int(files.read(destination))))
         _move(reversed(_names(old)), old, target)
         log.warning(f"The export that was there may be its model's only copy. It is now {target}.")
     files.remove_tree(new)
@@ -90,11 +90,11 @@ def check(folder: str, names: Iterable[str]) -> None:
 @contextlib.contextmanager
 def claimed(folder: str) -> Iterator[None]:
     """Keeps other exports out of the folder, and settles what a cut one left."""
-    files.make_output_folder(folder)
+    outputs.make_folder(folder)
     path = files.join(folder, _LOCK)
     with contextlib.ExitStack() as stack:
         try:
-            stack.enter_context(files.lock(path, wait_seconds=1))
+            stack.enter_context(locks.held(path, wait_seconds=1))
         except TimeoutError:
             raise InputError(
                 f"{folder}: another export is being written here. Wait for it."
@@ -118,10 +118,10 @@ def _spare_previous(folder: str, names: list[str], same_run: Container[str]) -> 
     is_replaceable = not previous or previous.get("checkpoint") in same_run
     outputs.set_aside_edited(folder, in_the_way | ours if is_replaceable else in_the_way)
     if not is_replaceable:
-        taken = files.names(files.join(folder, files.SET_ASIDE))
+        taken = files.names(files.join(folder, atomic.SET_ASIDE))
         number = next(str(n) for n in itertools.count(1) if str(n) not in taken)
         files.make_folder(files.join(folder, _OLD))
-        files.write_atomically(files.join(folder, _OLD, _DESTINATION), number.encode())
+        atomic.write_atomically(files.join(folder, _OLD, _DESTINATION), number.encode())
 
 
 @contextlib.contextmanager
@@ -140,14 +140,14 @@ def staging(folder: str, same_run: Container[str], **facts: object) -> Iterator[
         names = sorted(files.walk(new))
         check(folder, names)
         for name in names:
-            files.sync(files.join(new, name))
+            atomic.sync(files.join(new, name))
         checksums = {name: outputs.checksum(files.join(new, name)) for name in names}
         outputs.write_record(new, MANIFEST, checksums, **facts)
         _spare_previous(folder, names, same_run)
         _move(_names(folder), folder, old)
         _move([*names, MANIFEST], new, folder)
         files.make_folder(files.join(folder, "saved_model", "variables"))
-        files.sync(folder)
+        atomic.sync(folder)
     finally:
         recover(folder)
 
@@ -160,4 +160,4 @@ def write_beside(folder: str, contents: dict[str, bytes], record: str) -> None:
     with outputs.writing(folder, record, list(contents), _FIX, [*contents, record]):
         for name, content in contents.items():
             files.make_folder(files.parent(files.join(folder, name)))
-            files.write_atomically(files.join(folder, name), content)
+            atomic.write_atomically(files.join(folder, name), content)

@@ -7,9 +7,9 @@ import os
 import pathlib
 from collections.abc import Callable, Sequence
 
-from object_detection import files
 from object_detection.config.pipeline import Message, blocks, copy_of
 from object_detection.protos import optimizer_pb2
+from object_detection.storage import files
 
 _FIRST_CONTROL = 101
 """The number of the first field of a message that TF1 does not have."""

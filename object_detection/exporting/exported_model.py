@@ -8,13 +8,14 @@ from typing import Any
 
 from PIL import Image
 
-from object_detection import console, files
-from object_detection.arrays import Array
+from object_detection.common import console
+from object_detection.common.arrays import Array
+from object_detection.common.errors import InputError
 from object_detection.config import label_map, sources
-from object_detection.errors import InputError
 from object_detection.evaluation.structures import Detections, Predictor
 from object_detection.evaluation.tiling import Tiling, tiled
 from object_detection.exporting import export_folder, formats
+from object_detection.storage import atomic, files
 
 
 def model_files(export: str) -> list[str]:
@@ -66,7 +67,7 @@ class ExportedModel:
             return cls(runner, _names(folder, runner), manifest if is_listed else {})
 
         # An export into the same folder moves the files for a moment.
-        return files.retrying(attempt, files.RENAME_PAUSES, FileNotFoundError)
+        return atomic.retrying(attempt, atomic.RENAME_PAUSES, FileNotFoundError)
 
     def predict(self, images: Sequence[Array]) -> list[Detections]:
         return [self.runner.run(Image.fromarray(image)) for image in images]

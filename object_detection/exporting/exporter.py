@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from object_detection import console, files
 from object_detection.architectures import restore
+from object_detection.common import console
+from object_detection.common.console import log
 from object_detection.config.pipeline import Message, detector, to_text
-from object_detection.console import log
 from object_detection.evaluation.tiling import Tiling
 from object_detection.exporting import (
     export_folder,
@@ -19,6 +19,7 @@ from object_detection.exporting import (
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import ExportOptions
 from object_detection.runs import bundle, layout, state_file
+from object_detection.storage import files
 
 
 def _contents(job: ExportJob) -> dict[str, bytes]:

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from object_detection.console import listed
-from object_detection.errors import InputError
+from object_detection.common.console import listed
+from object_detection.common.errors import InputError
 
 _EXTRA_OF_MODULE = {"onnx": "onnx", "onnxruntime": "onnx", "tf2onnx": "onnx", "cv2": "video"}
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Protocol, cast
 
 from PIL import Image
 
-from object_detection import files
 from object_detection.exporting import export_folder, extras
+from object_detection.storage import files
 
 if TYPE_CHECKING:
     from object_detection.evaluation.structures import Detections

@@ -9,12 +9,13 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from PIL import Image
 
-from object_detection import photos, runtime
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
 from object_detection.evaluation.structures import Detections
 from object_detection.exporting import formats, running
 from object_detection.exporting.job import ExportJob
-from object_detection.runtime import tf
+from object_detection.storage import photos
+from object_detection.system import runtime
+from object_detection.system.runtime import tf
 
 _INPUTS = ("image_tensor", "float_image_tensor", "encoded_image_string_tensor", "tf_example")
 

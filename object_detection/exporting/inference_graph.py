@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from object_detection import runtime
 from object_detection.architectures import first_release, model, quantization
 from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import LayerBuilder
@@ -19,7 +18,8 @@ from object_detection.inputs import resizers
 from object_detection.protos import model_pb2
 from object_detection.protos.graph_rewriter_pb2 import GraphRewriter
 from object_detection.runs.bundle import Values
-from object_detection.runtime import tf
+from object_detection.system import runtime
+from object_detection.system.runtime import tf
 
 Shape = Sequence[int | None]
 ANY_IMAGES = (None, None, None, 3)

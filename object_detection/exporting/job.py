@@ -6,9 +6,9 @@ import functools
 from dataclasses import dataclass
 
 from object_detection.architectures import restore
+from object_detection.common.errors import InputError
 from object_detection.config import pipeline
 from object_detection.config.pipeline import Message
-from object_detection.errors import InputError
 from object_detection.exporting import inference_graph
 from object_detection.exporting.options import ExportOptions
 from object_detection.inputs.dataset import RecordDataset

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from object_detection import files
 from object_detection.architectures.tf2_names import SUFFIX
 from object_detection.runs import bundle, layout, state_file
 from object_detection.runs.bundle import Values
-from object_detection.runtime import trackable_object_graph_pb2
+from object_detection.storage import files
+from object_detection.system.runtime import trackable_object_graph_pb2
 
 _NAME = "ckpt-0"
 

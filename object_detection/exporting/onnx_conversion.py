@@ -11,9 +11,9 @@ import onnx
 import onnx.inliner
 import onnx.parser
 
-from object_detection import runtime
+from object_detection.common.version import __version__
 from object_detection.exporting.inference_graph import InferenceGraph
-from object_detection.version import __version__
+from object_detection.system import runtime
 
 _DOMAIN = "object_detection"
 

@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 from PIL import Image
 
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
 from object_detection.evaluation.structures import Detections
 from object_detection.exporting import formats, running
 

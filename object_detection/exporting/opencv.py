@@ -13,13 +13,13 @@ from onnx import numpy_helper
 from PIL import Image
 
 from object_detection.architectures.interface import Images
-from object_detection.arrays import Array
-from object_detection.errors import InputError
+from object_detection.common.arrays import Array
+from object_detection.common.errors import InputError
 from object_detection.evaluation.structures import Detections
 from object_detection.exporting import formats, inference_graph, onnx_conversion, running
 from object_detection.exporting.job import ExportJob
 from object_detection.protos.image_resizer_pb2 import ResizeType
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _OPSET = 10
 """From 11 on, Clip and Pad take their settings as inputs, which OpenCV 4.6 cannot read."""

@@ -8,7 +8,7 @@ from collections.abc import Container, Mapping, Sequence
 import numpy as np
 from PIL import Image
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.evaluation.structures import Detections
 
 _OUTPUTS = ("num_detections", "detection_boxes", "detection_scores", "detection_classes")
@@ -30,7 +30,7 @@ def resized(image: Image.Image, size: Sequence[int], method: str, grey: bool = F
     """Returns [1, height, width, channels] in float32, sampled as the model saw in training."""
     from object_detection.inputs import resizers
     from object_detection.protos.image_resizer_pb2 import FixedShapeResizer, ImageResizer
-    from object_detection.runtime import eager, tf2
+    from object_detection.system.runtime import eager, tf2
 
     fixed = FixedShapeResizer(resize_method=method, convert_to_grayscale=grey)
     fixed.height, fixed.width = size

@@ -5,12 +5,13 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable
 
-from object_detection import files, runtime
+from object_detection.common.errors import InputError
 from object_detection.config import pipeline
-from object_detection.errors import InputError
 from object_detection.exporting import formats, frozen_graph, inference_graph
 from object_detection.exporting.job import ExportJob
-from object_detection.runtime import saved_model_pb2, tf, tf2
+from object_detection.storage import files
+from object_detection.system import runtime
+from object_detection.system.runtime import saved_model_pb2, tf, tf2
 
 _SIGNATURE = "serving_default"
 

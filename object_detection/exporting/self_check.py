@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from object_detection import console
+from object_detection.common import console
+from object_detection.common.console import counted, log
+from object_detection.common.errors import InputError
 from object_detection.config import catalog
-from object_detection.console import counted, log
-from object_detection.errors import InputError
 from object_detection.evaluation import pascal
 from object_detection.evaluation.eval_graph import GraphPredictor
 from object_detection.evaluation.structures import Detections

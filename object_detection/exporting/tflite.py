@@ -12,12 +12,12 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from object_detection import console, files, runtime
-from object_detection.arrays import Array
+from object_detection.common import console
+from object_detection.common.arrays import Array
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import catalog, loader
 from object_detection.config.parts import Preprocessing
 from object_detection.config.pipeline import Source
-from object_detection.errors import Findings, InputError
 from object_detection.evaluation.structures import Detections
 from object_detection.evaluation.tiling import Tiling
 from object_detection.exporting import (
@@ -33,8 +33,10 @@ from object_detection.exporting.tflite_graph import INPUT, OUTPUT
 from object_detection.inputs import resizers
 from object_detection.protos.image_resizer_pb2 import ResizeType
 from object_detection.runs import layout
-from object_detection.runtime import tf
-from object_detection.runtime import tflite_schema as schema
+from object_detection.storage import files
+from object_detection.system import runtime
+from object_detection.system.runtime import tf
+from object_detection.system.runtime import tflite_schema as schema
 
 CALIBRATION_IMAGES = 200
 

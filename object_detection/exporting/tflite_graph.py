@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from object_detection import runtime
 from object_detection.architectures import interface, one_stage
 from object_detection.boxes import geometry
 from object_detection.config import catalog
@@ -14,7 +13,8 @@ from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import PostProcessing
 from object_detection.inputs import resizers
 from object_detection.protos import ssd_pb2
-from object_detection.runtime import tf
+from object_detection.system import runtime
+from object_detection.system.runtime import tf
 
 INPUT = "normalized_input_image_tensor"
 OUTPUT = "TFLite_Detection_PostProcess"

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from object_detection import runtime
+from object_detection.common.console import listed, log
 from object_detection.config.pipeline import Message, to_text
-from object_detection.console import listed, log
 from object_detection.exporting import export_folder, saved_model, self_check, tflite, tflite_graph
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import ExportOptions, PostProcessing
 from object_detection.exporting.tflite_graph import INPUT, OUTPUT, RAW_OUTPUTS
-from object_detection.runtime import tf, tf2
+from object_detection.system import runtime
+from object_detection.system.runtime import tf, tf2
 
 GRAPH, TEXT, RECORD = "tflite_graph.pb", "tflite_graph.pbtxt", "tflite_graph.json"
 _SAVED_MODEL_RECORD = "tflite_saved_model.json"

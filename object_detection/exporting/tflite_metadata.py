@@ -16,10 +16,10 @@ import flatbuffers
 import numpy as np
 from flatbuffers.table import Table
 
+from object_detection.common.version import __version__
 from object_detection.config.parts import Preprocessing
 from object_detection.exporting.export_folder import LABELS
-from object_detection.runtime import tflite_schema as schema
-from object_detection.version import __version__
+from object_detection.system.runtime import tflite_schema as schema
 
 _STANDARD, _RESIZE_METHOD = b"TFLITE_METADATA", b"resize_method"
 _FEATURE, _IMAGE, _BOUNDING_BOX = 1, 2, 3

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import cv2
 
-from object_detection import files
-from object_detection.arrays import Array
-from object_detection.errors import InputError, RunError
+from object_detection.common.arrays import Array
+from object_detection.common.errors import InputError, RunError
+from object_detection.storage import files
 
 _USUAL_RATE, _HIGHEST_RATE = 30.0, 1000
 

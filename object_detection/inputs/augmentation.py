@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.config.pipeline import oneof
 from object_detection.inputs import autoaugment, colour, mosaic, spatial
 from object_detection.inputs.context import Context
 from object_detection.inputs.example import Example
 from object_detection.protos import preprocessor_pb2 as pb
-from object_detection.runtime import eager
+from object_detection.system.runtime import eager
 
 _Config = TypeVar("_Config")
 

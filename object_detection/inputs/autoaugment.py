@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageEnhance, ImageOps
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.inputs import colour, spatial
 from object_detection.inputs.autoaugment_policies import POLICIES
 from object_detection.inputs.context import Context

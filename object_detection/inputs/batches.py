@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.config.pipeline import DetectorConfig
 from object_detection.inputs import resizers, tiles
 from object_detection.inputs.augmentation import augment, needs_pixels
@@ -17,7 +17,7 @@ from object_detection.inputs.dataset import RecordDataset
 from object_detection.inputs.example import Example
 from object_detection.inputs.image_cache import ImageCache
 from object_detection.protos import image_resizer_pb2, train_pb2
-from object_detection.runtime import eager, tf2
+from object_detection.system.runtime import eager, tf2
 
 _ORDER, _IMAGE = 1, 2  # Keep the random streams apart.
 _PREFETCH_BYTES = 2**30

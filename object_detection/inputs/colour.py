@@ -7,10 +7,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.inputs.draws import integer_below
 from object_detection.protos import preprocessor_pb2 as pb
-from object_detection.runtime import tf, tf2
+from object_detection.system.runtime import tf, tf2
 
 _GREY = np.array([0.2989, 0.587, 0.114], np.float32)
 

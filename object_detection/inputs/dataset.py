@@ -7,9 +7,9 @@ import time
 
 import numpy as np
 
+from object_detection.common.console import counted, log
+from object_detection.common.errors import InputError
 from object_detection.config.sources import DataSource
-from object_detection.console import counted, log
-from object_detection.errors import InputError
 from object_detection.inputs import decoder
 from object_detection.inputs.example import Example
 from object_detection.inputs.index import RecordIndex

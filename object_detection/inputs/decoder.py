@@ -14,16 +14,16 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from PIL.PngImagePlugin import PngImageFile
 
-from object_detection import photos
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
+from object_detection.common.console import counted
+from object_detection.common.errors import InputError, suggestion
 from object_detection.config.label_map import LabelMap
-from object_detection.console import counted
-from object_detection.errors import InputError, suggestion
 from object_detection.inputs.example import Example, Instances
 from object_detection.inputs.image_view import ImageView
 from object_detection.labelled.dataset import MAX_BOXES, SLACK
 from object_detection.labelled.formats.records import is_labelled_upright
-from object_detection.runtime import eager, tf
+from object_detection.storage import photos
+from object_detection.system.runtime import eager, tf
 
 CORNERS = ("ymin", "xmin", "ymax", "xmax")
 _TEXT, _LABEL, _MASK = "image/object/class/text", "image/object/class/label", "image/object/mask"

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.inputs.image_view import ImageView
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Hashable
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 
 
 class ImageCache:

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from object_detection.arrays import Array
-from object_detection.runtime import eager, tf
+from object_detection.common.arrays import Array
+from object_detection.system.runtime import eager, tf
 
 
 @dataclass(frozen=True)

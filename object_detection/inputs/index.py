@@ -16,10 +16,11 @@ from typing import IO
 
 from google.protobuf.message import DecodeError
 
-from object_detection import console, files, tfrecord
+from object_detection.common import console
+from object_detection.common.errors import InputError
 from object_detection.config import document
-from object_detection.errors import InputError
-from object_detection.runtime import tf
+from object_detection.storage import atomic, files, tfrecord
+from object_detection.system.runtime import tf
 
 _REMAKE = "Copy or download it again, or make it again and close the writer at the end."
 _LOOKALIKES = {
@@ -171,7 +172,7 @@ class RecordIndex:
 
     def read(self, number: int) -> bytes:
         try:
-            data = files.retrying(lambda: self._read(number), files.RETRY_PAUSES)
+            data = atomic.retrying(lambda: self._read(number), atomic.RETRY_PAUSES)
             stored = int.from_bytes(tfrecord.checksum(data), "little")
             if len(data) << 32 | stored != self._checksums[number]:
                 raise tfrecord.Damaged

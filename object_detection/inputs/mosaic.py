@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.inputs import resizers
 from object_detection.inputs.context import Context
 from object_detection.inputs.example import Example, Instances
 from object_detection.protos import preprocessor_pb2 as pb
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 GREY = 114
 _LEAST_SIDE = 1

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.config.pipeline import oneof
 from object_detection.protos import image_resizer_pb2 as pb
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 # The raw ops default to TF1's sampling, without half-pixel centres, and take uint8 as it is.
 METHODS = {

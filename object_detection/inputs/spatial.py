@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.inputs import resizers
 from object_detection.inputs.context import Context
 from object_detection.inputs.draws import integer_below, pick
 from object_detection.inputs.example import Example
 from object_detection.protos import preprocessor_pb2 as pb
-from object_detection.runtime import tf2
+from object_detection.system.runtime import tf2
 
 _SSD_OVERLAPS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 _SSD_CROP = {"min_aspect_ratio": 0.5, "max_aspect_ratio": 2.0, "min_area": 0.1, "max_area": 1.0}

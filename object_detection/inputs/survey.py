@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from object_detection import console, files, photos
-from object_detection.arrays import Array
+from object_detection.common import console
+from object_detection.common.arrays import Array
+from object_detection.common.errors import Findings
+from object_detection.common.parallel import prefetch
 from object_detection.config.sources import DataSource
-from object_detection.errors import Findings
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.labelled import identity
-from object_detection.parallel import prefetch
+from object_detection.storage import files, photos
 
 _MOST_ERRORS = 100
 

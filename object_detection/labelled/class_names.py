@@ -8,8 +8,8 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 
+from object_detection.common.errors import Findings
 from object_detection.config.label_map import LabelMap
-from object_detection.errors import Findings
 from object_detection.labelled.dataset import clean
 from object_detection.labelled.discovery import Discovery
 from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap

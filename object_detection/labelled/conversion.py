@@ -9,10 +9,11 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from object_detection import archives, console, files
+from object_detection.common import console
+from object_detection.common.console import log
+from object_detection.common.errors import Findings, InputError
+from object_detection.common.parallel import prefetch
 from object_detection.config.label_map import LabelMap
-from object_detection.console import log
-from object_detection.errors import Findings, InputError
 from object_detection.labelled import (
     class_names,
     discovery,
@@ -28,7 +29,7 @@ from object_detection.labelled.known_photos import KnownPhotos
 from object_detection.labelled.pairing import Pair
 from object_detection.labelled.partition import SplitOptions
 from object_detection.labelled.record_writer import Records, RecordWriter
-from object_detection.parallel import prefetch
+from object_detection.storage import archives, files
 
 _ZIP_NAMES = (
     "The zip does not say how its accented names are encoded, which may be the cause: unpack it"

@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from object_detection.common.errors import InputError
 from object_detection.config import document
-from object_detection.errors import InputError
 
 MAX_BOXES = 5000
 SLACK = 0.2

@@ -7,10 +7,9 @@ import os
 import re
 from dataclasses import dataclass, field, replace
 
-from object_detection import files
+from object_detection.common.console import counted, listed, log
+from object_detection.common.errors import Findings, InputError
 from object_detection.config.label_map import LabelMap
-from object_detection.console import counted, listed, log
-from object_detection.errors import Findings, InputError
 from object_detection.labelled import pairing, splits
 from object_detection.labelled.dataset import LabelledSet, clean
 from object_detection.labelled.folder import (
@@ -24,6 +23,7 @@ from object_detection.labelled.folder import (
 )
 from object_detection.labelled.formats import FORMATS, Format, records, unread
 from object_detection.labelled.pairing import Pair
+from object_detection.storage import files
 
 _TEXT_EXTENSIONS = (".xml", ".json", ".csv", ".tsv", ".txt")
 _ADVICE = (

@@ -7,16 +7,16 @@ import re
 import shutil
 from dataclasses import dataclass
 
-from object_detection import files
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import label_map, sources
 from object_detection.config.label_map import LabelMap
-from object_detection.errors import Findings, InputError
 from object_detection.labelled import known_photos, splits, trained_photos
 from object_detection.labelled.identity import Identity
 from object_detection.labelled.known_photos import KnownPhoto, KnownPhotos
 from object_detection.labelled.record_writer import LABEL_MAP
 from object_detection.runs import checkpoint_paths, layout
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import atomic, files, outputs
 
 FOLDER = "starting_weights"
 
@@ -75,16 +75,16 @@ class EarlierRun:
     def copy_into(self, project: str) -> str:
         """Copies the weights, which their run may delete, and returns the copy's prefix."""
         folder, home = files.join(project, FOLDER), checkpoint_paths.home(self.prefix)
-        files.make_output_folder(folder)
+        outputs.make_folder(folder)
         paths = [files.join(files.parent(self.prefix), name) for name in self._checkpoint_files()]
         for path in (*paths, files.join(home, layout.CONFIG)):
             with (
                 files.opened(path) as source,
-                files.replacing(files.join(folder, files.base_name(path))) as temporary,
+                atomic.replacing(files.join(folder, files.base_name(path))) as temporary,
                 files.opened(temporary, "wb") as target,
             ):
                 shutil.copyfileobj(source, target, 2**22)
-        files.write_atomically(files.join(folder, LABEL_MAP), self.labels.text.encode())
+        atomic.write_atomically(files.join(folder, LABEL_MAP), self.labels.text.encode())
         if self.trained is not None:
             trained_photos.write(folder, self.trained)
         return files.join(folder, files.base_name(self.prefix))

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from object_detection import photos
-from object_detection.arrays import Array
-from object_detection.errors import InputError, suggestion
+from object_detection.common.arrays import Array
+from object_detection.common.errors import InputError, suggestion
 from object_detection.labelled import identity, masks
 from object_detection.labelled.dataset import CORNERS, MAX_BOXES, SLACK, Annotation, Box
 from object_detection.labelled.identity import Identity
 from object_detection.labelled.pairing import Pair
+from object_detection.storage import photos
 
 # What makes each EXIF orientation upright: swap the axes, then mirror x, then mirror y.
 _TURNS = {1: "", 2: "x", 3: "xy", 4: "y", 5: "s", 6: "sx", 7: "sxy", 8: "sy"}
@@ -225,7 +225,7 @@ def place_boxes(
 
 def _tensorflow_decodes(data: bytes) -> bool:
     """Pillow forgives faults that TensorFlow does not, such as a PNG without its end."""
-    from object_detection.runtime import eager, tf
+    from object_detection.system.runtime import eager, tf
 
     try:
         with eager():
@@ -249,7 +249,7 @@ def _pixels(image: LabelledImage, remarks: list[tuple[str, str]]) -> tuple[bytes
 
 
 def _serialized(columns: Mapping[str, Any]) -> bytes:
-    from object_detection.runtime import tf
+    from object_detection.system.runtime import tf
 
     example = tf.train.Example()
     for key, values in columns.items():

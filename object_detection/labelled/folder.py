@@ -11,9 +11,9 @@ import urllib.parse
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from object_detection import files, photos
 from object_detection.config.label_map import LabelMap
 from object_detection.labelled.dataset import MAX_JSON_BYTES, clean
+from object_detection.storage import files, photos
 
 _OUR_OUTPUT = ("_detections.jpg",)
 _MASK_FOLDERS = {"segmentationclass", "segmentationobject", "masks"}

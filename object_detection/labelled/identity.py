@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from object_detection import files, photos
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
+from object_detection.storage import files, photos
 
 SIDE = 32
 _TABLES, _BITS, _NEIGHBOURS = 12, 12, 3

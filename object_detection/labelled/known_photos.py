@@ -12,13 +12,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from object_detection import console, files
-from object_detection.errors import InputError
+from object_detection.common import console
+from object_detection.common.errors import InputError
+from object_detection.common.parallel import prefetch
 from object_detection.labelled import identity, splits
 from object_detection.labelled.dataset import CORNERS
 from object_detection.labelled.formats import records
 from object_detection.labelled.identity import Identity
-from object_detection.parallel import prefetch
+from object_detection.storage import atomic, files
 
 FILE = ".photos.json"
 VERSION = 1
@@ -136,7 +137,7 @@ def write(folder: str, known: KnownPhotos) -> None:
         "seed": known.seed,
         "training_set": set_key(record_files(folder, splits.TRAIN)),
     }
-    files.write_atomically(
+    atomic.write_atomically(
         files.join(folder, FILE), json.dumps(content | {"photos": rows}).encode()
     )
 

@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 from pycocotools import mask as run_lengths
 
-from object_detection import photos
-from object_detection.arrays import Array
-from object_detection.errors import InputError
+from object_detection.common.arrays import Array
+from object_detection.common.errors import InputError
 from object_detection.labelled.dataset import Bitmap, Box
+from object_detection.storage import photos
 
 
 def _from_runs(shape: dict[str, Any], size: Sequence[int], drawn_at: Sequence[float]) -> Array:

@@ -11,7 +11,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.labelled.splits import TEST, TRAIN
 
 _CLIP_WORDS = re.compile(

@@ -6,11 +6,11 @@ import collections
 import os
 from dataclasses import dataclass, field
 
-from object_detection import files
-from object_detection.errors import Findings, InputError
+from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import splits
 from object_detection.labelled.dataset import Annotation
 from object_detection.labelled.folder import ImageIndex, parts, shared_start, stem
+from object_detection.storage import files
 
 MISSING = "Put it there, or name the right folder with --images."
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from object_detection.console import counted, log
+from object_detection.common.console import counted, log
 from object_detection.labelled import identity, new_split, splits
 from object_detection.labelled.dataset import Split
 from object_detection.labelled.discovery import Discovery

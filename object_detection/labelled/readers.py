@@ -8,9 +8,9 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 
-from object_detection import files
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
 from object_detection.runs import lock
+from object_detection.storage import files
 
 
 def _key(folder: str) -> str:

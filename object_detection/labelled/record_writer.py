@@ -10,16 +10,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from object_detection import console, files, tfrecord
-from object_detection.arrays import Array
+from object_detection.common import console
+from object_detection.common.arrays import Array
+from object_detection.common.errors import Findings, InputError
+from object_detection.common.parallel import prefetch
 from object_detection.config.label_map import LabelMap
-from object_detection.errors import Findings, InputError
 from object_detection.labelled import examples, known_photos, splits
 from object_detection.labelled.dataset import clean
 from object_detection.labelled.examples import LabelledImage
 from object_detection.labelled.formats import records as record_format
 from object_detection.labelled.known_photos import RECORD_FILE
-from object_detection.parallel import prefetch
+from object_detection.storage import atomic, files, outputs, tfrecord
 
 LABEL_MAP = "label_map.pbtxt"
 
@@ -105,9 +106,9 @@ class RecordWriter:
         stale = sorted(set(filter(RECORD_FILE.fullmatch, files.names(self._folder))) - parts.keys())
         in_the_way = paths + [files.join(self._folder, name) for name in stale]
         self._check_free([*in_the_way, map_path] if writes_map else in_the_way, images)
-        files.make_output_folder(self._folder)
+        outputs.make_folder(self._folder)
         for name in files.names(self._folder):  # What a killed command left.
-            if RECORD_FILE.fullmatch(files.partial_file_of(name) or ""):
+            if RECORD_FILE.fullmatch(atomic.partial_file_of(name) or ""):
                 files.remove(files.join(self._folder, name))
         records = Records(self._folder, map_path, self._labels.names, self._masks)
         ids = {clean(name): number for name, number in self._labels.ids.items()}
@@ -123,7 +124,7 @@ class RecordWriter:
             console.progress("Writing records", sum(map(len, parts.values()))) as show,
         ):
             for path, (name, members) in zip(paths, parts.items(), strict=True):
-                with files.opened(whole.enter_context(files.replacing(path)), "wb") as file:
+                with files.opened(whole.enter_context(atomic.replacing(path)), "wb") as file:
                     for image, encoded in zip(members, prefetch(encode, members), strict=True):
                         show(next(done))
                         if encoded:
@@ -132,9 +133,9 @@ class RecordWriter:
                             self._count(records, name.partition(".")[0], encoded)
             yield records
             if writes_map:
-                files.write_atomically(map_path, self._labels.text.encode())
+                atomic.write_atomically(map_path, self._labels.text.encode())
             if stale:  # Their photos may now be trained on.
-                target = files.set_aside(self._folder, stale)
+                target = atomic.set_aside(self._folder, stale)
                 console.log.info(f"Moved the earlier {console.listed(stale, 3)} to {target}.")
 
     def _count(self, records: Records, part: str, encoded: examples.Encoded) -> None:

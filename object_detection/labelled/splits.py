@@ -7,10 +7,10 @@ import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from object_detection import files
 from object_detection.config import document
 from object_detection.labelled.dataset import Annotation, Split
 from object_detection.labelled.folder import SetFolder, shared_start, stem
+from object_detection.storage import files
 
 TRAIN, TEST, HOLDOUT = "train", "test", "holdout"
 _WORDS = {

@@ -7,12 +7,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from object_detection import files, outputs
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import sources
-from object_detection.errors import Findings, InputError
 from object_detection.labelled import known_photos, splits
 from object_detection.labelled.identity import Identity, by_digest
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import atomic, files, outputs
 from object_detection.zoo import catalog
 
 FILE = "trained_photos.json"
@@ -42,7 +42,7 @@ def _read(folder: str) -> _Content | None:
 def write(folder: str, photos: Sequence[Identity], sets: dict[str, bool] | None = None) -> None:
     rows = list(map(known_photos.to_json, {one.digest: one for one in photos}.values()))
     content = {"version": VERSION, "sets": sets or {}, "photos": rows}
-    files.write_atomically(files.join(folder, FILE), json.dumps(content).encode())
+    atomic.write_atomically(files.join(folder, FILE), json.dumps(content).encode())
 
 
 def _listed(paths: Sequence[str]) -> list[Identity] | None:

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from object_detection import files
 from object_detection.config import document
 from object_detection.labelled import discovery
 from object_detection.labelled.dataset import CORNERS, clean
 from object_detection.labelled.folder import shared_start
+from object_detection.storage import atomic, files, outputs
 
 
 class Object(NamedTuple):
@@ -210,9 +210,9 @@ def write(
                 chosen.append(photo)
                 taken.add(own.casefold())
         if chosen:
-            files.make_output_folder(folder)
+            outputs.make_folder(folder)
             for name, content in writer.contents(chosen, list(classes), folder).items():
-                files.write_atomically(files.join(folder, name), content)
+                atomic.write_atomically(files.join(folder, name), content)
                 written.files.append(files.join(folder, name))
             written.labelled += [photo.path for photo in chosen]
     return written

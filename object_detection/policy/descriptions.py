@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from object_detection.console import counted, duration, listed, size
+from object_detection.common.console import counted, duration, listed, size
 from object_detection.policy.rules import NEVER_HOURS, Interval, Retention, Rules
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 
-from object_detection.console import size
+from object_detection.common.console import size
 from object_detection.policy.rules import Rules
 
 _DAY = 86400

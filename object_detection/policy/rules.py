@@ -100,7 +100,7 @@ class Goal:
             return cls(rule.metric, rule.mode == train_pb2.MAX)
         return cls(rule.metric, not is_loss(rule.metric))
 
-    def merit(self, metrics: Metrics) -> float | None:
+    def signed_score(self, metrics: Metrics) -> float | None:
         """Returns the metric so that higher is better, or None if it is missing or not finite."""
         value = metrics.get(self.metric)
         if value is None or not math.isfinite(value):
@@ -109,7 +109,7 @@ class Goal:
 
     def ranking(self, scores: Mapping[int, Metrics]) -> list[int]:
         """Returns the steps from best to worst. A tie goes to the earlier."""
-        values = ((self.merit(metrics), step) for step, metrics in scores.items())
+        values = ((self.signed_score(metrics), step) for step, metrics in scores.items())
         return [step for _, step in sorted((-v, step) for v, step in values if v is not None)]
 
 
@@ -125,7 +125,7 @@ class Patience:
         """Counts the last evaluations with no gain, since the learning rate was last reduced."""
         best, misses, only_zeros = -math.inf, 0, self.goal.maximize
         for step in sorted(step for step in scores if self.goal.metric in scores[step]):
-            value = self.goal.merit(scores[step])
+            value = self.goal.signed_score(scores[step])
             only_zeros = only_zeros and not value
             if only_zeros:
                 continue
@@ -149,7 +149,7 @@ class Stopping(Patience):
         return cls(Goal.of(rule), patience, rule.min_delta, target)
 
     def is_reached(self, metrics: Metrics) -> bool:
-        value, target = map(self.goal.merit, (metrics, {self.goal.metric: self.target}))
+        value, target = map(self.goal.signed_score, (metrics, {self.goal.metric: self.target}))
         return value is not None and target is not None and value >= target
 
 

@@ -29,7 +29,7 @@ def _turning_point(goal: Goal, scores: Mapping[int, Metrics]) -> int | None:
     ranking = goal.ranking(scores)
     if len(ranking) < 3:
         return None
-    values = [goal.merit(scores[step]) or 0.0 for step in sorted(ranking)]
+    values = [goal.signed_score(scores[step]) or 0.0 for step in sorted(ranking)]
     # The single best of many noisy scores is partly luck, so long runs go by stretches.
     width = max(len(values) // 4, 2) if len(values) >= _LEAST_FOR_NOISE else 1
     means = [statistics.fmean(values[n : n + width]) for n in range(len(values) - width + 1)]
@@ -60,7 +60,7 @@ def overfitting(goal: Goal, scores: Mapping[int, Metrics], training: Mapping[int
             "Whether the model overfits cannot be told yet: that takes three evaluations, and"
             f" there {'is' if len(ranking) == 1 else 'are'} {len(ranking)}."
         )
-    if goal.maximize and not goal.merit(scores[ranking[0]]):
+    if goal.maximize and not goal.signed_score(scores[ranking[0]]):
         return (
             f"The model has not learnt yet: its {name} has always been 0. That is not overfitting."
         )

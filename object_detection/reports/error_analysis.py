@@ -10,8 +10,8 @@ from typing import Any
 
 from PIL import Image
 
-from object_detection import console, photos
-from object_detection.console import counted, listed
+from object_detection.common import console
+from object_detection.common.console import counted, listed
 from object_detection.evaluation import drawing
 from object_detection.evaluation.analysis import (
     NOTHING,
@@ -23,6 +23,7 @@ from object_detection.evaluation.analysis import (
     ErrorKind,
 )
 from object_detection.inputs.example import Example
+from object_detection.storage import photos
 
 JSON_VERSION = 1
 WORST_IMAGES = 12

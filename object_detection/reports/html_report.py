@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 import jinja2
 import markupsafe
 
-from object_detection import console, files
+from object_detection.common import console
 from object_detection.config.metric_names import TOTAL_LOSS
 from object_detection.policy.rules import Metrics
 from object_detection.reports import charts, diagnosis, metric_labels, score_tables
 from object_detection.reports.status import Status
 from object_detection.runs import history
 from object_detection.runs.event_files import reader
+from object_detection.storage import files
 
 if TYPE_CHECKING:
     from object_detection.evaluation.comparison import Scores

@@ -11,11 +11,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from object_detection import console, files
-from object_detection.errors import InputError
+from object_detection.common import console
+from object_detection.common.errors import InputError
 from object_detection.exporting import export_folder
 from object_detection.runs import history, layout, resume, tf2_checkpoints
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import atomic, files
 
 _OURS = r"events\.out\.tfevents\.\d+\.object-detection"
 _IN_USE = "but not while a trainer runs"
@@ -163,7 +164,7 @@ _KINDS = (
         _IN_USE,
         lambda run, path: (
             bool(layout.TEMPORARY.fullmatch(path))
-            or files.partial_file_of(path) in resume.REWRITTEN_FILES
+            or atomic.partial_file_of(path) in resume.REWRITTEN_FILES
         ),
     ),
     _Kind(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from object_detection import console
+from object_detection.common import console
 
 _FAMILIES = {
     "PascalBoxes": "Pascal",

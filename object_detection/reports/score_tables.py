@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from object_detection import console
-from object_detection.console import counted, listed
+from object_detection.common import console
+from object_detection.common.console import counted, listed
 from object_detection.evaluation.bootstrap import LEAST_IMAGES
 from object_detection.evaluation.comparison import ModelScore, Scores
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass
 
-from object_detection import console
-from object_detection.errors import InputError
+from object_detection.common import console
+from object_detection.common.errors import InputError
 from object_detection.policy.retention import KeepReason
 from object_detection.policy.rules import Metrics
 from object_detection.reports import inventory, metric_labels

@@ -7,12 +7,12 @@ import functools
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from object_detection import files
-from object_detection.console import log
-from object_detection.errors import RunError
+from object_detection.common.console import log
+from object_detection.common.errors import RunError
 from object_detection.policy.retention import Checkpoint
 from object_detection.runs import bundle
 from object_detection.runs.checkpoint_manager import CheckpointManager
+from object_detection.storage import files
 
 Snapshot = Future[bundle.Values]
 """Every variable at one step. The copy may still be under way."""

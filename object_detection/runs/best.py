@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from object_detection import console
+from object_detection.common import console
 from object_detection.policy.rules import Goal, Metrics
 from object_detection.runs.run_folder import RunFolder, ScoreSet
 
@@ -40,8 +40,8 @@ class Best:
         return "none" if self.step is None else self._named(self.step)
 
     def _gap(self, better: int, worse: int | None) -> float | None:
-        first = self.goal.merit(self._by_step[better])
-        second = None if worse is None else self.goal.merit(self._by_step.get(worse, {}))
+        first = self.goal.signed_score(self._by_step[better])
+        second = None if worse is None else self.goal.signed_score(self._by_step.get(worse, {}))
         return None if first is None or second is None else first - second
 
     @property

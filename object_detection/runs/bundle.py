@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from object_detection import files, tfrecord
-from object_detection.arrays import Array
+from object_detection.common.arrays import Array
 from object_detection.runs import bundle_index, layout
 from object_detection.runs.bundle_index import Damaged, Entry
+from object_detection.storage import files, tfrecord
 
 __all__ = ["Damaged", "Values", "not_finite", "read", "read_verified", "write"]
 
@@ -50,7 +50,7 @@ def _from_data_files(prefix: str, entries: dict[str, Entry]) -> Iterator[tuple[s
 
 def _by_tensorflow(prefix: str, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Array]]:
     """Reads a copy under a plain name, since TensorFlow would take the path as a pattern."""
-    from object_detection.runtime import tf
+    from object_detection.system.runtime import tf
 
     stem = files.base_name(prefix)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -101,8 +101,8 @@ def read_verified(prefix: str) -> Values:
 
 def write(values: Values, prefix: str, meta_path: str = "") -> None:
     """Writes the index and data files under `prefix`, and a .meta file's content if asked to."""
-    from object_detection import runtime
     from object_detection.runs import meta_graph
+    from object_detection.system import runtime
 
     with files.tensorflow_io(), runtime.eager():
         runtime.tf.raw_ops.SaveV2(

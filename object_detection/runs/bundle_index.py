@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 from google.protobuf.message import DecodeError
 
-from object_detection import tfrecord
 from object_detection.protos import bundle_pb2
+from object_detection.storage import tfrecord
 
 TABLE_MAGIC = bytes.fromhex("57fb808b247547db")
 _FOOTER_BYTES = 48

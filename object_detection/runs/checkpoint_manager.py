@@ -11,9 +11,9 @@ import dataclasses
 import threading
 from collections.abc import Callable, Iterator
 
-from object_detection import console, files
-from object_detection.console import log
-from object_detection.errors import InputError
+from object_detection.common import console
+from object_detection.common.console import log
+from object_detection.common.errors import InputError
 from object_detection.policy import descriptions, retention, scores
 from object_detection.policy.retention import Checkpoint, KeepReason
 from object_detection.policy.rules import Goal, Retention, Rules, Stopping
@@ -22,6 +22,7 @@ from object_detection.runs import layout, state_file
 from object_detection.runs.history import History
 from object_detection.runs.ledger import LedgerFile
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import atomic, files
 
 Write = Callable[[str, str], None]
 """Writer of a checkpoint's index and data under a prefix, and of its .meta content to a path."""
@@ -205,10 +206,10 @@ class CheckpointManager:
             write(temporary, f"{temporary}.graph")
             size = sum(map(files.size, moves))
             for path in moves:
-                files.sync(path)
+                atomic.sync(path)
             for source, target in moves.items():
-                files.rename(source, target)
-            files.sync(self.folder)
+                atomic.rename(source, target)
+            atomic.sync(self.folder)
             saved = dataclasses.replace(
                 checkpoint, bytes=size, fingerprint=layout.fingerprint(final)
             )
@@ -228,7 +229,7 @@ class CheckpointManager:
         if self._ledger.saving and self._ledger.saving.step == step:
             return
         if names := [one for one in layout.our_files(step) if files.exists(self.run.file(one))]:
-            target = files.set_aside(self.folder, names)
+            target = atomic.set_aside(self.folder, names)
             log.warning(
                 f"Files of another {layout.name(step)} were in the way, and are in {target}."
             )

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from object_detection import files
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
 from object_detection.runs.bundle import Values
+from object_detection.storage import files
 
 
 def read(path: str, place: str) -> Values:
     """Freezing turns each variable into a constant of the same name."""
     from google.protobuf.message import DecodeError
 
-    from object_detection.runtime import tf
+    from object_detection.system.runtime import tf
 
     try:
         nodes = tf.GraphDef.FromString(files.read(path)).node

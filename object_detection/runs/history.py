@@ -12,9 +12,9 @@ from typing import Any
 
 import msgspec
 
-from object_detection import files
-from object_detection.console import log
+from object_detection.common.console import log
 from object_detection.policy.scores import Score
+from object_detection.storage import files
 
 NAME = "history.jsonl"
 SCORES_NAME = "scores.jsonl"

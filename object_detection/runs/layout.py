@@ -6,8 +6,8 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from object_detection import files
 from object_detection.runs import tf2_checkpoints
+from object_detection.storage import files
 
 STATE = "checkpoint"
 CONFIG = "pipeline.config"

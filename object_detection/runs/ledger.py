@@ -13,12 +13,12 @@ from typing import Any
 
 import msgspec
 
-from object_detection import files
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Patience, Plateau, Retention, Stopping
 from object_detection.policy.scores import Aliases, Measurement, Score, by_step
 from object_detection.runs import version_1
+from object_detection.storage import atomic, files
 
 NAME = "ledger.jsonl"
 VERSION = 3
@@ -208,7 +208,7 @@ class LedgerFile:
 
     def rewrite(self) -> None:
         self._changes = None
-        files.write_atomically(self._path, _line(self.ledger.state()))
+        atomic.write_atomically(self._path, _line(self.ledger.state()))
         self._changes = 0
 
     def record(self, **change: object) -> None:
@@ -221,7 +221,7 @@ class LedgerFile:
         if changes is None or changes >= _CHANGES_BEFORE_REWRITE or not files.exists(self._path):
             return self.rewrite()
         files.append(self._path, line)
-        files.sync(self._path)
+        atomic.sync(self._path)
         self._changes = changes + 1
 
     def flush(self) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import contextlib
 
-from object_detection import files
-from object_detection.console import log
-from object_detection.errors import InputError
+from object_detection.common.console import log
+from object_detection.common.errors import InputError
+from object_detection.storage import files, locks, outputs
 
 NAME = "trainer.lock"
 
@@ -27,10 +27,10 @@ class FolderLock(contextlib.ExitStack):
     def acquire(self) -> None:
         if self._acquired:
             return
-        files.make_output_folder(self._folder)
+        outputs.make_folder(self._folder)
         self._acquired = True
         try:
-            self.enter_context(files.lock(files.join(self._folder, NAME), wait_seconds=1))
+            self.enter_context(locks.held(files.join(self._folder, NAME), wait_seconds=1))
         except TimeoutError:
             raise InputError(
                 f"{self._folder}: another trainer is running in this folder. Stop it first, or "
@@ -47,7 +47,7 @@ def has_trainer(folder: str) -> bool:
     path = files.join(folder, NAME)
     try:
         if files.exists(path):
-            with files.lock(path, wait_seconds=0):
+            with locks.held(path, wait_seconds=0):
                 pass
     except TimeoutError:
         return True

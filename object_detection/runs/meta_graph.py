@@ -8,8 +8,8 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from object_detection import files
-from object_detection.runtime import tf, variable_pb2
+from object_detection.storage import files
+from object_detection.system.runtime import tf, variable_pb2
 
 _WRITER = "object-detection-trainer 2"
 """Our first release wrote no such name."""

@@ -7,12 +7,12 @@ import dataclasses
 import itertools
 from collections.abc import Iterator, Mapping
 
-from object_detection import files
 from object_detection.policy import retention
 from object_detection.policy.retention import Keep, KeepReason, Plan
 from object_detection.policy.rules import NEVER_HOURS, Metrics, Retention
 from object_detection.runs import history, layout, state_file
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import files
 
 
 def _is_whole(run: RunFolder, step: int) -> bool:

@@ -8,11 +8,10 @@ from __future__ import annotations
 import dataclasses
 from dataclasses import dataclass, field
 
-from object_detection import files
+from object_detection.common.console import listed, log
+from object_detection.common.errors import InputError, RunError
 from object_detection.config import label_map, locations
 from object_detection.config.label_map import LabelMap
-from object_detection.console import listed, log
-from object_detection.errors import InputError, RunError
 from object_detection.policy.scores import Measurement
 from object_detection.runs import (
     bundle,
@@ -24,6 +23,7 @@ from object_detection.runs import (
 )
 from object_detection.runs.event_files import manifest
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import atomic, files
 
 REWRITTEN_FILES = (
     ledger.NAME,
@@ -51,7 +51,7 @@ class ResumePoint:
 def find(folder: str) -> ResumePoint:
     """Returns the newest whole checkpoint, or the one that the user asked for."""
     try:
-        return files.retrying(lambda: _find(folder), files.RETRY_PAUSES)
+        return atomic.retrying(lambda: _find(folder), atomic.RETRY_PAUSES)
     except OSError as error:
         raise RunError(
             f"{error.filename or folder}: cannot be read: {files.reason(error)}. Nothing was "
@@ -157,7 +157,7 @@ def take_up_classes(point: ResumePoint, labels: LabelMap, measurement: Measureme
 def _set_aside(run: RunFolder, step: int, why: str) -> None:
     """TF2's trainer may have saved the step too, which shows once the first files have gone."""
     while names := layout.listing(run.path).get(step):
-        target = files.set_aside(run.path, layout.index_first(names))
+        target = atomic.set_aside(run.path, layout.index_first(names))
         log.warning(f"{layout.stem(names[0])} {why}. Set it aside in {target}.")
     run.listing.pop(step, None)
     run.ledger.checkpoints.pop(step, None)
@@ -172,7 +172,7 @@ def put_in_order(point: ResumePoint) -> None:
             "of the checkpoints that are there will be deleted."
         )
     for name in files.names(run.path):
-        if files.partial_file_of(name) in REWRITTEN_FILES or layout.TEMPORARY.fullmatch(name):
+        if atomic.partial_file_of(name) in REWRITTEN_FILES or layout.TEMPORARY.fullmatch(name):
             files.remove(run.file(name))
     for step in (*book.deleting, *([book.saving.step] if book.saving else [])):
         checkpoint_manager.clear_unfinished_save(run.path, step)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from object_detection import files
-from object_detection.console import listed
-from object_detection.errors import InputError
+from object_detection.common.console import listed
+from object_detection.common.errors import InputError
 from object_detection.runs import bundle, layout, state_file
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import atomic
 
 
 def request(run: RunFolder, step: int) -> list[int]:
@@ -24,5 +24,5 @@ def request(run: RunFolder, step: int) -> list[int]:
             f"{run.prefix(step)} is damaged ({error}). Nothing was changed. Name another step."
         ) from None
     names = [run.name(one) for one in run.checkpoints]
-    files.write_atomically(run.file(layout.STATE), state_file.text(names, run.name(step)))
+    atomic.write_atomically(run.file(layout.STATE), state_file.text(names, run.name(step)))
     return [one for one in run.checkpoints if one > step]

@@ -12,17 +12,18 @@ from dataclasses import dataclass
 
 import msgspec
 
-from object_detection import console, files
+from object_detection.common import console
+from object_detection.common.errors import Findings, InputError, suggestion
 from object_detection.config import label_map, loader, sources
 from object_detection.config.label_map import LabelMap
 from object_detection.config.pipeline import Pipeline, Source
-from object_detection.errors import Findings, InputError, suggestion
 from object_detection.policy import retention, scores
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Goal, Metrics, Retention
 from object_detection.policy.scores import Measurement, Score
 from object_detection.runs import history, layout, ledger, lock, state_file, version_1
 from object_detection.runs.ledger import Ledger
+from object_detection.storage import files
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from object_detection import files
-from object_detection.console import listed
-from object_detection.errors import InputError
+from object_detection.common.console import listed
+from object_detection.common.errors import InputError
 from object_detection.runs import layout
+from object_detection.storage import atomic, files
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def text(names: Sequence[str], current: str = "") -> bytes:
 
 def write(folder: str, names: Sequence[str]) -> None:
     if names:
-        files.write_atomically(files.join(folder, layout.STATE), text(names))
+        atomic.write_atomically(files.join(folder, layout.STATE), text(names))
 
 
 def requested_step(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 
-from object_detection import files, tfrecord
 from object_detection.runs import bundle_index
+from object_detection.storage import files, tfrecord
 
 NAME = r"ckpt-(\d+)"
 _STEP_KEY = "step/.ATTRIBUTES/VARIABLE_VALUE"

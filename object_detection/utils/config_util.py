@@ -7,10 +7,10 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from object_detection import files
+from object_detection.common.console import log
+from object_detection.common.errors import Findings
 from object_detection.config import loader, pipeline
-from object_detection.console import log
-from object_detection.errors import Findings
+from object_detection.storage import atomic, files
 
 
 def get_configs_from_pipeline_file(
@@ -47,7 +47,7 @@ def save_pipeline_config(
 ) -> None:
     files.make_folder(os.fspath(directory))
     path = files.join(os.fspath(directory), "pipeline.config")
-    files.write_atomically(path, pipeline.to_text(pipeline_config).encode())
+    atomic.write_atomically(path, pipeline.to_text(pipeline_config).encode())
 
 
 _TRAIN, _EVAL = "train_input_config", "eval_input_configs"

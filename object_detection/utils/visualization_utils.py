@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from object_detection import files, photos
 from object_detection.evaluation import drawing
+from object_detection.storage import atomic, photos
 
 Color = str | Sequence[int]
 """A name such as "red", or red, green and blue from 0 to 255."""
@@ -39,7 +39,7 @@ def encode_image_array_as_png_str(image: NDArray[Any]) -> bytes:
 
 
 def save_image_array_as_png(image: NDArray[Any], output_path: str | os.PathLike[str]) -> None:
-    files.write_atomically(os.fspath(output_path), photos.encoded(_picture(image), "PNG"))
+    atomic.write_atomically(os.fspath(output_path), photos.encoded(_picture(image), "PNG"))
 
 
 def draw_bounding_box_on_image(

@@ -11,14 +11,15 @@ import csv
 import functools
 import re
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 
-from object_detection.errors import InputError, suggestion
+from object_detection.common.errors import InputError, suggestion
 
 SCHEME = "zoo:"
 HOST = "https://storage.googleapis.com/download.tensorflow.org/models/object_detection"
 YOLOX_HOST = "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0"
-_PACKAGE = Path(__file__).resolve().parent.parent
+_PACKAGE = Path(str(resources.files("object_detection")))
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,7 @@ class Archive:
 
 @functools.cache
 def archives() -> dict[str, Archive]:
-    with open(_PACKAGE / "zoo" / "archives.csv", encoding="utf-8") as file:
-        rows = list(csv.reader(file))[1:]
+    _, *rows = csv.reader((_PACKAGE / "zoo" / "archives.csv").read_text("utf-8").splitlines())
     return {
         name: Archive(name, trainer, coco_map, int(size) if size else None, checksum)
         for name, trainer, coco_map, size, checksum in rows

@@ -14,9 +14,10 @@ from collections.abc import Callable
 
 import platformdirs
 
-from object_detection import archives, console, files
-from object_detection.console import log
-from object_detection.errors import InputError, RunError
+from object_detection.common import console
+from object_detection.common.console import log
+from object_detection.common.errors import InputError, RunError
+from object_detection.storage import archives, atomic, files, locks, outputs
 from object_detection.zoo import catalog
 from object_detection.zoo.catalog import Archive
 
@@ -141,7 +142,7 @@ def _unpack(archive: Archive, path: str, scratch: str, verify: Verify) -> None:
     else:
         shutil.copy(path, unpacked)
     try:
-        files.rename(_model_in(archive, unpacked, verify), folder_of(archive))
+        atomic.rename(_model_in(archive, unpacked, verify), folder_of(archive))
     except InputError as error:
         raise InputError(str(error).replace(unpacked, path)) from None
 
@@ -161,13 +162,13 @@ def fetch(archive: Archive, verify: Verify = bool) -> str:
     result = folder if archive.is_packed else os.path.join(folder, archive.file_name)
     if not _damage(archive, verify):
         return result
-    files.make_output_folder(cache())
+    outputs.make_folder(cache())
     scratch = os.path.join(cache(), f".{archive.name}.partial")
-    with files.lock(f"{folder}.lock", wait_seconds=-1), contextlib.ExitStack() as stack:
+    with locks.held(f"{folder}.lock", wait_seconds=-1), contextlib.ExitStack() as stack:
         if not (damage := _damage(archive, verify)):  # Another process was fetching it.
             return result
         if files.exists(folder):
-            log.warning(f"{damage} It is now in {files.set_aside(cache(), [archive.name])}.")
+            log.warning(f"{damage} It is now in {atomic.set_aside(cache(), [archive.name])}.")
         files.remove_tree(scratch)
         os.mkdir(scratch)
         stack.callback(files.remove_tree, scratch)

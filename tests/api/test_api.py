@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import object_detection as od
-from object_detection.runtime import tf2
+from object_detection.system.runtime import tf2
 from tests import support
 
 pytestmark = pytest.mark.usefixtures("shallow_backbone")

@@ -7,7 +7,7 @@ from google.protobuf import text_format
 
 from object_detection.architectures import losses
 from object_detection.protos import losses_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def test_a_hard_bootstrap_mixes_the_models_verdict_into_the_target():

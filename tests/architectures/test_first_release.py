@@ -12,18 +12,18 @@ import pytest
 from google.protobuf import text_format
 
 from object_detection.architectures import first_release, restore
+from object_detection.common.errors import Findings
 from object_detection.config import dialects, loader, pipeline, scripts, sources
 from object_detection.engine import devices
 from object_detection.engine.distributed import steps
 from object_detection.engine.distributed.cluster import Cluster
 from object_detection.engine.step_graph import StepGraph
-from object_detection.errors import Findings
 from object_detection.evaluation.eval_graph import GraphPredictor
 from object_detection.exporting import inference_graph
 from object_detection.inputs.batches import TrainingBatches
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.runs import bundle
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 from tests import support
 from tests.engine.distributed.test_cluster import addresses
 

@@ -7,7 +7,7 @@ from google.protobuf import text_format
 from object_detection.config import pipeline, scripts
 from object_detection.engine import devices
 from object_detection.engine.step_graph import StepGraph
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 from tests import support, toy_detector
 
 pytestmark = pytest.mark.usefixtures("shallow_backbone")

@@ -16,7 +16,7 @@ from google.protobuf import text_format
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.config import pipeline
 from object_detection.exporting import inference_graph
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 from object_detection.zoo import catalog
 
 PINNED = json.loads(Path(__file__).with_name("keys.json").read_text())

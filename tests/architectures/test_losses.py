@@ -10,7 +10,7 @@ from object_detection.architectures import losses, model
 from object_detection.architectures.interface import Loss
 from object_detection.boxes.matcher import Match
 from object_detection.protos import losses_pb2 as pb
-from object_detection.runtime import tf, tf2
+from object_detection.system.runtime import tf, tf2
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.weights import Weights
 from object_detection.config import dialects
 from object_detection.protos.model_pb2 import DetectionModel as Model
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 from tests import support
 from tests.support import cli
 

@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from object_detection import runtime
 from object_detection.architectures import simota, yolox_loss
 from object_detection.architectures.interface import DensePredictions, GroundTruth
 from object_detection.boxes import geometry
 from object_detection.protos.ssd_pb2 import Ssd
-from object_detection.runtime import tf, tf2
+from object_detection.system import runtime
+from object_detection.system.runtime import tf, tf2
 from tests import support
 
 HEIGHT, WIDTH, CLASSES = 96, 128, 3

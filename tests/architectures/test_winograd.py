@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from object_detection.architectures import winograd
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 @pytest.mark.parametrize("known", [True, False], ids=["static", "dynamic"])

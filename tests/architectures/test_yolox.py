@@ -10,16 +10,16 @@ import pytest
 from onnx import numpy_helper
 from PIL import Image
 
-from object_detection import runtime
 from object_detection.architectures import onnx_weights
 from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.one_stage import OneStageModel
 from object_detection.architectures.weights import Weights
+from object_detection.common.errors import InputError
 from object_detection.config import loader
 from object_detection.config.pipeline import Source
-from object_detection.errors import InputError
-from object_detection.runtime import tf
+from object_detection.system import runtime
+from object_detection.system.runtime import tf
 from object_detection.zoo import catalog
 from tests import support, yolox_onnx
 
@@ -116,9 +116,9 @@ def test_another_network_is_refused_with_the_cause(nano, tmp_path, edit, cause):
         onnx_weights.read(str(tmp_path / "other.onnx"), "here", config())
 
 
-@pytest.mark.parametrize("share", [0, 0.001, 0.5, 0.999])
-def test_a_file_that_is_cut_off_is_refused(nano, tmp_path, share):
+@pytest.mark.parametrize("fraction", [0, 0.001, 0.5, 0.999])
+def test_a_file_that_is_cut_off_is_refused(nano, tmp_path, fraction):
     data = Path(nano).read_bytes()
-    (tmp_path / "cut.onnx").write_bytes(data[: int(share * len(data))])
+    (tmp_path / "cut.onnx").write_bytes(data[: int(fraction * len(data))])
     with pytest.raises(InputError, match="cut off"):
         onnx_weights.read(str(tmp_path / "cut.onnx"), "here", config())

@@ -7,7 +7,7 @@ from google.protobuf import text_format
 from object_detection.boxes import anchors
 from object_detection.config import catalog
 from object_detection.protos.anchor_generator_pb2 import AnchorGenerator
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def maps(*sizes):

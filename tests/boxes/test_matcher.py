@@ -3,7 +3,7 @@ import pytest
 
 from object_detection.boxes import matcher
 from object_detection.protos import argmax_matcher_pb2, losses_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def random_boxes(rng, count):

@@ -5,7 +5,7 @@ import pytest
 
 from object_detection.boxes import geometry, nms
 from object_detection.protos import post_processing_pb2 as pb
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def greedy(boxes, scores, config, window):

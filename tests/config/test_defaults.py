@@ -5,9 +5,9 @@ import csv
 import pytest
 from google.protobuf import text_format
 
+from object_detection.common.errors import Findings
 from object_detection.config import loader
 from object_detection.config.pipeline import Message, Source, to_text
-from object_detection.errors import Findings
 from tests import support
 
 ZEROS = {"bool": "false", "string": '""'} | dict.fromkeys(

@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 import object_detection as od
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import loader, locations, sources
 from object_detection.config.pipeline import Source
-from object_detection.errors import Findings, InputError
 from tests import support
 from tests.support import cli
 

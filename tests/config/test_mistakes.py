@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from object_detection.common.errors import InputError
 from object_detection.config import label_map, loader
 from object_detection.config.pipeline import Source
-from object_detection.errors import InputError
 from tests import support
 from tests.support import cli
 

@@ -6,9 +6,9 @@ import runpy
 
 import pytest
 
+from object_detection.common.errors import InputError
 from object_detection.config import label_map, loader
 from object_detection.config.pipeline import Source, predicts_masks, to_text
-from object_detection.errors import InputError
 from tests import support
 from tests.support import SHARED, cli
 

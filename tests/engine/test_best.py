@@ -3,11 +3,11 @@
 import pytest
 
 import object_detection as od
-from object_detection import files
 from object_detection.engine.config_watcher import ConfigWatcher
 from object_detection.evaluation.evaluator import Evaluator
 from object_detection.runs import layout
 from object_detection.runs.event_files import events
+from object_detection.storage import files, locks
 from tests import support
 from tests.support import cli
 
@@ -141,7 +141,7 @@ def test_rewind_sets_the_later_steps_aside_and_redraws_the_curves(trained):
     before = support.contents(trained.run)
     assert "0, 50, 100, 150 and 200" in cli("rewind", trained.run, "120", code=2).err
     assert '"best"' in cli("rewind", trained.run, "last", code=2).err
-    with files.lock(str(trained.run / "trainer.lock"), 0):
+    with locks.held(str(trained.run / "trainer.lock"), 0):
         assert "Stop the trainer" in cli("rewind", trained.run, "100", code=2).err
     assert support.contents(trained.run) == before
     best = trained.status()["best_step"]

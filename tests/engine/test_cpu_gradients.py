@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from object_detection.engine import cpu_gradients, devices
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 SIDES = (1, 2, 3, 6)
 

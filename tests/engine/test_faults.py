@@ -10,10 +10,10 @@ import threading
 import numpy as np
 import pytest
 
-from object_detection import files
 from object_detection.engine.hooks import checkpoint, stopping
 from object_detection.evaluation.eval_graph import GraphPredictor
 from object_detection.runs import async_saver, bundle
+from object_detection.storage import atomic, files, google_drive
 from tests import support
 
 pytestmark = pytest.mark.usefixtures("shallow_backbone")
@@ -193,7 +193,7 @@ def test_a_refused_rename_is_tried_again(project, monkeypatch):
         replace(source, target)
 
     monkeypatch.setattr(files, "replace", held_by_a_scanner)
-    monkeypatch.setattr(files, "RENAME_PAUSES", (0, 0))
+    monkeypatch.setattr(atomic, "RENAME_PAUSES", (0, 0))
     assert (
         "Could not save step 1"
         in project.configure("num_steps: 2 save_interval_steps: 1").train().err
@@ -227,7 +227,7 @@ def test_a_plan_that_cannot_fit_and_google_drive_are_warned_of(project, monkeypa
     if sys.platform == "linux":
         log = project.train(run=project.folder / "drive" / "MyDrive" / "run", code=2).err
         assert "Mount Drive first" in log and not (project.folder / "drive").exists()
-    monkeypatch.setattr(files, "on_google_drive", lambda path: True)
+    monkeypatch.setattr(google_drive, "holds", lambda path: True)
     assert "go to the trash" in project.train(run=project.folder / "drive" / "MyDrive" / "run").err
 
 

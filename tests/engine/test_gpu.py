@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from google.protobuf import text_format
 
-from object_detection import gpu
 from object_detection.config import scripts
 from object_detection.config.pipeline import Message
 from object_detection.engine import devices
 from object_detection.engine.step_graph import StepGraph
-from object_detection.runtime import tf, tf2
+from object_detection.system import gpu
+from object_detection.system.runtime import tf, tf2
 from tests import support
 
 # Each pattern is matched against an op's type, the type of its first input, and its name.

@@ -8,7 +8,7 @@ from object_detection.architectures.weights import Loader, Variable
 from object_detection.engine.optimizers import Optimizer
 from object_detection.engine.step_graph import clip_gradients
 from object_detection.protos import optimizer_pb2
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 FIRST_RMS = 0.1 * 2 / (0.75 + 0.25 * 4 + 2) ** 0.5
 SECOND_RMS = 0.1 * 2 / (0.75 * 1.75 + 0.25 * 4 + 2) ** 0.5

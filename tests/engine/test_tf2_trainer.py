@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 import object_detection as od
 from object_detection.architectures.tf2_names import SUFFIX
 from object_detection.runs import bundle, state_file
-from object_detection.runtime import tf2
+from object_detection.system.runtime import tf2
 from tests import shallow_backbones, support
 from tests.support import cli
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from google.protobuf import text_format
 
+from object_detection.common.errors import InputError
 from object_detection.engine.hooks import checkpoint
 from object_detection.engine.hooks.checkpoint import CheckpointHook
 from object_detection.engine.hooks.evaluation import EvaluationHook
@@ -21,7 +22,6 @@ from object_detection.engine.hooks.user import Hook, StopTraining, UserHooks, ch
 from object_detection.engine.signals import StopRequest
 from object_detection.engine.state import StepResult, StopReason
 from object_detection.engine.trainer import Trainer
-from object_detection.errors import InputError
 from object_detection.evaluation.structures import EvaluationResult
 from object_detection.policy.cadence import Cadence, Moment
 from object_detection.policy.rules import Rules

@@ -8,10 +8,10 @@ import numpy as np
 import pandas
 import pytest
 
-from object_detection import files
 from object_detection.engine import devices
 from object_detection.runs import bundle
-from object_detection.runtime import tf
+from object_detection.storage import files
+from object_detection.system.runtime import tf
 from tests import support
 from tests.support import ROOT, cli, script
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import object_detection as od
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
 from object_detection.evaluation import drawing
 from object_detection.evaluation.structures import Detections
 from object_detection.evaluation.tiling import TiledPredictor, Tiling

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from object_detection import files
 from object_detection.exporting import export_folder
 from object_detection.inputs import decoder
+from object_detection.storage import files
 from tests import support
 from tests.support import cli
 

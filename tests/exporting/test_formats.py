@@ -13,8 +13,8 @@ from PIL import Image
 import object_detection as od
 from object_detection.exporting import self_check, tflite_metadata
 from object_detection.exporting.exported_model import ExportedModel
-from object_detection.runtime import tf
-from object_detection.runtime import tflite_schema as schema
+from object_detection.system.runtime import tf
+from object_detection.system.runtime import tflite_schema as schema
 from tests import shallow_backbones, support, toy_detector
 from tests.support import cli
 from tools import deployment_page

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from object_detection import photos
 from object_detection.config import label_map
 from object_detection.inputs import decoder
 from object_detection.inputs.image_view import ImageView
+from object_detection.storage import photos
 from tests import support
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (19, 23, 3), np.uint8)

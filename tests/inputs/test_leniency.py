@@ -1,4 +1,4 @@
-"""Records and label maps that look like slips, and that TF1 trains on all the same."""
+"""Records and label maps that look like mistakes, and that TF1 trains on all the same."""
 
 import zlib
 
@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import label_map, loader, sources
 from object_detection.config.pipeline import Source
-from object_detection.errors import Findings, InputError
 from object_detection.inputs import batches, decoder
 from object_detection.inputs.dataset import RecordDataset
 from tests import support

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from object_detection import photos, tfrecord
+from object_detection.common.errors import Findings
 from object_detection.config import loader, sources
 from object_detection.config.pipeline import Source
-from object_detection.errors import Findings
 from object_detection.inputs import batches, decoder
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.protos import image_resizer_pb2
+from object_detection.storage import photos, tfrecord
 from tests import support
 from tests.support import cli, features
 

@@ -7,9 +7,9 @@ import os
 import numpy as np
 from PIL import Image
 
-from object_detection import tfrecord
 from object_detection.config import label_map
 from object_detection.inputs import decoder
+from object_detection.storage import tfrecord
 from tests.support import cli
 
 BOX = [0.1, 0.2, 0.6, 0.8]

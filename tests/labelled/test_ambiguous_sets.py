@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from object_detection import console
+from object_detection.common import console
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import label_map
-from object_detection.errors import Findings, InputError
 from object_detection.inputs import decoder
 from object_detection.labelled import folder, pairing
 from object_detection.labelled.dataset import Annotation

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from object_detection import archives
 from object_detection.config import label_map
 from object_detection.labelled import identity, new_split
+from object_detection.storage import archives
 from tests import support
 from tests.labelled.sets import BOX, TABLE, convert, make, picture, voc, voc_set, written
 from tests.support import SHARED, cli
@@ -421,7 +421,7 @@ def on_its_side(kind, **options):
 
 
 def deep_colour_png(values, alpha=(), colours=3):
-    from object_detection.runtime import tf
+    from object_detection.system.runtime import tf
 
     return tf.image.encode_png(np.dstack([*[values] * colours, *alpha]).astype(np.uint16)).numpy()
 

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image, ImageOps
 from pycocotools import mask as run_lengths
 
-from object_detection import tfrecord
 from object_detection.config import label_map
 from object_detection.inputs import decoder
+from object_detection.storage import tfrecord
 from tests import support
 from tests.support import SHARED, cli
 

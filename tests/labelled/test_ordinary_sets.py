@@ -7,9 +7,9 @@ import json
 import numpy as np
 import pytest
 
-from object_detection import tfrecord
 from object_detection.config import label_map
 from object_detection.inputs import decoder
+from object_detection.storage import tfrecord
 from tests import support
 
 CASES = support.SHARED / "cases/ordinary_sets"

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import object_detection as od
-from object_detection import files
 from object_detection.labelled import known_photos, new_split, writers
+from object_detection.storage import atomic
 from tests import support
 from tests.labelled.sets import BOX, convert, make, picture, voc, voc_set, written
 from tests.support import cli
@@ -88,7 +88,7 @@ def test_init_names_a_fresh_run_and_accepts_what_a_killed_init_left(tmp_path, mo
     monkeypatch.chdir(
         make(tmp_path, {"run/checkpoint": "", **voc_set(*(f"set/{n}" for n in letters(10)))})
     )
-    line, write = ["init", "set", "--weights=none", "--test_fraction=0.3"], files.write_atomically
+    line, write = ["init", "set", "--weights=none", "--test_fraction=0.3"], atomic.write_atomically
 
     def die_at_the_config(path, data):
         if path.endswith("pipeline.config"):
@@ -96,7 +96,7 @@ def test_init_names_a_fresh_run_and_accepts_what_a_killed_init_left(tmp_path, mo
         write(path, data)
 
     with monkeypatch.context() as patch:
-        patch.setattr(files, "write_atomically", die_at_the_config)
+        patch.setattr(atomic, "write_atomically", die_at_the_config)
         assert "run2" in cli(*line).out
     os.remove("pipeline.config")
     assert "overwrites nothing" in cli(*line, code=2).err

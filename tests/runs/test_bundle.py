@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from object_detection.runs import bundle
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 VALUES = {
     "a/weights": np.arange(24, dtype=np.float32).reshape(2, 3, 4),

@@ -11,13 +11,13 @@ import re
 import numpy as np
 import pytest
 
-from object_detection import files
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Goal, Retention
 from object_detection.policy.scores import Measurement, Score
 from object_detection.runs import bundle, layout, resume, state_file
 from object_detection.runs.checkpoint_manager import CheckpointManager
 from object_detection.runs.history import History
+from object_detection.storage import files
 from tests import support
 
 RULES = Retention(newest=1, every_steps=3, best=((Goal(), 1),))

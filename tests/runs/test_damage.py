@@ -62,7 +62,7 @@ def failing_reads(monkeypatch):
             return real(path, mode, *rest, **options)
 
         monkeypatch.setattr(builtins, "open", failing)
-        monkeypatch.setattr("object_detection.files.RETRY_PAUSES", (0, 0, 0), raising=False)
+        monkeypatch.setattr("object_detection.storage.atomic.RETRY_PAUSES", (0, 0, 0))
         return lambda: monkeypatch.setattr(builtins, "open", real)
 
     return arrange

@@ -5,7 +5,7 @@ import errno
 import pytest
 
 import object_detection as od
-from object_detection import files
+from object_detection.storage import files
 from tests import support
 
 pytestmark = pytest.mark.usefixtures("shallow_backbone")

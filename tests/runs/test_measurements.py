@@ -8,9 +8,9 @@ import time
 import pytest
 
 import object_detection as od
-from object_detection import tfrecord
 from object_detection.engine import config_watcher
 from object_detection.inputs.index import RecordIndex
+from object_detection.storage import tfrecord
 from tests import support
 from tests.support import cli
 

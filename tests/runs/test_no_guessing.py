@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from object_detection import files
+from object_detection.storage import files, google_drive
 from tests import support
 from tests.support import cli
 
@@ -85,7 +85,7 @@ def test_status_calls_safe_only_what_it_knows(trained):
 
 @needs_links
 def test_deleting_a_link_on_drive_leaves_its_target(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "on_google_drive", lambda path: True)
+    monkeypatch.setattr(google_drive, "holds", lambda path: True)
     (tmp_path / "target").write_text("weights")
     (tmp_path / "link").symlink_to(tmp_path / "target")
     os.link(tmp_path / "target", tmp_path / "twin")

@@ -5,11 +5,11 @@ import collections
 import pytest
 from tensorflow.python.lib.io import _pywrap_file_io
 
-from object_detection import files
 from object_detection.runs import history
 from object_detection.runs.event_files import reader
 from object_detection.runs.run_folder import RunFolder
-from object_detection.runtime import tf
+from object_detection.storage import files
+from object_detection.system.runtime import tf
 from tests.support import cli
 
 pytestmark = pytest.mark.usefixtures("shallow_backbone")

@@ -17,8 +17,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from object_detection import files
-from object_detection.errors import RunError
+from object_detection.common.errors import RunError
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Goal, Retention
 from object_detection.policy.scores import Measurement, Score
@@ -26,6 +25,7 @@ from object_detection.runs import bundle, pruning, resume, rewinding
 from object_detection.runs.checkpoint_manager import CheckpointManager
 from object_detection.runs.history import History
 from object_detection.runs.run_folder import RunFolder
+from object_detection.storage import files
 from tests import support
 
 MEASUREMENTS = st.sampled_from(
@@ -44,7 +44,7 @@ RULES = st.builds(
     spread=st.integers(0, 2),
     steps=st.sampled_from([(), (1, 3), (2, 3, 6)]),
 )
-MERITS = st.integers(0, 9)
+SCORES = st.integers(0, 9)
 
 
 class PowerCut(BaseException):
@@ -69,13 +69,13 @@ def power_cut_at(operation):
 
 
 class RunFolderMachine(RuleBasedStateMachine):
-    """The model is `weights`, the content of each step that was saved, and `merits`."""
+    """The model is `weights`, the content of each step that was saved, and `scores`."""
 
     def __init__(self):
         super().__init__()
         self.path = Path(tempfile.mkdtemp())
         self.folder = str(self.path)
-        self.weights, self.merits, self.foreign = {}, {}, {}
+        self.weights, self.scores, self.foreign = {}, {}, {}
         self.serial = itertools.count(1)
         self.no_sync = mock.patch.object(os, "fsync", lambda descriptor: None)
         self.no_sync.start()
@@ -86,21 +86,21 @@ class RunFolderMachine(RuleBasedStateMachine):
 
     def best(self):
         on_disk = set(support.steps(self.path))
-        merits = {
-            s: v for (m, s), v in self.merits.items() if m == self.measurement and s in on_disk
+        scores = {
+            s: v for (m, s), v in self.scores.items() if m == self.measurement and s in on_disk
         }
-        return max(sorted(merits), key=merits.get, default=None)
+        return max(sorted(scores), key=scores.get, default=None)
 
     @contextlib.contextmanager
     def losing_nothing(self):
         """Whatever goes must have been outranked, and the newest and foreign files stay."""
         best, newest = self.best(), max(support.steps(self.path), default=-1)
-        merit, before = self.merits.get((self.measurement, best)), support.steps(self.path)
+        score, before = self.scores.get((self.measurement, best)), support.steps(self.path)
         yield
         steps = support.steps(self.path)
         assert set(before) & set(self.rules.steps) <= set(steps)
         assert max(steps) >= newest
-        assert best is None or self.merits[self.measurement, self.best()] >= merit
+        assert best is None or self.scores[self.measurement, self.best()] >= score
         for step in steps:
             assert support.weights(self.path, step)["value"] == self.weights[step]
         assert {name: (self.path / name).read_bytes() for name in self.foreign} == self.foreign
@@ -109,7 +109,7 @@ class RunFolderMachine(RuleBasedStateMachine):
         point = resume.find(self.folder)
         resume.put_in_order(point)
         self.step = point.step or 0
-        self.merits = {key: value for key, value in self.merits.items() if key[1] <= self.step}
+        self.scores = {key: value for key, value in self.scores.items() if key[1] <= self.step}
         history = History(self.folder)
         history.add("start", self.step, resumed_from=point.step)
         self.manager = CheckpointManager(point.run, history, lambda: False)
@@ -121,13 +121,13 @@ class RunFolderMachine(RuleBasedStateMachine):
         write = functools.partial(bundle.write, {"value": np.float32(self.weights[self.step])})
         self.manager.save(Checkpoint(self.step, 0, self.step - 1), write, 0)
 
-    def advance(self, merit, saves):
+    def advance(self, score, saves):
         self.step += 1
-        if merit is not None:
-            metrics = {"mAP": merit, self.measurement.headline: merit}
+        if score is not None:
+            metrics = {"mAP": score, self.measurement.headline: score}
             score = Score(self.step, metrics, self.measurement, "eval_0")
             saves |= self.manager.add_score(score, self.step, None)
-            self.merits[self.measurement, self.step] = merit
+            self.scores[self.measurement, self.step] = score
         if saves:
             self.save()
         self.manager.sweep()
@@ -139,19 +139,19 @@ class RunFolderMachine(RuleBasedStateMachine):
         self.save()
         self.advance(0, True)
 
-    @rule(steps=st.lists(st.tuples(st.none() | MERITS, st.booleans()), min_size=1, max_size=4))
+    @rule(steps=st.lists(st.tuples(st.none() | SCORES, st.booleans()), min_size=1, max_size=4))
     def train(self, steps):
-        for merit, saves in steps:
+        for score, saves in steps:
             with self.losing_nothing():
-                self.advance(merit, saves)
-            if merit is not None:
-                assert self.merits[self.measurement, self.best()] >= merit
+                self.advance(score, saves)
+            if score is not None:
+                assert self.scores[self.measurement, self.best()] >= score
 
-    @rule(operation=st.integers(0, 16), merit=st.none() | MERITS)
-    def cut(self, operation, merit):
+    @rule(operation=st.integers(0, 16), score=st.none() | SCORES)
+    def cut(self, operation, score):
         with self.losing_nothing():
             with power_cut_at(operation):
-                self.advance(merit, True)
+                self.advance(score, True)
             self.start()
 
     @rule(rules=RULES, measurement=MEASUREMENTS, restart=st.booleans())
@@ -180,15 +180,15 @@ class RunFolderMachine(RuleBasedStateMachine):
         aside = {one for folder in self.path.glob("set_aside/*") for one in support.steps(folder)}
         assert self.step == step and {one for one in before if one > step} <= aside
 
-    @rule(data=st.data(), measurement=MEASUREMENTS, merit=MERITS)
-    def evaluate_outside(self, data, measurement, merit):
+    @rule(data=st.data(), measurement=MEASUREMENTS, score=SCORES)
+    def evaluate_outside(self, data, measurement, score):
         step, run = (
             data.draw(st.sampled_from(support.steps(self.path))),
             RunFolder.read(self.folder),
         )
-        merit = self.merits.setdefault((measurement, step), merit)
+        score = self.scores.setdefault((measurement, step), score)
         fields = {
-            "metrics": {"mAP": merit, measurement.headline: merit},
+            "metrics": {"mAP": score, measurement.headline: score},
             "measurement": measurement,
         }
         run.add_outside_score(

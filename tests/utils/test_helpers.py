@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from object_detection import tfrecord
 from object_detection.core import standard_fields
 from object_detection.dataset_tools import tf_record_creation_util
 from object_detection.evaluation import drawing
+from object_detection.storage import tfrecord
 from object_detection.utils import (
     config_util,
     dataset_util,

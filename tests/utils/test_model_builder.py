@@ -5,7 +5,7 @@ import pytest
 
 import object_detection as od
 from object_detection.builders import model_builder
-from object_detection.runtime import tf2
+from object_detection.system.runtime import tf2
 from object_detection.utils import config_util
 from tests import shallow_backbones, support
 

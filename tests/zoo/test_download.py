@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from object_detection.errors import RunError
+from object_detection.common.errors import RunError
 from object_detection.runs import zoo_weights
 from object_detection.zoo import catalog, download
 from tests import support

@@ -13,10 +13,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from object_detection import runtime
 from object_detection.architectures import first_release, quantization, restore
-from object_detection.arrays import Array
 from object_detection.cli import main
+from object_detection.common.arrays import Array
 from object_detection.config import pipeline, scripts
 from object_detection.config.pipeline import Message
 from object_detection.engine import devices
@@ -24,7 +23,8 @@ from object_detection.engine.step_graph import StepGraph
 from object_detection.inputs import resizers
 from object_detection.runs import bundle
 from object_detection.runs.bundle import Values
-from object_detection.runtime import tf
+from object_detection.system import runtime
+from object_detection.system.runtime import tf
 from tools import peer
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "reference" / "second_set"

@@ -9,10 +9,10 @@ from typing import Any
 
 from google.protobuf import text_format
 
+from object_detection.common.errors import Findings
 from object_detection.config import dialects, document, loader, pipeline, ranges
 from object_detection.config.catalog import EXTRACTORS
 from object_detection.config.pipeline import Message, Source
-from object_detection.errors import Findings
 
 _STYLE = """regularizer { l2_regularizer { weight: 0.001 } }
     initializer { truncated_normal_initializer {} }"""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from object_detection.architectures import hyperparams
 from object_detection.architectures.layers import LayerBuilder
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 class Conv(NamedTuple):

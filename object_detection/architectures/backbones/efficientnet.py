@@ -9,7 +9,7 @@ from object_detection.architectures.backbones.inverted_residual import multiple_
 from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _HYPERPARAMS = hyperparams.ConvHyperparams(
     initializer=hyperparams.variance_scaling(mode="FAN_OUT"),

@@ -7,7 +7,7 @@ from object_detection.architectures.backbones.branches import Chain, Conv, Pool,
 from object_detection.architectures.interface import TwoStageBackbone
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos.faster_rcnn_pb2 import FasterRcnnFeatureExtractor
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _HYPERPARAMS = hyperparams.ConvHyperparams(
     batch_norm=hyperparams.BatchNorm(decay=0.9997, scale=False)

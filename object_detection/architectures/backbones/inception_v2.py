@@ -10,7 +10,7 @@ from object_detection.architectures.interface import FeatureMaps, TwoStageBackbo
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.faster_rcnn_pb2 import FasterRcnnFeatureExtractor
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _TWO_STAGE_HYPERPARAMS = hyperparams.ConvHyperparams(batch_norm=hyperparams.BatchNorm(decay=0.9997))
 

@@ -8,7 +8,7 @@ from object_detection.architectures import slim_nets
 from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 
 def features(builder: LayerBuilder, config: SsdFeatureExtractor, x: tf.Tensor) -> FeatureMaps:

@@ -11,7 +11,7 @@ from object_detection.architectures.backbones import mobilenet_v1, settings
 from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 _HYPERPARAMS = dataclasses.replace(mobilenet_v1.HYPERPARAMS, regularize_depthwise=False)
 

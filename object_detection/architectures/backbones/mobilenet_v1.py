@@ -7,7 +7,7 @@ from object_detection.architectures.backbones import settings
 from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 HYPERPARAMS = hyperparams.ConvHyperparams(
     initializer=hyperparams.truncated_normal(0.09),

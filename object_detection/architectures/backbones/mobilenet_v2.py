@@ -7,7 +7,7 @@ from object_detection.architectures.backbones.inverted_residual import Block
 from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor
-from object_detection.runtime import tf
+from object_detection.system.runtime import tf
 
 # Expansion, depth, first stride, repeats.
 _STAGES = (

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import psutil
 
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
 
 TRUSTED = "OBJECT_DETECTION_TRUSTED_NETWORK"
 _CHIEFS = ("master", "chief")

@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 
-from object_detection import runtime
-from object_detection.console import log
+from object_detection.common.console import log
 from object_detection.engine.distributed import steps
 from object_detection.engine.distributed.cluster import Cluster
 from object_detection.engine.distributed.steps import (
@@ -18,7 +17,8 @@ from object_detection.engine.distributed.steps import (
 )
 from object_detection.engine.hooks import progress, stopping
 from object_detection.policy.rules import crosses
-from object_detection.runtime import tf
+from object_detection.system import runtime
+from object_detection.system.runtime import tf
 
 _RETRY_SECONDS = 1.0
 _FAREWELL_SECONDS = 60

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from object_detection.common.errors import InputError
 from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.hooks.stopping import Diverged
 from object_detection.engine.state import StepResult, TrainerState
-from object_detection.errors import InputError
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.scores import Measurement
 from object_detection.runs.async_saver import AsyncSaver, WeightsNotFinite

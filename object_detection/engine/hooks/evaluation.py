@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from object_detection.console import duration, log
+from object_detection.common.console import duration, log
+from object_detection.common.errors import RunError
 from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.state import StopReason, TrainerState
-from object_detection.errors import RunError
 from object_detection.policy.cadence import Cadence
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ import contextlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 
+from object_detection.common.console import log
+from object_detection.common.errors import InputError
 from object_detection.config import edits
 from object_detection.config.pipeline import Pipeline
-from object_detection.console import log
 from object_detection.engine.config_watcher import ConfigWatcher
 from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.state import TrainerState
-from object_detection.errors import InputError
 from object_detection.policy.rules import Rules
 from object_detection.runs.history import History
 

@@ -6,9 +6,9 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 
-from object_detection import console
+from object_detection.common import console
+from object_detection.common.console import duration, log
 from object_detection.config.metric_names import TOTAL_LOSS
-from object_detection.console import duration, log
 from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.state import StepResult, TrainerState
 

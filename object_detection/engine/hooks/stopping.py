@@ -7,11 +7,11 @@ import math
 import time
 from collections.abc import Callable, Iterator
 
+from object_detection.common.errors import RunError
 from object_detection.config.metric_names import TOTAL_LOSS
 from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.signals import StopRequest
 from object_detection.engine.state import StepResult, StopReason, TrainerState
-from object_detection.errors import RunError
 from object_detection.policy.rules import Stopping
 
 

@@ -7,10 +7,10 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from object_detection.common.errors import InputError
 from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.signals import StopRequest
 from object_detection.engine.state import StopReason, TrainerState
-from object_detection.errors import InputError
 
 if TYPE_CHECKING:
     from object_detection.evaluation.structures import EvaluationResult

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from object_detection.errors import Findings
+from object_detection.common.errors import Findings
 from object_detection.labelled.dataset import LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
 from object_detection.labelled.formats import (

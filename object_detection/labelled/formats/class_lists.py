@@ -9,12 +9,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from object_detection import files
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import document
-from object_detection.errors import Findings, InputError
 from object_detection.labelled import dataset, splits
 from object_detection.labelled.dataset import Box, LabelledSet
 from object_detection.labelled.folder import SetFolder, shared_start
+from object_detection.storage import files
 
 FILE_NAMES = re.compile(r"(.*[_.-])?classes\.txt|labels\.txt|.*\.names|_darknet\.labels")
 

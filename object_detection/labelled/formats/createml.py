@@ -6,7 +6,7 @@ import os
 import re
 from typing import Any
 
-from object_detection.errors import Findings, InputError
+from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder

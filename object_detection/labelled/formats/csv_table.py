@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 
-from object_detection.errors import Findings, InputError
+from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import dataset, splits
 from object_detection.labelled.dataset import CORNERS, Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder

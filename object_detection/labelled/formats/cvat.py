@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from object_detection.errors import Findings, InputError
+from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import dataset, splits
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder

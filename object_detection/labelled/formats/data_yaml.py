@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import yaml
 
-from object_detection import files
+from object_detection.common.errors import InputError
 from object_detection.config import document
-from object_detection.errors import InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Split
 from object_detection.labelled.folder import LabelFile, SetFolder, parts
 from object_detection.labelled.formats.class_lists import ClassList, folders_of
+from object_detection.storage import files
 
 EXTENSIONS = (".yaml", ".yml")
 MAX_ALIASES = 100

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from object_detection.errors import Findings
+from object_detection.common.errors import Findings
 from object_detection.labelled import dataset, splits
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder

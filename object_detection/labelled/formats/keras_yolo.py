@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from object_detection.errors import Findings, InputError
+from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
 from object_detection.labelled.folder import IMAGE_NAME, LabelFile, SetFolder

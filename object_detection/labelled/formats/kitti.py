@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 
-from object_detection import files
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import document
-from object_detection.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
 from object_detection.labelled.formats import table
+from object_detection.storage import files
 
 NAME = "KITTI"
 _ROW = r"(?m)^\s*[^\W\d][^\n:]*?([^\S\n]+-?[\d.,e+-]+){14,15}\s*$"

@@ -6,11 +6,11 @@ import re
 import urllib.parse
 from typing import Any
 
-from object_detection import photos
-from object_detection.errors import Findings, InputError
+from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
+from object_detection.storage import photos
 
 NAME = "Label Studio JSON"
 _LABEL_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels")

@@ -7,7 +7,7 @@ import math
 import os
 from typing import Any
 
-from object_detection.errors import Findings, InputError
+from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Bitmap, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder

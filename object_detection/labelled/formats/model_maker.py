@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from object_detection.errors import Findings
+from object_detection.common.errors import Findings
 from object_detection.labelled import dataset, splits
 from object_detection.labelled.dataset import Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder

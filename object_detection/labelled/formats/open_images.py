@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from object_detection import files
-from object_detection.errors import Findings, InputError
+from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import CORNERS, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
 from object_detection.labelled.formats import table
+from object_detection.storage import files
 
 NAME = "Open Images CSV"
 _COLUMNS = ("imageid", "labelname", *CORNERS)

@@ -12,13 +12,13 @@ import numpy as np
 from google.protobuf.message import DecodeError
 from PIL import Image
 
-from object_detection import files, photos, tfrecord
+from object_detection.common.errors import Findings, InputError, suggestion
 from object_detection.config import label_map
 from object_detection.config.label_map import LabelMap
-from object_detection.errors import Findings, InputError, suggestion
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import CORNERS, Annotation, Bitmap, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder, parts, shared_start
+from object_detection.storage import atomic, files, photos, tfrecord
 
 NAME = "TFRecord"
 Features = dict[str, Sequence[Any]]
@@ -26,7 +26,7 @@ Features = dict[str, Sequence[Any]]
 
 def recognizes(file: LabelFile) -> bool:
     if re.search(r"\.(tf)?rec(ords?)?(-\d+-of-\d+)?$", file.name):
-        return file.is_named or files.SET_ASIDE not in parts(file.path)[-3:]
+        return file.is_named or atomic.SET_ASIDE not in parts(file.path)[-3:]
     is_plain = file.is_named or "record" in file.name or re.search(r"-\d+-of-\d+$", file.name)
     start = files.read(file.path, tfrecord.HEADER_BYTES) if is_plain else b""
     return tfrecord.checksum(start[:8]) == start[8:]
@@ -34,7 +34,7 @@ def recognizes(file: LabelFile) -> bool:
 
 def _features(data: bytes) -> Features:
     """Returns the lists of a tf.train.Example, by their keys without "image/"."""
-    from object_detection.runtime import tf
+    from object_detection.system.runtime import tf
 
     return {
         key.removeprefix("image/"): one.float_list.value

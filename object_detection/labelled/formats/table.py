@@ -9,8 +9,8 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import document
-from object_detection.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Split
 from object_detection.labelled.folder import LabelFile, is_image

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import document
-from object_detection.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import CORNERS, Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder

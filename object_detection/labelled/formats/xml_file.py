@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from xml.etree import ElementTree
 
+from object_detection.common.errors import InputError
 from object_detection.config import document
-from object_detection.errors import InputError
 
 
 def read(path: str, max_bytes: int) -> ElementTree.Element:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from object_detection import files
+from object_detection.common.errors import Findings, InputError
 from object_detection.config import document
-from object_detection.errors import Findings, InputError
 from object_detection.labelled import dataset, splits
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder, parts, stem
 from object_detection.labelled.formats import class_lists, data_yaml
 from object_detection.labelled.formats.data_yaml import DataYaml
+from object_detection.storage import files
 
 NAME = "YOLO"
 

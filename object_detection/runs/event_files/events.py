@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 
-from object_detection import files, tfrecord
+from object_detection.storage import files, tfrecord
 
 _BUCKETS = 30
 

@@ -6,8 +6,8 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from object_detection import files
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
+from object_detection.storage import atomic, files
 
 TRAINER = "event_files.json"
 EVALUATOR = "eval_event_files.json"
@@ -29,7 +29,7 @@ class Manifest:
     def write(self) -> None:
         content = {"version": VERSION, "scalars": self.scalars, "media": self.media}
         files.make_folder(files.parent(self.path))
-        files.write_atomically(self.path, json.dumps(content).encode())
+        atomic.write_atomically(self.path, json.dumps(content).encode())
 
 
 def read(folder: str, name: str) -> Manifest:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from object_detection import files
 from object_detection.runs.event_files import events
 from object_detection.runs.event_files.writer import MEDIA
+from object_detection.storage import files
 
 
 def _paths(folder: str) -> list[str]:

@@ -15,8 +15,9 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 
-from object_detection import console, files, tfrecord
-from object_detection.errors import InputError
+from object_detection.common import console
+from object_detection.common.errors import InputError
+from object_detection.storage import atomic, files, tfrecord
 
 SCALARS = "scalars"
 GRAPHS = "graphs"
@@ -126,7 +127,7 @@ def rewrite(found: Survey) -> int:
     """Replaces the file by one without what can be dropped, and returns the new size."""
     _check_at_rest(found)
     _clear_leftovers(files.parent(found.path))
-    with files.replacing(found.path, label="shrinking") as temporary:
+    with atomic.replacing(found.path, label="shrinking") as temporary:
         with files.opened(temporary, "wb") as output:
             for number, event, data in _events(found, "Rewriting"):
                 values = event.summary.value

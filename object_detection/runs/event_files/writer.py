@@ -8,11 +8,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from object_detection import console, files
-from object_detection.console import log
+from object_detection.common import console
+from object_detection.common.console import log
 from object_detection.runs.event_files import events
 from object_detection.runs.event_files.manifest import Manifest
 from object_detection.runs.history import Event
+from object_detection.storage import atomic, files
 
 MEDIA = "media"
 GRAPH = "graph"
@@ -69,7 +70,7 @@ class EventWriter:
         name = self._new_name(inner, earlier)
         for leftover in filter(_LEFTOVER.fullmatch, files.names(self._path(inner))):
             files.remove(self._path(inner, leftover))
-        with files.replacing(self._path(inner, name), label="scalars") as temporary:
+        with atomic.replacing(self._path(inner, name), label="scalars") as temporary:
             files.write(temporary, events.header(first_step) + content)
         self._manifest.scalars[inner] = [name] if whole else [*earlier, name]
         self._open_scalars.add(inner)
@@ -231,4 +232,4 @@ class EventWriter:
             if not files.exists(self._path(name)):
                 content = events.header(0) + events.graph(graph_def())
                 files.write(self._path(GRAPH, self._new_name(GRAPH, [])), content)
-                files.write_atomically(self._path(name), text().encode())
+                atomic.write_atomically(self._path(name), text().encode())

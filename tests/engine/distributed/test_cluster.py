@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 import object_detection as od
+from object_detection.common.errors import InputError
 from object_detection.engine.distributed import cluster
-from object_detection.errors import InputError
 from tests import support
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from object_detection import tfrecord
 from object_detection.runs.event_files import events, manifest, shrink
 from object_detection.runs.event_files.writer import EventWriter
+from object_detection.storage import tfrecord
 from tests import support
 from tests.support import cli
 
@@ -185,7 +185,7 @@ def test_shrinking_keeps_every_scalar_and_the_last_images(bloated):
 
 DIES_WHILE_REWRITING = """
 import itertools, os, sys
-from object_detection import tfrecord
+from object_detection.storage import tfrecord
 from object_detection.cli.main import main
 frame, count = tfrecord.frame, itertools.count()
 tfrecord.frame = lambda data: frame(data) if next(count) < 25 else os._exit(9)

@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 
-from object_detection import onednn
+from object_detection.system import onednn
 
 onednn.choose(only_batches=False)
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -7,7 +7,7 @@ import difflib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from object_detection.console import log
+from object_detection.common.console import log
 
 
 class RunError(Exception):

@@ -10,8 +10,8 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from object_detection.errors import RunError
-from object_detection.runtime import tf, tf2
+from object_detection.common.errors import RunError
+from object_detection.system.runtime import tf, tf2
 
 _INSTALL = 'pip install "tensorflow[and-cuda]"'
 _NO_CUDNN = re.compile(r"DNN library|No DNN |cuDNN|CUDNN_STATUS")

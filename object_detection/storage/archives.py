@@ -9,8 +9,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 
-from object_detection import console, files
-from object_detection.errors import InputError
+from object_detection.common import console
+from object_detection.common.errors import InputError
+from object_detection.storage import files
 
 MAX_FILES = 1_000_000
 MAX_BYTES = 50 * 10**9

@@ -10,9 +10,9 @@ import sys
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
-from object_detection import files
-from object_detection.arrays import Array
-from object_detection.errors import InputError
+from object_detection.common.arrays import Array
+from object_detection.common.errors import InputError
+from object_detection.storage import files
 
 MAX_PIXELS = 100_000_000
 MAX_BYTES = 200_000_000

@@ -8,19 +8,35 @@ refused if no record lists it.
 from __future__ import annotations
 
 import contextlib
+import errno
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import google_crc32c
 
-from object_detection import files
-from object_detection.console import listed, log
-from object_detection.errors import InputError
+from object_detection.common.console import listed, log
+from object_detection.common.errors import InputError
+from object_detection.storage import atomic, files, google_drive
 
 VERSION = 2
 Checksums = Mapping[str, str | None]
 """Each recorded file's checksum by its relative path, or None where its content is not known."""
+
+
+def make_folder(folder: str) -> None:
+    """Makes a folder that the user named, and refuses one that cannot be written to."""
+    google_drive.refuse_unmounted(folder)
+    try:
+        files.make_folder(folder)
+        if not files.is_remote(folder) and not os.access(folder, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot be used as a folder to write to: {files.reason(error)}. "
+            "Name another."
+        ) from None
 
 
 def checksum(path: str) -> str:
@@ -63,7 +79,7 @@ def read_record(folder: str, record: str) -> dict[str, Any]:
 
 def write_record(folder: str, record: str, checksums: Checksums, **facts: object) -> None:
     content = {"version": VERSION, "files": list(checksums), "checksums": checksums, **facts}
-    files.write_atomically(files.join(folder, record), json.dumps(content, indent=1).encode())
+    atomic.write_atomically(files.join(folder, record), json.dumps(content, indent=1).encode())
 
 
 def edited(folder: str, checksums: Checksums) -> list[str]:
@@ -96,7 +112,7 @@ def refuse_foreign(folder: str, names: Iterable[str], recorded: Checksums, fix: 
 
 def set_aside_edited(folder: str, checksums: Checksums) -> None:
     if names := edited(folder, checksums):
-        target = files.set_aside(folder, names)
+        target = atomic.set_aside(folder, names)
         log.warning(f"Moved {listed(names, 5)}, which you may have made or edited, to {target}.")
 
 
@@ -130,7 +146,7 @@ def writing(
     recorded = dict.fromkeys(movable) | checksums
     needed = names if last else [*names, record]
     refuse_foreign(folder, needed, recorded, fix)
-    files.make_output_folder(folder)
+    make_folder(folder)
     set_aside_edited(folder, {name: recorded.get(name) for name in needed})
     write_record(folder, record, checksums | dict.fromkeys(names), **facts)
     try:
@@ -147,7 +163,7 @@ def write_json(path: str, content: Mapping[str, object], fix: str) -> None:
     """Writes a result that is its own record: it replaces only a JSON object with the same keys."""
     if files.exists(path) and not _has_keys(path, content):
         raise refusal(path, fix)
-    files.write_atomically(path, json.dumps(content, indent=1).encode())
+    atomic.write_atomically(path, json.dumps(content, indent=1).encode())
 
 
 def _has_keys(path: str, keys: Iterable[str]) -> bool:

@@ -8,28 +8,21 @@ from __future__ import annotations
 import contextlib
 import errno
 import fnmatch
-import itertools
 import os
 import pathlib
 import re
 import shutil
 import stat
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from typing import IO, Any, TypeVar
+from collections.abc import Iterator
+from typing import IO, Any
 
-from object_detection.errors import InputError
+from object_detection.common.errors import InputError
+from object_detection.storage import google_drive
 
 Path = str | os.PathLike[str]
-Result = TypeVar("Result")
 
-SET_ASIDE = "set_aside"
-RETRY_PAUSES = (0.2, 0.5, 1.0, 3.0)
-"""The seconds between attempts at a read that fails, as on a mount that drops for a moment."""
-RENAME_PAUSES = (0.05, 0.2, 0.5, 1.0)
-"""Virus scanners and sync clients hold a new file for a moment, and Windows then refuses."""
 REMOTE_BATCH_SECONDS = 60.0
 REMOTE_REWRITE_SECONDS = 1.0
 """Google Cloud Storage takes one write a second to an object."""
@@ -37,7 +30,6 @@ _next_write: dict[str, float] = {}
 
 _NO_SUCH_PATH = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL, errno.ENAMETOOLONG)
 _WINDOWS_DISK_FULL = (39, 112, 1295)  # HANDLE_DISK_FULL, DISK_FULL and DISK_QUOTA_EXCEEDED.
-_DRIVE_FOLDERS = {"MyDrive", "My Drive", "Shareddrives", "Shared drives"}
 
 
 def as_text(path: Path) -> str:
@@ -118,22 +110,10 @@ def is_disk_full(error: OSError) -> bool:
     return False
 
 
-def retrying(
-    action: Callable[[], Result], pauses: Sequence[float], kind: type[OSError] = OSError
-) -> Result:
-    """Calls `action` again after each pause for as long as it raises `kind`."""
-    for pause in pauses:
-        try:
-            return action()
-        except kind:
-            time.sleep(pause)
-    return action()
-
-
 @contextlib.contextmanager
 def tensorflow_io() -> Iterator[Any]:
     """Yields tf.io.gfile, and turns TensorFlow's errors into the OS's."""
-    from object_detection.runtime import tf
+    from object_detection.system.runtime import tf
 
     try:
         yield tf.io.gfile
@@ -195,6 +175,10 @@ def is_folder(path: str) -> bool:
 
 def is_link(path: str) -> bool:
     return not is_remote(path) and os.path.islink(path)
+
+
+def is_device(path: str) -> bool:
+    return not is_remote(path) and stat.S_IFMT(_mode(path)) in (stat.S_IFCHR, stat.S_IFIFO)
 
 
 def is_writable(folder: str) -> bool:
@@ -275,19 +259,6 @@ def make_folder(path: str) -> None:
         gfile.makedirs(path)
 
 
-def make_output_folder(folder: str) -> None:
-    """Makes a folder that the user named, and refuses one that cannot be written to."""
-    refuse_unmounted_drive(folder)
-    try:
-        make_folder(folder)
-        if not is_remote(folder) and not os.access(folder, os.W_OK):
-            raise PermissionError(errno.EACCES, "it is read-only")
-    except OSError as error:
-        raise InputError(
-            f"{folder}: cannot be used as a folder to write to: {reason(error)}. Name another."
-        ) from None
-
-
 def write(path: str, data: bytes) -> None:
     with opened(path, "wb") as file:
         file.write(data)
@@ -324,21 +295,6 @@ def truncate(path: str, length: int) -> None:
         os.truncate(path, length)
 
 
-def sync(path: str) -> None:
-    """Waits until a file's content, or a folder's list of names, would survive a power cut."""
-    folder = not is_remote(path) and os.path.isdir(path)
-    if is_remote(path) or (folder and os.name == "nt"):
-        return
-    descriptor = os.open(path, os.O_RDONLY if folder else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):  # Some mounts cannot.
-            raise
-    finally:
-        os.close(descriptor)
-
-
 def replace(source: str, target: str) -> None:
     if not is_remote(source):
         return os.replace(source, target)
@@ -349,56 +305,6 @@ def replace(source: str, target: str) -> None:
         _next_write[target] = time.monotonic() + REMOTE_REWRITE_SECONDS
 
 
-def rename(source: str, target: str) -> None:
-    """Replaces `target`, and waits a moment for a program that holds either file."""
-    retrying(lambda: replace(source, target), RENAME_PAUSES, PermissionError)
-
-
-def set_aside(folder: str, moved: Sequence[str]) -> str:
-    """Moves files to a numbered subfolder where they overwrite nothing, and returns it."""
-    for attempt in itertools.count(1):
-        target = join(folder, SET_ASIDE, str(attempt))
-        if not any(exists(join(target, name)) for name in moved):
-            break
-    for name in moved:
-        make_folder(parent(join(target, name)))
-        rename(join(folder, name), join(target, name))
-    return target
-
-
-def is_named_like_google_drive(path: str) -> bool:
-    parts = () if is_remote(path) else pathlib.Path(os.path.realpath(path)).parts
-    return not _DRIVE_FOLDERS.isdisjoint(parts)
-
-
-def on_google_drive(path: str) -> bool:
-    """On Linux, as on Colab, Drive is a FUSE mount. Elsewhere only the folder's name tells."""
-    if not is_named_like_google_drive(path):
-        return False
-    if sys.platform != "linux":
-        return True
-    import psutil
-
-    real = pathlib.Path(os.path.realpath(path))
-    mounts = psutil.disk_partitions(all=True)
-    return any(
-        one.fstype.startswith("fuse") and real.is_relative_to(one.mountpoint) for one in mounts
-    )
-
-
-def refuse_unmounted_drive(folder: str) -> None:
-    """Refuses a folder that is meant to be on Colab's Drive but would vanish with the machine."""
-    if sys.platform != "linux" or not is_named_like_google_drive(folder) or on_google_drive(folder):
-        return
-    is_colabs = re.search("^/content/|/g?drive/(My|Shared)", os.path.realpath(folder))
-    if is_colabs or "COLAB_RELEASE_TAG" in os.environ:
-        raise InputError(
-            f"{folder} is named like Google Drive, but no Drive is mounted there, so on Colab it "
-            "would vanish with the machine. Nothing was created. Mount Drive first, with "
-            'google.colab.drive.mount("/content/drive"), or name another folder.'
-        )
-
-
 def remove(path: str) -> None:
     """Removes a file if it is there."""
     with contextlib.suppress(FileNotFoundError):
@@ -407,7 +313,7 @@ def remove(path: str) -> None:
                 return gfile.remove(path)  # type: ignore[no-any-return]
         facts = os.lstat(path)
         # Drive moves it to the trash, where it would still use quota. A link shares its content.
-        if stat.S_ISREG(facts.st_mode) and facts.st_nlink <= 1 and on_google_drive(path):
+        if stat.S_ISREG(facts.st_mode) and facts.st_nlink <= 1 and google_drive.holds(path):
             truncate(path, 0)
         os.remove(path)
 
@@ -420,62 +326,3 @@ def remove_tree(folder: str) -> None:
         return shutil.rmtree(folder)
     with tensorflow_io() as gfile:
         gfile.rmtree(folder)
-
-
-def partial_file_of(name: str) -> str | None:
-    """Returns the label of a temporary name that `replacing` made, or None for any other name."""
-    match = re.fullmatch(r"\.(.+)\.\d+\.partial", name)
-    return match[1] if match else None
-
-
-@contextlib.contextmanager
-def replacing(path: str, label: str | None = None) -> Iterator[str]:
-    """Yields a temporary path. What is written there replaces `path` only once it is whole.
-
-    A symbolic link stays, and the file that it points to is replaced.
-    """
-    if is_link(path):
-        path = os.path.realpath(path)
-    short = os.fsencode(label or base_name(path))[:100].decode(errors="ignore")
-    temporary = join(parent(path), f".{short}.{os.getpid()}.partial")
-    try:
-        yield temporary
-        sync(temporary)
-        rename(temporary, path)
-    except (Exception, KeyboardInterrupt):
-        with contextlib.suppress(OSError):
-            remove(temporary)
-        raise
-    sync(parent(path))
-
-
-def write_atomically(path: str, data: bytes) -> None:
-    if not is_remote(path) and stat.S_IFMT(_mode(path)) in (stat.S_IFCHR, stat.S_IFIFO):
-        return write(path, data)  # Such as /dev/stdout, which must not be replaced.
-    with replacing(path) as temporary:
-        write(temporary, data)
-
-
-_remote_locks: dict[str, threading.Lock] = {}
-
-
-@contextlib.contextmanager
-def lock(path: str, wait_seconds: float) -> Iterator[None]:
-    """Holds a lock that the OS drops when its process dies. Raises TimeoutError if it is taken.
-
-    Remote file systems have no locks, so there it keeps out only this process.
-    """
-    if is_remote(path):
-        held = _remote_locks.setdefault(path, threading.Lock())
-        if not held.acquire(timeout=wait_seconds):
-            raise TimeoutError(path)
-        try:
-            yield
-        finally:
-            held.release()
-        return
-    import filelock
-
-    # The file stays, on Windows too, because it marks a folder that a trainer has used.
-    with filelock.FileLock(path, wait_seconds, thread_local=False, preserve_lock_file=True):
-        yield

@@ -1,0 +1,1 @@
+"""Files on a disk or an object store: paths, safe writes, archives, records and photos."""
