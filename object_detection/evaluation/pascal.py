@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pycocotools import mask as run_lengths
@@ -11,7 +12,9 @@ from pycocotools import mask as run_lengths
 from object_detection.common.arrays import Array
 from object_detection.config.metric_names import ANY_RECALL, MetricSet
 from object_detection.evaluation.structures import EvaluatedImage
-from object_detection.inputs.example import Instances
+
+if TYPE_CHECKING:
+    from object_detection.inputs.example import Instances
 
 _THRESHOLD = 0.5
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import contextlib
 import functools
+import itertools
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -63,9 +64,9 @@ class KnownPhotos:
 
 
 def set_key(paths: Sequence[str]) -> str:
-    """Tells one set of record files from another by their sizes and ends, without reading them."""
-    marks = []
-    for path in paths:
+    """Tells one set of record files from another by their sizes, and on a disk by their ends."""
+    marks = [f"{files.size(path)}" for path in paths if files.is_remote(path)]
+    for path in itertools.filterfalse(files.is_remote, paths):
         with files.opened(path) as file:
             file.seek(max(files.size(path) - 1024, 0))
             marks.append(f"{files.size(path)} {identity.digest(file.read())}")

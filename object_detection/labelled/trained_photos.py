@@ -18,7 +18,7 @@ from object_detection.zoo import catalog
 FILE = "trained_photos.json"
 VERSION = 1
 _MOST_BYTES_AT_START = 10**8
-"""Larger records that we did not make are read only when their photos are asked for."""
+"""Larger or remote records that we did not make are read only when their photos are asked for."""
 
 
 @dataclass
@@ -76,7 +76,8 @@ def note(run: str, training_records: Sequence[str], starting_weights: str) -> No
     photos = None
     with contextlib.suppress(InputError):  # Training itself reports a damaged record.
         photos = _listed(training_records)
-        if photos is None and sum(map(files.size, training_records)) <= _MOST_BYTES_AT_START:
+        is_quick = sum(map(files.size, training_records)) <= _MOST_BYTES_AT_START
+        if photos is None and is_quick and not any(map(files.is_remote, training_records)):
             photos = known_photos.in_records(training_records)
     write(run, content.photos + (photos or []), content.sets | {key: photos is not None})
 

@@ -52,7 +52,7 @@ def test_hooks_see_the_run_and_a_second_one_in_a_thread_goes_on(project):
     assert hook.threads == {threading.current_thread()} and settings() == before
     assert run.history()[-1]["reason"] == "hook"
     assert [(one.step, one.kept_because) for one in run.checkpoints] == [
-        (max(hook.scores, key=lambda step: hook.scores[step]["mAP"]), ["keep_best mAP"]),
+        (max(hook.scores, key=hook.scores.get), ["keep_best mAP"]),
         (5, ["newest", "max_to_keep"]),
     ]
     assert tf2.executing_eagerly() and 0 <= float(tf2.random.uniform([])) < 1

@@ -1,6 +1,6 @@
 """A detector that is only new functions and rows gets every command."""
 
-import re
+import json
 
 import pytest
 
@@ -31,10 +31,12 @@ def test_it_trains_evaluates_and_scores_the_same_from_every_export(project):
     flags = (f"--trained_checkpoint_prefix={project.run}", f"--output_directory={export}")
     support.cli("export", *flags, "--tflite", "--onnx", "--opencv")
     paths = formats.in_folder(str(export))
-    assert len(paths) == 5
-    for path in paths:
-        log = support.cli("eval", project.flags()[0], f"--export={path}").text
-        assert float(re.search(f"{MAP}: (.*)", log)[1]) == pytest.approx(scores[MAP], abs=0.005)
+    evaluated = json.loads(
+        support.cli("eval", f"--export={export}", project.flags()[0], "--json").out
+    )
+    assert [one[MAP] for one in evaluated.values()] == pytest.approx([scores[MAP]] * 5, abs=0.005)
+    own, *others = od.score(project.run, paths)["models"]
+    assert [one["mAP"] for one in others] == pytest.approx([own["mAP"]] * 5, abs=0.005)
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_a_config_saved_another_way_is_the_same(project, saved):
         ("num_steps: 2", 'fine_tune_checkpoint: "PATH_TO_BE_CONFIGURED/model.ckpt"', "placeholder"),
         ("eval_config { ", "} eval_config { ", "brace|closes"),
         ('"ssd_mobilenet_v1"', '"ssd_mobilenet_v3_keras"', "not supported"),
-        ('"ssd_mobilenet_v1"', '"ssd_spaghettinet"', "The models are: ssd_mobilenet_v1"),
+        ('"ssd_mobilenet_v1"', '"ssd_spaghettinet"', "The models are: .*ssd_mobilenet_v1, "),
         ("train.record", "train-*.record", "no file matches"),
         ("train_input_reader {", "train_input_reader { num_keypoints: 3", "keypoints"),
     ],

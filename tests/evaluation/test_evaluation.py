@@ -77,7 +77,7 @@ def test_precision_at_recall(lower, upper, tail, value):
 def test_scores_with_other_recall_bounds_are_another_measurement(project):
     def settings(fields):
         message = loader.load(Source(str(project.configure(evaluation=fields).config))).message
-        return evaluation_set._settings(message, False)[0]
+        return evaluation_set.settings_digests(message, False)[0]
 
     chosen, bound = f'metrics_set: "{metric_names.PRECISION_AT_RECALL}"', " recall_upper_bound: 0.5"
     assert settings("") == settings(chosen) == settings(bound) != settings(chosen + bound)

@@ -64,7 +64,12 @@ def test_a_slow_evaluation_makes_no_save_due():
 @pytest.mark.parametrize("seed", range(20))
 def test_evaluation_stays_within_its_share_with_the_last_one_counted(seed):
     rng = random.Random(seed)
-    fraction, cost, pace, steps = rng.uniform(0.05, 0.6), rng.uniform(1, 20), rng.uniform(0.5, 2), 3000
+    fraction, cost, pace, steps = (
+        rng.uniform(0.05, 0.6),
+        rng.uniform(1, 20),
+        rng.uniform(0.5, 2),
+        3000,
+    )
     text = f"num_steps: {steps} eval_interval_secs: 0.01 eval_max_time_fraction: {fraction}"
     spent = len({*simulate(text, steps, pace, cost)[1], steps}) * cost
     assert fraction * 0.7 < spent / (spent + steps * pace) <= fraction + 1e-9

@@ -117,6 +117,7 @@ def test_detect_leaves_an_export_that_is_under_way(trained, monkeypatch):
     folder, picture = trained.folder / "export", trained.folder / "a.jpg"
     picture.write_bytes(support.features(0)["encoded"][0])
     export(trained, folder)
+    whole = json.loads((folder / "export.json").read_text())["files"]
     replace, interruptions = files.replace, []
 
     def interrupted(source, target):
@@ -130,4 +131,4 @@ def test_detect_leaves_an_export_that_is_under_way(trained, monkeypatch):
     export(trained, folder)
     assert len(interruptions) == 2
     names = json.loads((folder / "export.json").read_text())["files"]
-    assert len(names) == 8 and all((folder / name).exists() for name in names)
+    assert names == whole and all((folder / name).exists() for name in names)

@@ -12,6 +12,7 @@ import pytest
 import object_detection as od
 from object_detection.common.errors import InputError
 from object_detection.engine.distributed import cluster
+from object_detection.system import onednn
 from tests import support
 
 
@@ -29,9 +30,9 @@ def addresses(**counts):
 def member(project, launch):
     def start(hosts, job, index=0):
         config = json.dumps({"cluster": hosts, "task": {"type": job, "index": index}})
-        return launch(
-            "legacy/train.py", *project.flags(), TF_CONFIG=config, **{cluster.TRUSTED: "1"}
-        )
+        # Without AVX-512, a script would choose other CPU kernels than this process has loaded.
+        variables = {cluster.TRUSTED: "1", onednn.SWITCH: str(int(onednn._is_on()))}
+        return launch("legacy/train.py", *project.flags(), TF_CONFIG=config, **variables)
 
     return start
 
