@@ -1,12 +1,16 @@
 """Measures what must stay flat as data, runs and files grow.
 
-python -m benchmarks.scale [records photos check long_run ledger events make_records zips video]
+python -m benchmarks.scale [NAME ...]
+
+The names are the keys of MEASURES, and the default is all.
 """
 
 from __future__ import annotations
 
 import io
+import itertools
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -20,6 +24,14 @@ from PIL import Image
 
 from benchmarks import measuring
 from object_detection.common import console
+from object_detection.common.errors import Findings
+from object_detection.config import loader, sources
+from object_detection.config.pipeline import Source
+from object_detection.evaluation.comparison import figures
+from object_detection.evaluation.structures import Detections, EvaluatedImage
+from object_detection.inputs.batches import TrainingBatches
+from object_detection.inputs.dataset import RecordDataset
+from object_detection.inputs.example import Instances
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Retention
 from object_detection.policy.scores import Measurement, Score
@@ -61,15 +73,37 @@ def more_records(folder: Path) -> None:
         print(f"{292 * times} records: first step after {log.steps[1]:.1f} s, {log.peak_gb:.2f} GB")
 
 
-def photos(folder: Path) -> None:
+def _large_photo() -> bytes:
+    """Returns a record of a blood-cell photo, enlarged to 12 megapixels."""
     with open(TRAIN, "rb") as file:
         example = tf.train.Example.FromString(next(tfrecord.read_all(file)))
     encoded, buffer = example.features.feature["image/encoded"].bytes_list.value, io.BytesIO()
     Image.open(io.BytesIO(encoded[0])).resize((4000, 3000)).save(buffer, "JPEG", quality=95)
     encoded[0] = buffer.getvalue()
-    text = _with_records(
-        folder, tfrecord.frame(example.SerializeToString()), 64, "ssd_mobilenet_v1", 8
+    return tfrecord.frame(example.SerializeToString())
+
+
+def tiles(folder: Path) -> None:
+    """Times the input alone, for mosaics of tiles from 64 large photos."""
+    text = _with_records(folder, _large_photo(), 64, "ssd_mobilenet_v1", 20)
+    text = text.replace("image_resizer {", "image_resizer { tiling { size: 640 }")
+    text = text.replace("batch_size: 8", "batch_size: 8 data_augmentation_options { mosaic {} }")
+    pipeline = loader.examine(Source("tiles"), Findings(), watched=text.encode())
+    source = sources.training_set(pipeline, Findings())
+    assert source is not None
+    batches = TrainingBatches(
+        pipeline.detector, pipeline.message.train_config, RecordDataset(source), 8
     )
+    batches.after(0, 0)
+    started = time.process_time()
+    for step in range(1, 41):
+        batches.after(0, step)
+    print(f"8 mosaics of tiles: {(time.process_time() - started) / 40:.2f} s of CPU time")
+    print(f"training on them: {measuring.train(sys.executable, text, folder).peak_gb:.2f} GB")
+
+
+def photos(folder: Path) -> None:
+    text = _with_records(folder, _large_photo(), 64, "ssd_mobilenet_v1", 8)
     text = text.replace(
         "batch_size: 8", "batch_size: 8 data_augmentation_options { random_distort_color {} }"
     )
@@ -133,6 +167,25 @@ def ledger(folder: Path) -> None:
     )
 
 
+def all_checkpoints(folder: Path) -> None:
+    """Scores copies of the tests' tiny model, so that the bookkeeping takes the time."""
+    stored = measuring.ROOT / "tests" / "stored" / "run_v3"
+    for count in (500, 5000):
+        (run := folder / str(count)).mkdir()
+        for step, path in itertools.product(range(count), (stored / "run").glob("model.ckpt-4.*")):
+            shutil.copy(path, run / path.name.replace("-4.", f"-{step}."))
+        words = [f"--checkpoint_dir={run}", f"--eval_dir={run}/eval", "--eval_all_checkpoints"]
+        command = [*_PROGRAM, "eval", f"--pipeline_config_path={stored}/pipeline.config", *words]
+        ends: list[float] = []
+
+        def is_enough(when: float, line: str, ends: list[float] = ends) -> bool:
+            ends += [when] if line.startswith("Evaluated step") else []
+            return len(ends) > 100
+
+        measuring.run(command, folder, is_enough)
+        print(f"eval with {count} checkpoints: {(ends[100] - ends[0]) / 100:.2f} s each")
+
+
 def events(folder: Path) -> None:
     (source,) = (SHARED / "reference" / "trained_by_tf1" / "eval").iterdir()
     content, path = source.read_bytes(), folder / source.name
@@ -155,16 +208,17 @@ def events(folder: Path) -> None:
         )
 
 
-def _labelled_set(folder: Path, count: int) -> None:
+def _labelled_set(folder: Path, count: int, clip_length: int) -> None:
     """Writes small images with Pascal VOC files. Every tenth is the one before it, saved again."""
-    folder.mkdir()
     for number in range(count):
+        stem = folder / f"clip{number // clip_length}" / f"frame_{number % clip_length:03d}"
+        stem.parent.mkdir(parents=True, exist_ok=True)
         is_copy = number % 10 == 9
         blotches = np.random.default_rng(number - is_copy).integers(0, 256, (6, 8, 3), np.uint8)
         image = Image.fromarray(blotches).resize((128, 96))
-        image.save(folder / f"{number}.jpg", quality=70 if is_copy else 90)
+        image.save(stem.with_suffix(".jpg"), quality=70 if is_copy else 90)
         corners = "<xmin>10</xmin><ymin>10</ymin><xmax>60</xmax><ymax>70</ymax>"
-        (folder / f"{number}.xml").write_text(
+        stem.with_suffix(".xml").write_text(
             f"<annotation><object><name>a</name><bndbox>{corners}</bndbox></object></annotation>"
         )
 
@@ -175,12 +229,13 @@ def _children_cpu_seconds() -> float:
 
 
 def make_records(folder: Path) -> None:
-    for count in (20, 2000, 20_000):  # The first shows what the launch costs.
-        _labelled_set(folder / str(count), count)
-        before, words = _children_cpu_seconds(), [str(count), f"--output_dir=data{count}"]
+    for count, clip_length in ((2000, 2000), (20_000, 20_000), (20_000, 10)):
+        name = f"{count}_{clip_length}"
+        _labelled_set(folder / name, count, clip_length)
+        before, words = _children_cpu_seconds(), [name, f"--output_dir=data{name}"]
         log = measuring.run([*_PROGRAM, "make-records", *words], folder)
         print(
-            f"make-records on {count} images, of which {count // 10} are copies:"
+            f"make-records on {count} images with {clip_length} names, a tenth of them copies:"
             f" {_children_cpu_seconds() - before:.1f} s of CPU time, {log.peak_gb:.2f} GB"
         )
         print(*(line for _, line in log.lines if "Copies" in line), end="")
@@ -215,9 +270,49 @@ def video(folder: Path) -> None:
         print(f"detect on {count} frames: {_command(folder, 'detect', str(export), 'a.mp4')}")
 
 
+def huge_photo(folder: Path) -> None:
+    """Runs YOLOX-Nano's COCO weights on tiles of a photo of 100 megapixels."""
+    weights = SHARED / "weights" / "yolox_nano" / "yolox_nano.onnx"
+    _command(folder, "init", str(SHARED / "data" / "aerial"), f"--weights={weights}", "--steps=1")
+    config = folder / "pipeline.config"
+    config.write_text(config.read_text().replace("eval_config {", "eval_config { num_examples: 1"))
+    for command in ("train", "export"):
+        _command(folder, command)
+    photo = Image.open(min((SHARED / "data" / "aerial").rglob("*.jpg")))
+    Image.fromarray(
+        np.pad(np.asarray(photo), [(0, 10_000 - photo.height), (0, 10_000 - photo.width), (0, 0)], "wrap")
+    ).save(folder / "a.jpg")
+    print(f"detect on 100 megapixels: {_command(folder, 'detect', 'export', 'a.jpg')}")
+
+
+def comparison(folder: Path) -> None:
+    """Times `score`'s statistics for two models, on images with 7 objects and 100 detections."""
+    rng, models = np.random.default_rng(0), (list[EvaluatedImage](), list[EvaluatedImage]())
+    for _ in range(5000):
+        corners, classes, no = (
+            rng.uniform(0, 0.8, (7, 2)),
+            rng.integers(1, 21, 7),
+            np.zeros(7, bool),
+        )
+        boxes = np.hstack([corners, corners + 0.2])
+        objects = Instances(boxes, classes, np.ones(7), no, no, no, np.zeros(7))
+        for images in models:
+            rows = rng.integers(7, size=100)
+            found = boxes[rows] + rng.normal(0, 0.03, (100, 4))
+            detections = Detections(found, rng.random(100), classes[rows])
+            images.append(EvaluatedImage((480, 640), "", objects, detections))
+    started = time.monotonic()
+    figures(models, {number: str(number) for number in range(1, 21)})
+    print(f"comparing two models on 5,000 images: {time.monotonic() - started:.1f} s")
+
+
 MEASURES = {
     "records": more_records,
     "photos": photos,
+    "tiles": tiles,
+    "huge_photo": huge_photo,
+    "all_checkpoints": all_checkpoints,
+    "comparison": comparison,
     "check": check,
     "long_run": long_run,
     "ledger": ledger,

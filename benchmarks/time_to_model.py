@@ -51,7 +51,7 @@ def _ours(name: str, weights: Path, steps: int, folder: Path) -> Row:
     flags = [f"--pipeline_config_path={project.config}", f"--train_dir={folder / 'run'}"]
     log, seconds = _timed([sys.executable, "-m", "object_detection", "train", *flags], folder)
     last = [event for event in od.Run(folder / "run").history() if "metrics" in event][-1]
-    tags = metric_names.SETS[metric_names.COCO].summary_tags[:2]
+    tags = metric_names.COCO_MAP, metric_names.COCO_MAP_AT_50
     return _row([last["metrics"][tag] for tag in tags], seconds, log.seconds_per_step, log)
 
 

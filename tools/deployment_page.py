@@ -30,13 +30,14 @@ def sections() -> dict[str, str]:
     }
 
 
-def detect(
-    heading: str, folder: Path, pictures: Sequence[Path], side: int, python: str = sys.executable
-) -> list[Detections]:
+def detect(heading: str, folder: Path, pictures: Sequence[Path], side: int) -> list[Detections]:
     """Runs a section's code on `folder`/export, whose model takes squares of this side."""
     code = _BEFORE + snippets()[heading].replace("(300, 300)", f"({side}, {side})") + _AFTER
     done = subprocess.run(
-        [python, "-c", code, *map(str, pictures)], cwd=folder, capture_output=True, text=True
+        [sys.executable, "-c", code, *map(str, pictures)],
+        cwd=folder,
+        capture_output=True,
+        text=True,
     )
     if done.returncode:
         raise RuntimeError(done.stderr[-3000:])

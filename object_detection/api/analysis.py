@@ -52,7 +52,7 @@ def _report(job: EvaluationJob, chosen: EvaluationSet, result: EvaluationResult)
 def for_report(status: Status, step: int) -> ErrorReport:
     """Analyzes a run's checkpoint by the config in its folder, and stores nothing."""
     headline = status.scores.measurement.headline if status.scores else ""
-    is_coco = headline == metric_names.SETS[metric_names.COCO].summary_tags[0]
+    is_coco = headline == metric_names.COCO_MAP
     job = EvaluationJob(
         Source(status.run.file(layout.CONFIG)),
         status.run.prefix(step),

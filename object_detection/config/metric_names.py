@@ -83,6 +83,7 @@ SETS = {
         "OpenImagesInstanceSegmentationChallenge", masks=True, groups=True, labelled_only=True
     ),
 }
+COCO_MAP, COCO_MAP_AT_50 = SETS[COCO].summary_tags[:2]
 
 
 def recall_bounds(config: eval_pb2.EvalConfig) -> tuple[float, float]:

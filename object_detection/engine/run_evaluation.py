@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterator
 
+from object_detection.common.console import counted, log
 from object_detection.common.errors import Findings
 from object_detection.config import sources
 from object_detection.config.pipeline import Pipeline
@@ -14,6 +15,7 @@ from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.evaluator import Evaluator
 from object_detection.evaluation.structures import EvaluationResult
 from object_detection.inputs.dataset import RecordDataset
+from object_detection.labelled import trained_photos
 from object_detection.policy.scores import Measurement
 from object_detection.runs.bundle import Values
 
@@ -67,6 +69,16 @@ class RunEvaluation:
     def images(self) -> int:
         """Number of images in one evaluation."""
         return sum(len(one.numbers) for one in self._sets)
+
+    def check_earlier_training(self, run: str) -> None:
+        """Warns of images that the run or its ancestors were trained on, before a new split."""
+        paths = self._sets[0].dataset.source.paths if self._sets else ()
+        if paths and (count := trained_photos.count_among(run, paths)):
+            self._warned_of_sharing = True
+            log.warning(
+                f"{paths[0]} has {counted(count, 'photo')} that these weights have been trained "
+                "on, so the run's scores flatter them. `object-detection score` leaves those out."
+            )
 
     def _check_sharing(self) -> None:
         if not self._warned_of_sharing:

@@ -173,6 +173,7 @@ class TrainingSession:
         locations.remember(self._pipeline, run.path)
         weights = sources.located(self._pipeline).train_config.fine_tune_checkpoint
         trained_photos.note(run.path, self._dataset.source.paths, weights)
+        self._evaluation.check_earlier_training(run.path)
         self._run = run
         return run.ledger.seed
 

@@ -224,6 +224,8 @@ class Evaluator:
 def _log(result: EvaluationResult, records: int, which: str) -> None:
     shown = {tag: "nan" if v is None else f"{v:f}" for tag, v in result.score.metrics.items()}
     summary = ", ".join(f"{name} {shown.pop(name)}" for name in ("mAP", "loss") if name in shown)
+    if result.score.measurement.headline == metric_names.COCO_MAP:
+        summary += f" (mAP at IoU 0.5: {shown[metric_names.COCO_MAP_AT_50]})"
     first = (
         f"Evaluated step {result.score.step} on {len(result.images)} of {records} images{which} in "
         f"{console.duration(result.seconds)}: {summary}"

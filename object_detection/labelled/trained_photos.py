@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import sources
-from object_detection.labelled import known_photos, splits
+from object_detection.labelled import identity, known_photos, splits
 from object_detection.labelled.identity import Identity, by_digest
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import atomic, files, outputs
@@ -80,6 +80,15 @@ def note(run: str, training_records: Sequence[str], starting_weights: str) -> No
         if photos is None and is_quick and not any(map(files.is_remote, training_records)):
             photos = known_photos.in_records(training_records)
     write(run, content.photos + (photos or []), content.sets | {key: photos is not None})
+
+
+def count_among(run: str, records: Sequence[str]) -> int:
+    """Returns how many photos of some records that we made are in a run's list."""
+    content, name = _read(run), known_photos.RECORD_FILE.fullmatch(files.base_name(records[0]))
+    known = known_photos.read(files.parent(records[0])).photos if content and name else []
+    photos = [one.identity for one in known if one.current and name and one.part == name[1]]
+    found = identity.matches(photos, content.photos if content else [])
+    return len(found) - found.count(None)
 
 
 def training_set(run: RunFolder) -> sources.DataSource | None:

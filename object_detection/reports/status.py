@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from object_detection.common import console
 from object_detection.common.errors import InputError
+from object_detection.config.metric_names import COCO_MAP, COCO_MAP_AT_50
 from object_detection.policy.retention import KeepReason
 from object_detection.policy.rules import Metrics
 from object_detection.reports import inventory, metric_labels
@@ -65,7 +66,9 @@ class Status:
     def table(self) -> tuple[list[str], list[list[object]]]:
         """Returns the header and the rows of the table of checkpoints."""
         metric = self.goal.metric
-        columns = {metric_labels.name(tag): (self.by_step, tag) for tag in (metric, "mAP", "loss")}
+        is_coco = self.scores and self.scores.measurement.headline == COCO_MAP
+        tags = (metric, "mAP", *([COCO_MAP_AT_50] if is_coco else []), "loss")
+        columns = {metric_labels.name(tag): (self.by_step, tag) for tag in tags}
         columns |= {
             f"{one.name} {metric_labels.name(metric)}": (one.by_step, metric)
             for one in self.other_scores

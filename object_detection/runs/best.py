@@ -9,8 +9,8 @@ from object_detection.policy.rules import Goal, Metrics
 from object_detection.runs.run_folder import RunFolder, ScoreSet
 
 ON_TRAINED_IMAGES = (
-    "These scores are on images that the model trains on, so they flatter it, and the best by them "
-    "may be the most overfitted. Evaluate on other images."
+    "These scores are on images that the model is trained on, so they flatter it, and the best by "
+    "them may be the most overfitted. Evaluate on other images."
 )
 
 

@@ -2,13 +2,15 @@
 
 import json
 import os
+import shutil
 
 import numpy as np
 import pytest
 
 import object_detection as od
-from object_detection.config import loader
+from object_detection.config import label_map, loader
 from object_detection.config.pipeline import Source
+from object_detection.labelled import known_photos
 from object_detection.runs import bundle
 from tests import support, yolox_onnx
 from tests.support import cli
@@ -56,6 +58,27 @@ def test_three_commands_from_a_frozen_graph(trained, photos):
     before = support.contents(photos.parent)
     assert "overwrites nothing" in cli("init", "photos", code=2).err
     assert support.contents(photos.parent) == before
+
+
+def test_a_second_round_keeps_ids_and_parts_and_knows_the_trained_photos(photos, shallow_backbone):
+    table = (photos / "labels.csv").read_text()
+    (photos / "labels.csv").write_text("\n".join(table.splitlines()[:13]))
+    od.init("photos", weights="none", steps=2)
+    cli("train")
+    held = {one.digest for one in known_photos.in_records(["data/test.record"])}
+    (photos / "labels.csv").write_text(table.replace("19.jpg,disc", "19.jpg,a new one"))
+    assert "Starting from the best" in cli("init", "photos", "--weights=run", "--output_dir=2").err
+    assert label_map.load("2/data/label_map.pbtxt").ids == {"disc": 1, "square": 2, "a new one": 3}
+    assert held < {one.digest for one in known_photos.in_records(["2/data/test.record"])}
+    anew = od.init("photos", "3", weights="run", steps=1, test_fraction=0.6)
+    shutil.move("run", "first")  # The new projects have their own copies of the weights.
+    trained = {one.digest for one in known_photos.in_records(["data/train.record"])}
+    count = sum(one.digest in trained for one in known_photos.in_records(["3/data/test.record"]))
+    log = cli("train", f"--pipeline_config_path={anew.config}", "--train_dir=3/run").err
+    assert count > 1 and f"has {count} photos that these weights have been trained on" in log
+    assert "flatter" in cli("status", "3/run").text
+    scores = od.score("first", "3/run")
+    assert scores["left_out"] == count == scores["models"][1]["trained_on"]
 
 
 def test_the_default_names_zoo_weights_and_works_from_anywhere(photos):

@@ -184,4 +184,4 @@ def test_a_best_by_training_images_says_so_wherever_it_is_named(project, by):
     cli("report", project.run, "--noanalyze")
     page = (project.run / "report.html").read_text(encoding="utf-8")
     for text in (log[-900:], cli("status", project.run).out, page, export(project)):
-        assert "images that the model trains on" in text
+        assert "images that the model is trained on" in text

@@ -94,15 +94,15 @@ def test_a_run_its_checkpoint_and_its_export(trained, shallow_backbone, monkeypa
 
 def test_a_report_of_two_runs_has_both_curves_and_the_table(trained, shallow_backbone, monkeypatch):
     monkeypatch.chdir(trained.folder)
-    shutil.copytree("run", "<b>run")
-    assert "run/comparison.html" in cli("report", "<b>run", "run").out.replace("\\", "/")
+    shutil.copytree("run", "a&b")
+    assert "run/comparison.html" in cli("report", "a&b", "run").out.replace("\\", "/")
     page = Path("run/comparison.html").read_text()
-    assert "+0.000 (+0.000 to +0.000)" in page and "may be chance" in page and "<b>" not in page
+    assert "+0.000 (+0.000 to +0.000)" in page and "may be chance" in page and "a&b" not in page
     for chart in re.findall(r'base64,([^"]+)', page):
-        assert all(name in base64.b64decode(chart) for name in (b" &lt;b&gt;run<", b" run<"))
+        assert all(name in base64.b64decode(chart) for name in (b" a&amp;b<", b" run<"))
     assert page.count("<img") == 2 and "cannot be compared" not in page
     Path("test.record").unlink()
-    assert "no table of scores" in cli("report", "<b>run", "run").err
+    assert "no table of scores" in cli("report", "a&b", "run").err
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import object_detection as od
+from object_detection.labelled import known_photos
 from tests import support
 from tests.support import cli
 
@@ -86,3 +87,21 @@ def test_a_model_of_the_first_release_gives_the_detections_that_it_gave(version_
     then, now = support.run_frozen("run/export", pixels), support.run_frozen("again", pixels)
     for name in then:
         np.testing.assert_allclose(now[name], then[name], atol=1e-6)
+
+
+def test_a_stored_project_of_version_3_opens_from_another_folder_and_goes_on(tmp_path, monkeypatch):
+    folder = shutil.copytree(support.ROOT / "tests/stored/run_v3", tmp_path / "moved")
+    monkeypatch.chdir(tmp_path)
+    kept = {one.step: one.kept_because for one in od.Run("moved/run").checkpoints}
+    assert kept == {1: ["keep_steps", "keep_best loss"], 2: [], 4: ["newest", "max_to_keep"]}
+    assert "the learning rate is 0.5 of its schedule" in cli("status", "moved/run").out
+    scores = od.score("moved/run", "moved/export", data="moved/data")
+    assert [scores["images"], *(one["trained_on"] for one in scores["models"])] == [2, 8, 8]
+    (tmp_path / "a.jpg").write_bytes(support.features(0)["encoded"][0])
+    assert "WARNING" not in cli("detect", "moved/export", "a.jpg", "--output_dir=moved/found").err
+    assert [one.part for one in known_photos.read("moved/data").photos].count("test") == 2
+    config = folder / "pipeline.config"
+    config.write_text(config.read_text().replace("num_steps: 4", "num_steps: 5"))
+    log = cli("train", f"--pipeline_config_path={config}", "--train_dir=moved/run").err
+    assert "ckpt-4, with seed" in log and "inherited" not in log and "WARNING" not in log
+    assert "the learning rate is 0.25 of its schedule" in cli("status", "moved/run").out
