@@ -280,7 +280,11 @@ def huge_photo(folder: Path) -> None:
         _command(folder, command)
     photo = Image.open(min((SHARED / "data" / "aerial").rglob("*.jpg")))
     Image.fromarray(
-        np.pad(np.asarray(photo), [(0, 10_000 - photo.height), (0, 10_000 - photo.width), (0, 0)], "wrap")
+        np.pad(
+            np.asarray(photo),
+            [(0, 10_000 - photo.height), (0, 10_000 - photo.width), (0, 0)],
+            "wrap",
+        )
     ).save(folder / "a.jpg")
     print(f"detect on 100 megapixels: {_command(folder, 'detect', 'export', 'a.jpg')}")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,6 +18,8 @@ _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 40, 1000, 30_000
 _FROM_SCRATCH_RATE = 0.004
 _CAREFUL_RATE = 0.0001
 """Without batch norm to correct them, most backbones bear only small steps."""
+_MANY_OBJECTS = 4
+"""With this many objects a photo, a batch's gradient is steady enough for bolder training."""
 USUAL_LIMIT = 100
 _DETECTION_LIMITS = {
     "max_detections_per_class": 1,
@@ -99,14 +101,17 @@ class Tuning:
     """Whether its batch norm takes the config's decay when it takes the config's style."""
     frozen_stages: int = 0
     mosaic: bool = False
+    dense_factor: float = 1
+    """The factor on the rate for photos with many objects."""
 
 
+_YOLOX = Tuning(frozen_stages=3, mosaic=True, dense_factor=2)
 _LIGHT = Tuning(0.002, is_light=True)
 _MOBILENET = Tuning(0.002, is_light=True, takes_config_style=True)
 TUNINGS = {
-    "yolox_nano": Tuning(0.002, is_light=True, frozen_stages=3, mosaic=True),
-    "yolox_tiny": Tuning(0.001, is_light=True, frozen_stages=3, mosaic=True),
-    **{f"yolox_{size}": Tuning(frozen_stages=3, mosaic=True) for size in "sml"},
+    "yolox_nano": replace(_YOLOX, rate=0.002, is_light=True),
+    "yolox_tiny": replace(_YOLOX, rate=0.001, is_light=True),
+    **{f"yolox_{size}": _YOLOX for size in "sml"},
     **{f"ssd_mobilenet_v{n}{end}": _MOBILENET for n in "12" for end in ("", "_fpn")},
     **{f"ssd_mobilenet_v{n}{end}_keras": _MOBILENET for n in "12" for end in ("", "_fpn")},
     "ssd_mobilenet_v1_ppn": _MOBILENET,
@@ -126,7 +131,7 @@ class Recipe:
     batch_size: int
     rate: float
     detection_limit: int
-    mosaic_steps: int
+    mosaic_probability: float
     notes: list[str] = field(default_factory=list)
     """The reasons for what was changed in the model."""
 
@@ -195,18 +200,20 @@ def choose(
     config = detector(model)
     config.num_classes = max(data.classes)
     tuning = TUNINGS.get(config.feature_extractor.type, Tuning())
+    is_dense = len(data.boxes) >= _MANY_OBJECTS * data.images
     batch_size, rate = 1, _CAREFUL_RATE  # A two-stage model's batch norm is frozen.
     if isinstance(config, ssd_pb2.Ssd):
         _set_batch_norm(config, tuning, weights)
         is_small = tuning.is_light or input_fit.usual_side(config.image_resizer) <= 320
         batch_size = 8 if is_small else 4
         if not config.freeze_batchnorm:
-            rate = tuning.rate if weights else _FROM_SCRATCH_RATE
+            tuned = tuning.rate * (tuning.dense_factor if is_dense else 1)
+            rate = tuned if weights else _FROM_SCRATCH_RATE
         config.feature_extractor.ClearField("frozen_stages")
         if weights and weights.has_all_statistics and tuning.frozen_stages:
             config.feature_extractor.frozen_stages = tuning.frozen_stages
     wanted = (_EPOCHS if weights else 3 * _EPOCHS) * data.images / batch_size
     steps = wishes.steps or int(np.clip(round(wanted, -2), _LEAST_STEPS, _MOST_STEPS))
-    mosaic_steps = round(0.8 * steps) if tuning.mosaic else 0
+    mosaic = (1 if is_dense else 0.5) if tuning.mosaic else 0
     limit = _limit_detections(model, data.most_objects)
-    return Recipe(model, steps, batch_size, rate, limit, mosaic_steps, notes)
+    return Recipe(model, steps, batch_size, rate, limit, mosaic, notes)

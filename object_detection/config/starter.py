@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterable
 
@@ -10,13 +11,11 @@ from google.protobuf import text_format
 
 from object_detection.config import metric_names
 from object_detection.config.pipeline import detector
-from object_detection.config.recipe import USUAL_LIMIT, Recipe, Wishes, choose
-from object_detection.config.recipe import DataFacts as DataFacts
-from object_detection.config.recipe import StartingWeights as StartingWeights
-from object_detection.protos import model_pb2
+from object_detection.config.recipe import USUAL_LIMIT, DataFacts, Recipe, StartingWeights
 
 EVALUATIONS = 10
 _FEWER_EVALUATIONS = "  eval_max_time_fraction: 0.2  # Or less often, since tiles take time."
+_SCALES = "min_scale: 0.75 max_scale: 1.25 overlap_thresh: 0.4"
 _MIRRORED = re.compile(r"(?i:left|right|clockwise|(?<![a-z])(ccw|cw|east|west|lh|rh)(?![a-z]))")
 
 
@@ -52,10 +51,15 @@ def _augmentation_lines(recipe: Recipe, classes: Iterable[str]) -> list[str]:
     lines = ["  data_augmentation_options { random_horizontal_flip {} }"]
     if depends_on_direction(classes):
         lines = ["  # Photos are not mirrored, because some classes seem to depend on direction."]
-    if recipe.mosaic_steps:
+    if chance := recipe.mosaic_probability:
         lines[:0] = [
-            "  # The last steps see plain photos. Move end_step if you change num_steps.",
-            f"  data_augmentation_options {{ mosaic {{}} end_step: {recipe.mosaic_steps} }}",
+            "  data_augmentation_options {",
+            f"    mosaic {{ probability: {chance:g} {_SCALES} }}",
+            f"    end_step: {math.ceil(2 / 3 * recipe.steps)}  # Keep this at 2/3 of num_steps.",
+            "  }",
+            "  data_augmentation_options {",
+            f"    random_scale_and_shift {{ probability: 0.5 {_SCALES} }}",
+            "  }",
         ]
     return lines
 
@@ -69,7 +73,7 @@ def _train_lines(recipe: Recipe, weights: StartingWeights | None, data: DataFact
         f"  eval_interval_steps: {interval}  # The model is scored on the test images this often.",
         *([_FEWER_EVALUATIONS] if detector(recipe.model).image_resizer.tiling.size else []),
         '  keep_best { metric: "mAP" }  # The checkpoint with the best score is never deleted.',
-        '  early_stopping { metric: "mAP" patience: 6 }  # It stops after 6 scores with no gain.',
+        '  early_stopping { metric: "mAP" patience: 8 }  # It stops after 8 scores with no gain.',
         "  save_interval_secs: 300",
         "  # ----------",
         f"  batch_size: {recipe.batch_size}  # Lower this if you run out of memory.",
@@ -113,12 +117,3 @@ def text(recipe: Recipe, weights: StartingWeights | None, data: DataFacts) -> st
         recipe.model, as_utf8=True, use_short_repeated_primitives=True, indent=2
     )
     return "\n".join([*lines, "model {", model + "}", ""])
-
-
-def config_text(
-    model: model_pb2.DetectionModel,
-    weights: StartingWeights | None,
-    data: DataFacts,
-    steps: int | None,
-) -> str:
-    return text(choose(model, weights, data, Wishes(steps)), weights, data)

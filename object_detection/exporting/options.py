@@ -17,6 +17,7 @@ class PostProcessing:
     detections_per_class: int
     max_classes_per_detection: int = 1
     use_regular_nms: bool = True
+    blank_classes: int = 0
 
 
 @dataclass(frozen=True)

@@ -128,8 +128,8 @@ class SelfCheck:
         for result in self.results:
             if sum(result.matches) < _LEAST_AGREEMENT * len(result.matches):
                 log.warning(
-                    f"{result.file} finds other things than the checkpoint. A model that has "
-                    "learnt little does that, because its scores tie." + advice
+                    f"{result.file} finds other things than the checkpoint. Either 8 bits are too "
+                    "coarse for the model, or it has learnt so little that its scores tie." + advice
                 )
 
 

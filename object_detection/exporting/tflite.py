@@ -1,4 +1,4 @@
-"""model.tflite, which is an SSD that ends in TFLite's standard detection op."""
+"""model.tflite, which is a one-stage model with TFLite's standard detection op."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import psutil
+from flatbuffers import flexbuffers
 from PIL import Image
 
 from object_detection.common import console
@@ -24,6 +25,7 @@ from object_detection.exporting import (
     export_folder,
     formats,
     running,
+    tflite_blank_classes,
     tflite_graph,
     tflite_metadata,
 )
@@ -62,7 +64,9 @@ def _calibration(job: ExportJob, normalization: Preprocessing) -> Iterator[list[
             show(done)
 
 
-def convert(job: ExportJob, graph: tf.GraphDef, normalization: Preprocessing) -> bytes:
+def convert(
+    job: ExportJob, graph: tf.GraphDef, normalization: Preprocessing, settings: PostProcessing
+) -> bytes:
     """Converts a graph that ends in the detection op, to the type that the job asks for."""
     config, kind = job.message.model.ssd, job.options.tflite
     outputs = [OUTPUT, *(f"{OUTPUT}:{number}" for number in (1, 2, 3))]
@@ -81,6 +85,8 @@ def convert(job: ExportJob, graph: tf.GraphDef, normalization: Preprocessing) ->
     logging.getLogger("absl").setLevel(logging.ERROR)
     with runtime.quiet():
         content = bytes(converter.convert())
+    if settings.blank_classes:
+        content = tflite_blank_classes.subtracted(content, settings.max_detections)
     method = ResizeType.Name(config.image_resizer.fixed_shape_resizer.resize_method)
     metadata = tflite_metadata.Metadata(normalization, _labels(job), method)
     return tflite_metadata.attach(content, metadata)
@@ -93,26 +99,36 @@ def _labels(job: ExportJob) -> str:
 def contents(job: ExportJob) -> dict[str, bytes]:
     config = job.message.model.ssd
     rule = config.post_processing.batch_non_max_suppression
+    blanks = config.num_classes > tflite_blank_classes.MOST_SAFE_CLASSES
     settings = PostProcessing(
-        job.options.max_detections or rule.max_total_detections, rule.max_detections_per_class
+        job.options.max_detections or rule.max_total_detections,
+        rule.max_detections_per_class,
+        blank_classes=tflite_blank_classes.COUNT if blanks else 0,
     )
     # Every model takes pixel / 127.5 - 1, since MediaPipe refuses a mean for each channel.
     normalization = Preprocessing()
-    network = tflite_graph.network(job, normalization, rounds=job.options.tflite != "float")
+    network = tflite_graph.network(job, normalization, job.options.tflite != "float", blanks)
     graph = tflite_graph.with_detection_op(network, config, settings)
     return {
-        formats.TFLITE.file: convert(job, graph, normalization),
+        formats.TFLITE.file: convert(job, graph, normalization, settings),
         export_folder.LABELS: _labels(job).encode(),
     }
 
 
-def _detection_outputs(content: bytes) -> list[int]:
-    """Returns the tensors of boxes, classes, scores and count, which a file lists in any order."""
+def _outputs_and_threads(content: bytes) -> tuple[list[int], int]:
+    """Returns the tensors of boxes, classes, scores and count, and threads that lose no class."""
     model = schema.Model.GetRootAs(content, 0)
-    graph = model.Subgraphs(0)
-    for operator in map(graph.Operators, range(graph.OperatorsLength())):
+    graph, threads = model.Subgraphs(0), psutil.cpu_count(logical=False) or 1
+    operators = list(map(graph.Operators, range(graph.OperatorsLength())))
+    for operator in operators:
         if model.OperatorCodes(operator.OpcodeIndex()).CustomCode() == OUTPUT.encode():
-            return list(operator.OutputsAsNumpy().tolist())
+            outputs, last = operator.OutputsAsNumpy().tolist(), operators[-1]
+            if graph.Tensors(outputs[1]).Name() == tflite_blank_classes.TENSOR:
+                outputs[1] = last.Outputs(0)
+                return outputs, min(threads, tflite_blank_classes.COUNT - 1)
+            options = flexbuffers.Loads(bytes(operator.CustomOptionsAsNumpy()))
+            can_lose = options.get("use_regular_nms") and options["num_classes"] > threads
+            return outputs, 1 if can_lose else threads
     raise ValueError(f"it has no {OUTPUT} op")
 
 
@@ -134,11 +150,11 @@ class Runner:
     def __init__(self, path: str, content: bytes) -> None:
         try:
             with runtime.quiet():
-                self._interpreter = tf.lite.Interpreter(
-                    model_content=content, num_threads=psutil.cpu_count(logical=False)
-                )
+                tf.lite.Interpreter(model_content=content)  # This verifies what is read next.
+                self._outputs, threads = _outputs_and_threads(content)
+                self._interpreter = tf.lite.Interpreter(model_content=content, num_threads=threads)
                 self._interpreter.allocate_tensors()
-            self._outputs, metadata = _detection_outputs(content), tflite_metadata.read(content)
+            metadata = tflite_metadata.read(content)
         except (ValueError, RuntimeError, struct.error, zipfile.BadZipFile) as error:
             raise InputError(
                 f"{path}: damaged, or not a detector that TFLite runs here ({str(error).strip()}). "

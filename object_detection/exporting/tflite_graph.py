@@ -1,4 +1,4 @@
-"""An SSD as the graph that TFLite converts, which ends in TFLite's detection op."""
+"""A one-stage model as the graph that TFLite converts, which ends in TFLite's detection op."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from object_detection.architectures import interface, one_stage
 from object_detection.boxes import geometry
 from object_detection.config import catalog
 from object_detection.config.parts import Preprocessing
-from object_detection.exporting import inference_graph
+from object_detection.exporting import inference_graph, tflite_blank_classes
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import PostProcessing
 from object_detection.inputs import resizers
@@ -19,8 +19,8 @@ from object_detection.system.runtime import tf
 INPUT = "normalized_input_image_tensor"
 OUTPUT = "TFLite_Detection_PostProcess"
 RAW_OUTPUTS = ("raw_outputs/box_encodings", "raw_outputs/class_predictions", "anchors")
-_LEAST_IOU = 1e-9
-"""The detection op refuses a threshold of 0."""
+_LEAST_THRESHOLD = 1e-9
+"""The detection op refuses an IoU threshold of 0, and keeps blank classes at a score one of 0."""
 
 
 def input_shape(config: ssd_pb2.Ssd) -> list[int | None]:
@@ -34,7 +34,9 @@ def input_normalization(config: ssd_pb2.Ssd) -> Preprocessing:
     return Preprocessing(tuple(mean.tolist()), tuple(std.tolist()))
 
 
-def network(job: ExportJob, normalization: Preprocessing, rounds: bool = True) -> tf.GraphDef:
+def network(
+    job: ExportJob, normalization: Preprocessing, rounds: bool = True, blanks: bool = False
+) -> tf.GraphDef:
     """Returns the graph from INPUT to RAW_OUTPUTS. `rounds` keeps any learnt 8-bit ranges in it."""
     config, rewriter = job.message.model.ssd, job.message.graph_rewriter if rounds else None
     shape, own = input_shape(config), catalog.extractor(config).preprocessing
@@ -49,9 +51,11 @@ def network(job: ExportJob, normalization: Preprocessing, rounds: bool = True) -
         low, high = geometry.corners(predictions.anchors)
         with tf.Session(config=runtime.session_config(use_gpu=False)) as session:
             anchors = session.run(tf.concat([(low + high) / 2, high - low], axis=1))
+        scores = model.scores(predictions)
+        scores = tflite_blank_classes.prepended(scores, config) if blanks else scores
         outputs = [
             tf.identity(predictions.box_encodings, RAW_OUTPUTS[0]),
-            tf.identity(model.scores(predictions), RAW_OUTPUTS[1]),
+            tf.identity(scores, RAW_OUTPUTS[1]),
             tf.constant(anchors, name=RAW_OUTPUTS[2]),
         ]
     return inference_graph.pruned(graph, outputs)
@@ -69,9 +73,11 @@ def with_detection_op(
     attributes["max_classes_per_detection"].i = settings.max_classes_per_detection
     attributes["detections_per_class"].i = settings.detections_per_class
     attributes["use_regular_nms"].b = settings.use_regular_nms
-    attributes["nms_score_threshold"].f = rule.score_threshold
-    attributes["nms_iou_threshold"].f = max(rule.iou_threshold, _LEAST_IOU)
-    attributes["num_classes"].i = config.num_classes
+    attributes["nms_score_threshold"].f = rule.score_threshold or (
+        _LEAST_THRESHOLD if settings.blank_classes else 0
+    )
+    attributes["nms_iou_threshold"].f = max(rule.iou_threshold, _LEAST_THRESHOLD)
+    attributes["num_classes"].i = settings.blank_classes + config.num_classes
     for axis, scale in zip("yxhw", one_stage.box_coder_scales(config), strict=True):
         attributes[f"{axis}_scale"].f = scale
     # These tell a converter that the op takes 8-bit inputs too, and always gives floats.

@@ -23,7 +23,7 @@ def _check_and_write(
     normalization = tflite_graph.input_normalization(config)
     network = tflite_graph.network(job, normalization, rounds=False)
     graph = tflite_graph.with_detection_op(network, config, settings)
-    runner = tflite.Runner(name, tflite.convert(job, graph, normalization))
+    runner = tflite.Runner(name, tflite.convert(job, graph, normalization, settings))
     most = min(settings.max_detections, settings.detections_per_class, self_check.STRONGEST)
     tolerance = self_check.EIGHT_BITS if job.has_learnt_ranges else self_check.FLOAT
     # Fast suppression lets classes suppress each other, so only its best is sure to stay.

@@ -72,6 +72,19 @@ def test_only_trained_stages_are_frozen(written, weights, freezes):
     assert bool(extractor.frozen_stages) == freezes
 
 
+@pytest.mark.parametrize(("objects", "rate", "chance"), [(3, 0.002, 0.5), (4, 0.004, 1)])
+def test_photos_with_many_objects_get_a_higher_rate_and_more_mosaics(
+    written, objects, rate, chance
+):
+    config = written(
+        "yolox_nano", np.resize(boxes_of(), (2000 * objects, 7)), steps=90
+    ).train_config
+    schedule = config.optimizer.adam_optimizer.learning_rate.cosine_decay_learning_rate
+    first = config.data_augmentation_options[0]
+    assert schedule.learning_rate_base == pytest.approx(rate)
+    assert (first.mosaic.probability, first.end_step) == (chance, 60)
+
+
 @pytest.mark.parametrize("name", catalog.starting_configs())
 def test_anchors_change_only_for_boxes_that_need_it(written, name):
     model, message = starting(name), written(name)

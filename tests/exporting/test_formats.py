@@ -167,6 +167,32 @@ def test_uint8_is_integers_up_to_the_detection_op(trained):
     assert tflite_metadata.read(content).normalization.mean == (127.5,)
 
 
+@pytest.mark.parametrize(
+    "kind", ["float", *(pytest.param(k, marks=pytest.mark.exhaustive) for k in ("uint8", "learnt"))]
+)
+def test_tflite_loses_no_class_on_any_number_of_threads(project, kind):
+    project.labels.write_text(
+        "".join(
+            f'item {{ id: {n} name: "{name}" }}'
+            for n, name in enumerate(["square", "disc", *"cde"], 1)
+        )
+    )
+    project.configure("num_steps: 1 seed: 1").edit("num_classes: 2", "num_classes: 5")
+    project.edit("per_class: 10 max_total_detections: 10", "per_class: 2 max_total_detections: 12")
+    project.edit("model {", QUANTIZED * (kind == "learnt") + "model {").train()
+    export(project.run, project.folder / "export", f"--tflite={kind.replace('learnt', 'uint8')}")
+    path, expected = project.folder / "export/model.tflite", sorted([0, 1, 2, 3, 4] * 2)
+    for threads in (1, 2, 3, 4):
+        model = tf.lite.Interpreter(str(path), num_threads=threads)
+        model.allocate_tensors()
+        (entry,) = model.get_input_details()
+        model.set_tensor(entry["index"], np.ones(entry["shape"], entry["dtype"]))
+        model.invoke()
+        _, classes, _, count = (model.get_tensor(o["index"])[0] for o in model.get_output_details())
+        assert (count, sorted(classes[:10]), list(classes[10:])) == (10, expected, [0, 0])
+    assert set(found_by(path).classes) == {1, 2, 3, 4, 5}
+
+
 def test_training_for_quantization_puts_its_ranges_in_the_file(trained):
     start = f'fine_tune_checkpoint: "{trained.run.as_posix()}" fine_tune_checkpoint_type: "full"'
     trained.configure(f"num_steps: 20 seed: 1 {start}", batch=16).edit(
