@@ -98,7 +98,7 @@ def _class_ids(model: TrainedModel, images: ScoringSet) -> dict[int, int]:
             "them alike, or name other --data."
         )
     if unknown := [name for number, name in labels.names.items() if number not in ids.values()]:
-        log.info(f"{model.name} has no class {listed(unknown, 5)}, and finds none of those.")
+        log.info(f"{model.name} does not know {listed(unknown, 5)}, and finds none of those.")
     return ids
 
 

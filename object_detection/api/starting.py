@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ from object_detection.api.records import check_split, existing
 from object_detection.common import console
 from object_detection.common.errors import InputError, suggestion
 from object_detection.config import label_map as label_maps
-from object_detection.config import loader
+from object_detection.config import loader, locations
 from object_detection.config.pipeline import Source, predicts_masks
 from object_detection.protos import model_pb2
 from object_detection.runs import checkpoint_paths, layout
@@ -235,10 +234,10 @@ def init(
     )
 
     def for_config(path: str) -> str:
-        """Writes a path from the project's folder, unless it also names a file from here."""
+        """Writes a path from the project's folder, so that the project can move."""
         if path.startswith(catalog.SCHEME) or files.is_remote(path):
             return path
-        return files.relative(path, folder if is_clear else os.devnull)
+        return files.relative(path, folder)
 
     config = files.join(folder, layout.CONFIG)
     photo_list = f"data/{known_photos.FILE}"
@@ -267,10 +266,12 @@ def init(
         if minutes:
             from object_detection.api import timing
 
-            steps = timing.steps_in(minutes, starter.text(chosen, start, facts))
+            steps = timing.steps_in(minutes, starter.text(chosen, start, facts), folder)
             chosen = recipe.choose(
                 detector, start, facts, replace(wishes, steps=steps, minutes=None)
             )
+        if not is_clear:  # The same relative paths lead to other records from here.
+            locations.mark_project(folder, folder)
         atomic.write_atomically(config, starter.text(chosen, start, facts).encode())
     files.remove(files.join(folder, _UNFINISHED))
     for note in chosen.notes:

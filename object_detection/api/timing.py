@@ -14,10 +14,11 @@ from google.protobuf import text_format
 from object_detection.api import training
 from object_detection.common import console
 from object_detection.common.errors import InputError
-from object_detection.config import pipeline, starter
+from object_detection.config import locations, pipeline, starter
 from object_detection.engine.hooks.user import Hook
 from object_detection.runs import checkpoint_paths
 from object_detection.storage import atomic, files
+from object_detection.zoo import catalog
 
 _TRIAL_STEPS = 10
 
@@ -67,18 +68,19 @@ class Stopwatch(Hook):
         return Timings(max(self._clock() - self._started - repeated, 0), step, evaluation)
 
 
-def _trial(config_text: str) -> Timings:
+def _trial(config_text: str, project: str) -> Timings:
     message = text_format.Parse(config_text, pipeline.Message())
     train = message.train_config
     train.num_steps, train.eval_interval_steps = _TRIAL_STEPS, _TRIAL_STEPS // 2
     train.ClearField("eval_max_time_fraction")
-    if train.fine_tune_checkpoint:  # A download is not part of the time.
+    if catalog.find(train.fine_tune_checkpoint, "--weights"):  # A download is not timed.
         checkpoint_paths.resolve_weights(train.fine_tune_checkpoint, "--weights")
     console.log.info(f"Timing {_TRIAL_STEPS} steps and two evaluations.")
     level = console.log.level
     with tempfile.TemporaryDirectory() as folder:
         config, stopwatch = files.join(folder, "trial.config"), Stopwatch()
         atomic.write_atomically(config, pipeline.to_text(message).encode())
+        locations.mark_project(folder, project)
         console.log.setLevel(logging.ERROR)  # The real run gives the same warnings.
         try:
             training.train(config, files.join(folder, "run"), [stopwatch])
@@ -87,9 +89,9 @@ def _trial(config_text: str) -> Timings:
     return stopwatch.timings()
 
 
-def steps_in(minutes: float, config_text: str) -> int:
+def steps_in(minutes: float, config_text: str, project: str) -> int:
     """Returns the num_steps with which a config that init wrote trains for about `minutes` here."""
-    timings = _trial(config_text)
+    timings = _trial(config_text, project)
     if not (steps := timings.steps_in(60 * minutes)):
         raise InputError(
             f"--minutes={minutes:g} is too short: starting, one step and one evaluation take "

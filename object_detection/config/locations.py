@@ -188,6 +188,18 @@ def _location(path: str, run: str, digest: str = "") -> _Location:
     return _Location(files.absolute(path), relative, digest)
 
 
+def _write(folder: str, record: _Record) -> None:
+    path = files.join(folder, NAME)
+    if files.exists(path) and _read(folder) is None:
+        log.warning(f"{path} is not ours, and is now in {atomic.set_aside(folder, [NAME])}.")
+    atomic.write_atomically(path, json.dumps(record, default=vars, indent=1).encode())
+
+
+def mark_project(folder: str, project: str) -> None:
+    """Notes that the relative paths of the config in `folder` start at `project`."""
+    _write(folder, _Record(VERSION, _location(project, folder), {}, False))
+
+
 def remember(pipeline: Pipeline, run: str) -> None:
     """Notes in a run's folder where the config's data is now, and what it holds."""
     found = {path: locate(pipeline, path) for path in _written(pipeline.message)}
@@ -197,7 +209,4 @@ def remember(pipeline: Pipeline, run: str) -> None:
         {path: _location(now, run, _digest(now)) for path, now in found.items() if matches(now)},
         not files.same(files.parent(pipeline.source.watched), run),
     )
-    path = files.join(run, NAME)
-    if files.exists(path) and _read(run) is None:
-        log.warning(f"{path} is not ours, and is now in {atomic.set_aside(run, [NAME])}.")
-    atomic.write_atomically(path, json.dumps(record, default=vars, indent=1).encode())
+    _write(run, record)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,7 +78,13 @@ def test_a_second_round_keeps_ids_and_parts_and_knows_the_trained_photos(photos,
     log = cli("train", f"--pipeline_config_path={anew.config}", "--train_dir=3/run").err
     assert count > 1 and f"has {count} photos that these weights have been trained on" in log
     assert "flatter" in cli("status", "3/run").text
-    scores = od.score("first", "3/run")
+    shutil.move("3", "moved")
+    Path("moved/pipeline.config").write_text(
+        Path("moved/pipeline.config").read_text().replace("num_steps: 1 ", "num_steps: 2 ")
+    )
+    log = cli("train", "--pipeline_config_path=moved/pipeline.config", "--train_dir=moved/run").err
+    assert f"on {anew.records.images['train']} images" in log and "Finished at step 2" in log
+    scores = od.score("first", "moved/run")
     assert scores["left_out"] == count == scores["models"][1]["trained_on"]
 
 
@@ -137,11 +144,13 @@ def test_init_looks_inside_the_weights(trained, photos, change, kind, is_whole):
 @pytest.mark.exhaustive
 def test_an_onnx_file_names_its_model_and_minutes_give_the_steps(photos):
     weights = yolox_onnx.write(photos.parent / "any_name.onnx")
-    log = cli("init", "photos", "--weights", weights, "--size=64", "--minutes=30").err
-    message = loader.load(Source("pipeline.config")).message
+    log = cli(
+        "init", "photos", "--weights", weights, "--size=64", "--minutes=30", "--output_dir=p"
+    ).err
+    message = loader.load(Source("p/pipeline.config")).message
     assert message.model.ssd.feature_extractor.type == "yolox_nano"
     assert f"so {message.train_config.num_steps} steps fit" in log.replace(",", "")
-    assert sorted(os.listdir()) == ["any_name.onnx", "data", "photos", "pipeline.config"]
+    assert sorted(os.listdir("p")) == ["data", "pipeline.config"]
 
 
 def test_swapped_labels_are_named_by_the_analysis_and_the_report(trained):
