@@ -31,6 +31,7 @@ EXPORT = (
     f"--trained_checkpoint_prefix=start/model.ckpt-{comparison.STEP}",
     "--output_directory=export",
 )
+_NUDGES = (1e-6, -1e-6, 2e-6, -2e-6, 3e-6, -3e-6)
 _TRAINING = """graph_rewriter { quantization { delay: 0 } }
 train_config { optimizer { use_moving_average: false
   momentum_optimizer { learning_rate { constant_learning_rate {} } } } }"""
@@ -52,15 +53,25 @@ def prepare(folder: Path) -> None:
     comparison.prepare(message, folder, ["run"])
 
 
-def results(folder: Path, log: str) -> dict[str, Any]:
-    """Returns the figures of a trainer that has run TRAIN and EXPORT in this folder."""
+def _kernel_moves(folder: Path) -> list[float]:
     before = bundle.read(f"{folder}/start/model.ckpt-{comparison.STEP}")
     after = bundle.read(f"{folder}/run/model.ckpt-{comparison.STEP + 1}")
     kernels = sorted(name for name in after if name.endswith("weights"))
+    return [float(np.linalg.norm(after[name] - before[name])) for name in kernels]
+
+
+def spread(moves: list[float], recorded: list[float]) -> list[float]:
+    """Returns the median and the 90th percentile of the moves' relative errors."""
+    return list(np.percentile(abs(np.divide(moves, recorded) - 1), [50, 90]).tolist())
+
+
+def results(folder: Path, log: str) -> dict[str, Any]:
+    """Returns the figures of a trainer that has run TRAIN and EXPORT in this folder."""
+    after = bundle.read(f"{folder}/run/model.ckpt-{comparison.STEP + 1}")
     return {
         "loss": float(re.findall(r"global step \d+: loss = (\S+)", log)[0]),
         "variables": sorted(name for name in after if "quant" in name),
-        "moves": [float(np.linalg.norm(after[name] - before[name])) for name in kernels],
+        "moves": _kernel_moves(folder),
         "kernel_maxima": [
             float(after[name]) for name in sorted(after) if name.endswith("weights_quant/max")
         ],
@@ -81,6 +92,8 @@ def _by_tf1(python: str, nudge: float) -> dict[str, Any]:
             }
             bundle.write(values, prefix, prefix + ".meta")
         log = peer.run(python, "legacy.train", *TRAIN, cwd=folder)
+        if nudge != 1:
+            return {"moves": _kernel_moves(folder)}
         peer.run(python, "export_inference_graph", *EXPORT, cwd=folder)
         return results(folder, log)
 
@@ -88,9 +101,10 @@ def _by_tf1(python: str, nudge: float) -> dict[str, Any]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python")
-    figures, nudged = (_by_tf1(parser.parse_args().python, one) for one in (1, 1.000001))
-    # This is how far TF1 is from itself once some values are rounded the other way.
-    errors = abs(np.divide(nudged["moves"], figures["moves"]) - 1)
-    figures["noise"] = np.percentile(errors, [50, 95]).tolist()
+    python = parser.parse_args().python
+    figures = _by_tf1(python, 1)
+    # How far TF1 is from itself, in each draw, once some values are rounded the other way.
+    draws = (_by_tf1(python, 1 + nudge)["moves"] for nudge in _NUDGES)
+    figures["noise"] = [spread(moves, figures["moves"]) for moves in draws]
     short = json.loads(json.dumps(figures), parse_float=lambda x: float(f"{float(x):.6g}"))
     RECORDED.write_text(json.dumps(short) + "\n")

@@ -21,9 +21,9 @@ def test_a_step_and_an_export_match(tmp_path, monkeypatch):
     ours = quantized_case.results(tmp_path, log)
     assert ours["variables"] == expected["variables"]
     assert ours["kernel_maxima"] == pytest.approx(expected["kernel_maxima"], rel=0.001)
-    errors = abs(np.divide(ours["moves"], expected["moves"]) - 1)
     gaps = abs(np.subtract(ours["scores"], expected["scores"]))
     assert ours["loss"] == pytest.approx(expected["loss"], rel=0.001)
-    # Rounding makes gradients jump: TF1 differs this much from itself after a nudge of 1e-6.
-    assert (np.percentile(errors, [50, 90]) <= expected["noise"]).all()
+    # Rounding makes gradients jump, so we must be as near to TF1 as it is to itself after a nudge.
+    bound = np.mean(expected["noise"], axis=0) + 3 * np.std(expected["noise"], axis=0, ddof=1)
+    assert (quantized_case.spread(ours["moves"], expected["moves"]) <= bound).all()
     assert np.percentile(gaps, 90) <= 0.002
