@@ -25,7 +25,7 @@ def _plenty_of_disk(monkeypatch):
 @pytest.fixture(autouse=True)
 def _no_saves_by_the_hosts_speed(request, monkeypatch):
     """A slow host would add saves for the spread to a real run of a few steps."""
-    if "project" in request.fixturenames:
+    if request.path.parent.name != "policy":
         monkeypatch.setattr(cadence, "LEAST_SPREAD_SECONDS", 10**6)
 
 
