@@ -101,7 +101,8 @@ def test_tf2_case_matches(case, tmp_path, monkeypatch):
     expected, suffix = json.loads((case / "expected.json").read_text()), seeded["SUFFIX"]
     config = f"--pipeline_config_path={case}/pipeline.config"
 
-    support.cli("train", config, "--train_dir=run")
+    # Without AVX-512, a script chooses other CPU kernels than this process has loaded.
+    support.script(support.ROOT / "legacy/train.py", config, "--train_dir=run", cwd=".")
     before, after = (
         {name.removesuffix(suffix): value for name, value in values.items()}
         for values in (bundle.read("seeded/ckpt-0"), support.weights("run", 1))

@@ -108,7 +108,7 @@ def test_staged_batches_give_the_same_run(project, shallow_backbone, monkeypatch
 FAILURES = [
     (tf.errors.ResourceExhaustedError, "OOM when allocating tensor", "Lower batch_size"),
     (tf.errors.InternalError, "Dst tensor is not initialized.", "Lower batch_size"),
-    (tf.errors.FailedPreconditionError, "DNN library initialization failed.", "and-cuda"),
+    (tf.errors.InternalError, "No DNN support for stream", "and-cuda"),
     (tf.errors.InvalidArgumentError, "No DNN in stream executor.", "and-cuda"),
 ]
 
