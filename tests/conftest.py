@@ -25,7 +25,7 @@ def _plenty_of_disk(monkeypatch):
 @pytest.fixture(autouse=True)
 def _no_saves_by_the_hosts_speed(request, monkeypatch):
     """A slow host would add saves for the spread to a real run of a few steps."""
-    if request.path.parent.name != "policy":
+    if "tmp_path" in request.fixturenames:
         monkeypatch.setattr(cadence, "LEAST_SPREAD_SECONDS", 10**6)
 
 

@@ -101,7 +101,8 @@ def test_a_report_of_two_runs_has_both_curves_and_the_table(trained, shallow_bac
     for chart in re.findall(r'base64,([^"]+)', page):
         assert all(name in base64.b64decode(chart) for name in (b" a&amp;b<", b" run<"))
     assert page.count("<img") == 2 and "cannot be compared" not in page
-    Path("test.record").unlink()
+    config = Path("run/pipeline.config")
+    config.write_text(config.read_text().replace("test.record", "gone.record"))
     assert "no table of scores" in cli("report", "a&b", "run").err
 
 

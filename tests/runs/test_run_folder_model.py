@@ -25,7 +25,7 @@ from object_detection.runs import bundle, pruning, resume, rewinding
 from object_detection.runs.checkpoint_manager import CheckpointManager
 from object_detection.runs.history import History
 from object_detection.runs.run_folder import RunFolder
-from object_detection.storage import files
+from object_detection.storage import atomic, files
 from tests import support
 
 MEASUREMENTS = st.sampled_from(
@@ -125,8 +125,8 @@ class RunFolderMachine(RuleBasedStateMachine):
         self.step += 1
         if score is not None:
             metrics = {"mAP": score, self.measurement.headline: score}
-            score = Score(self.step, metrics, self.measurement, "eval_0")
-            saves |= self.manager.add_score(score, self.step, None)
+            result = Score(self.step, metrics, self.measurement, "eval_0")
+            saves |= self.manager.add_score(result, self.step, None)
             self.scores[self.measurement, self.step] = score
         if saves:
             self.save()
@@ -222,7 +222,8 @@ class RunFolderMachine(RuleBasedStateMachine):
                 raise OSError(errno.EIO, "Input/output error")
             return opened(path, *rest, **options)
 
-        with mock.patch.multiple(files, opened=failing, RETRY_PAUSES=()):
+        no_pauses = mock.patch.object(atomic, "RETRY_PAUSES", ())
+        with mock.patch.object(files, "opened", failing), no_pauses:
             try:
                 resume.find(self.folder)
             except RunError as error:
