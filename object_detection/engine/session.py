@@ -171,8 +171,7 @@ class TrainingSession:
         resume.take_up_classes(point, self._dataset.source.labels, self._evaluation.measurement())
         self._recognize_old_scores(run)
         locations.remember(self._pipeline, run.path)
-        weights = sources.located(self._pipeline).train_config.fine_tune_checkpoint
-        trained_photos.note(run.path, self._dataset.source.paths, weights)
+        trained_photos.note(run.path, self._dataset.source.paths, config.fine_tune_checkpoint)
         self._evaluation.check_earlier_training(run.path)
         self._run = run
         return run.ledger.seed

@@ -45,7 +45,7 @@ class TrainStep:
 
     def build(self, stored: Mapping[str, object]) -> None:
         """Builds the graph in the dialect of these stored weights, unless it has that already."""
-        graph, size = self.graph, self.batches._size
+        graph, size = self.graph, self.batches.size
         dialect = first_release.dialect(graph.model_config, stored)
         if dialect == graph.dialect:
             return

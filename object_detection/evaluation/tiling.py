@@ -13,12 +13,12 @@ import numpy as np
 
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
+from object_detection.config.model_checks import LEAST_TILE
 from object_detection.evaluation import pascal
 from object_detection.evaluation.structures import Detections, Predictor
 from object_detection.protos.image_resizer_pb2 import ImageResizer
 
 MAX_TILES = 2000
-LEAST_SIZE = 32
 DEFAULT_OVERLAP = 0.2
 """The overlap as a fraction of the size, where none is given."""
 _TILES_AT_ONCE = 8
@@ -47,9 +47,9 @@ class Tiling:
         """Returns the tiling that --tile asks for: the model's own by default, and none for 0."""
         if tile is None or (own and tile == own.size):
             return own
-        if not isinstance(tile, numbers.Integral) or (tile != 0 and tile < LEAST_SIZE):
+        if not isinstance(tile, numbers.Integral) or (tile != 0 and tile < LEAST_TILE):
             raise InputError(
-                f"--tile cannot be {tile!r}. Give a side of {LEAST_SIZE} pixels or more, or 0 for "
+                f"--tile cannot be {tile!r}. Give a side of {LEAST_TILE} pixels or more, or 0 for "
                 "no tiles."
             )
         fraction = own.overlap / own.size if own else DEFAULT_OVERLAP

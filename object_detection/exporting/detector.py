@@ -81,12 +81,7 @@ def as_image(picture: Picture) -> Image.Image:
             "PIL image or a NumPy array."
         )
     path = files.as_text(picture)
-    try:
-        return photos.upright(photos.open_image(files.read(path), path), path)
-    except OSError as error:
-        raise InputError(
-            f"{path}: cannot be read: {files.reason(error)}. Check the path."
-        ) from None
+    return photos.upright(photos.open_image(photos.read(path), path), path)
 
 
 class Detector:

@@ -7,16 +7,13 @@ import os
 import pathlib
 from collections.abc import Callable, Sequence
 
+from object_detection.config.document import PATH_FIELDS
 from object_detection.config.pipeline import Message, blocks, copy_of
 from object_detection.protos import optimizer_pb2
 from object_detection.storage import files
 
 _FIRST_CONTROL = 101
 """The number of the first field of a message that TF1 does not have."""
-_PATH_FIELDS = (
-    *("input_path", "label_map_path", "fine_tune_checkpoint"),
-    *("export_path", "visualization_export_dir"),
-)
 
 
 def without_controls(message: Message) -> Message:
@@ -53,9 +50,9 @@ def change_paths(message: Message, change: Callable[[str], str]) -> None:
     """Replaces each path in a config with what `change` returns for it."""
     for _, block in blocks(message):
         for field, value in block.ListFields():
-            if field.name in _PATH_FIELDS and isinstance(value, str):
+            if field.name in PATH_FIELDS and isinstance(value, str):
                 setattr(block, field.name, value and change(value))
-            elif field.name in _PATH_FIELDS:
+            elif field.name in PATH_FIELDS:
                 value[:] = map(change, list(value))
 
 

@@ -1,4 +1,4 @@
-"""opencv.onnx, which is an SSD without resizing and suppression, for OpenCV's dnn module."""
+"""opencv.onnx: a one-stage detector without resizing and suppression, for OpenCV's dnn."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Writes an SSD for users who run TFLite's converter themselves: as a graph, or a SavedModel."""
+"""A one-stage detector as a graph or a SavedModel, for users who run TFLite's converter."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from object_detection.system import runtime
 from object_detection.system.runtime import tf, tf2
 
 GRAPH, TEXT, RECORD = "tflite_graph.pb", "tflite_graph.pbtxt", "tflite_graph.json"
-_SAVED_MODEL_RECORD = "tflite_saved_model.json"
 
 
 def _check_and_write(
@@ -67,4 +66,5 @@ def export_saved_model(message: Message, options: ExportOptions, settings: PostP
 
     entry = tf.TensorSpec(tflite_graph.input_shape(config), tf.float32, "input")
     contents = saved_model.of_function(detect, entry, anchors)
-    _check_and_write(job, settings, contents, export_folder.SAVED_MODEL, _SAVED_MODEL_RECORD)
+    record = export_folder.TFLITE_SAVED_MODEL_RECORD
+    _check_and_write(job, settings, contents, export_folder.SAVED_MODEL, record)

@@ -122,7 +122,7 @@ def _standard(normalization: Preprocessing, is_grey: bool, is_uint8: bool) -> by
     }
     model = {
         0: out.text("ObjectDetector"),
-        1: out.text(f"An SSD that was exported by object-detection-trainer {__version__}."),
+        1: out.text(f"A detector exported by object-detection-trainer {__version__}."),
         3: out.vector(out.table(subgraph)),
         7: out.text("1.2.0"),  # min_parser_version, which is the first with groups.
     }

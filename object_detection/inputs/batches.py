@@ -112,7 +112,7 @@ class TrainingBatches:
         stream: int = 0,
     ) -> None:
         self._detector, self._config, self.dataset = detector, config, dataset
-        self._size, self._stream = size, stream
+        self.size, self._stream = size, stream
         self.first_release = False
         """The model has learnt on images as our first release resized them."""
         self.shared_step: Callable[[], int] | None = None
@@ -170,7 +170,7 @@ class TrainingBatches:
             return self._photo(int(rng.integers(len(self.dataset))))
 
         example = tile(position % tiles.POOL) if side else self._photo(self._number(seed, position))
-        step = self.shared_step() if self.shared_step else position // self._size
+        step = self.shared_step() if self.shared_step else position // self.size
         context = Context(rng, step, draw_example, self._at_input_size)
         return augment(example, self._config.data_augmentation_options, context), model_seed
 
@@ -179,10 +179,10 @@ class TrainingBatches:
         height, width, channels = resizers.static_shape(self._detector.image_resizer)
         values = (height or _USUAL_SIDE) * (width or _USUAL_SIDE) * channels
         # While a batch is collated, it is there twice, at 4 bytes a value.
-        return min(cores, max(_PREFETCH_BYTES // (8 * values * self._size), 2))
+        return min(cores, max(_PREFETCH_BYTES // (8 * values * self.size), 2))
 
     def after(self, seed: int, steps_done: int) -> Batch:
-        positions = range(steps_done * self._size, (steps_done + 1) * self._size)
+        positions = range(steps_done * self.size, (steps_done + 1) * self.size)
         drawn: Iterable[tuple[Example, Array]] = (self.augmented(seed, n) for n in positions)
         holds_pixels = self.dataset.source.masks or self._detector.image_resizer.tiling.size
         if not (holds_pixels or needs_pixels(self._config.data_augmentation_options)):

@@ -15,10 +15,11 @@ from object_detection.common import console
 from object_detection.common.errors import InputError
 from object_detection.exporting import export_folder
 from object_detection.runs import history, layout, resume, tf2_checkpoints
+from object_detection.runs.event_files.manifest import OUR_NAME
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import atomic, files
 
-_OURS = r"events\.out\.tfevents\.\d+\.object-detection"
+_OURS = OUR_NAME.pattern
 _IN_USE = "but not while a trainer runs"
 
 

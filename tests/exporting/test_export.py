@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from object_detection.exporting import export_folder
+from object_detection.common.errors import InputError
+from object_detection.exporting import detector, export_folder
 from object_detection.inputs import decoder
-from object_detection.storage import files
+from object_detection.storage import files, photos
 from tests import support
 from tests.support import cli
 
@@ -194,3 +195,10 @@ def test_one_unreadable_picture_does_not_stop_the_rest(trained, monkeypatch):
         "detect", trained.folder / "export", trained.folder, "--output_dir", output, code=2
     ).err
     assert "b.jpg: cannot be read" in log and len(list(output.glob("*.jpg"))) == 2
+
+
+def test_a_picture_above_the_limit_is_refused_unread(tmp_path, monkeypatch):
+    (tmp_path / "huge.jpg").write_bytes(JPEG)
+    monkeypatch.setattr(photos, "MAX_BYTES", len(JPEG) - 1)
+    with pytest.raises(InputError, match=r"huge\.jpg: the image file is above the limit"):
+        detector.as_image(tmp_path / "huge.jpg")

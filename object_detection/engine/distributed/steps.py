@@ -101,7 +101,7 @@ class AsynchronousStep(TrainStep):
         self._status = ClusterStatus()
 
     def _build_train_op(self) -> Any:
-        self._quotad, self._quotad_step = SharedState(self.cluster), self.graph.step.read()
+        self._shared, self._shared_step = SharedState(self.cluster), self.graph.step.read()
         return self._build_contribution()
 
     def _build_contribution(self) -> Any:
@@ -114,19 +114,19 @@ class AsynchronousStep(TrainStep):
         return connect(target, self.cluster, self.graph.graph, config)
 
     def _publish(self, status: ClusterStatus) -> None:
-        self._session.run(self._quotad.publish, {self._quotad.new_status: status})
+        self._session.run(self._shared.publish, {self._shared.new_status: status})
         self._status = status
 
     def load(self, values: Values, seed: int) -> None:
         self._publish(
             ClusterStatus(seed=seed, first_release=int(values.get(first_release.FLAG, 0)))
         )
-        self._session.run(self._quotad.reset)
+        self._session.run(self._shared.reset)
         super().load(values, seed)
 
     def read_status(self) -> ClusterStatus:
         """Returns the chief's status, and catches up with the shared step."""
-        status = ClusterStatus(*self._session.run(self._quotad.status).tolist())
+        status = ClusterStatus(*self._session.run(self._shared.status).tolist())
         if status.phase == Phase.RUNNING:
             self.build({first_release.FLAG: status.first_release})
             self.rate_factor = status.rate_factor / _FIXED_POINT
@@ -134,7 +134,7 @@ class AsynchronousStep(TrainStep):
         return status
 
     def _catch_up(self) -> None:
-        self.step = int(self._session.run(self._quotad_step))
+        self.step = int(self._session.run(self._shared_step))
 
     def contribute(self, last_step: int) -> StepResult | None:
         """Computes one batch. Returns None if there is nothing to do until the step moves on."""
@@ -164,7 +164,7 @@ class AsynchronousStep(TrainStep):
 
     def leave(self) -> None:
         with contextlib.suppress(*CONNECTION_ERRORS):
-            self._session.run(self._quotad.leave)
+            self._session.run(self._shared.leave)
 
 
 class SynchronousStep(AsynchronousStep):
