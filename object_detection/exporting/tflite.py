@@ -26,6 +26,7 @@ from object_detection.exporting import (
     formats,
     running,
     tflite_blank_classes,
+    tflite_equalization,
     tflite_graph,
     tflite_metadata,
 )
@@ -43,11 +44,13 @@ from object_detection.system.runtime import tflite_schema as schema
 CALIBRATION_IMAGES = 200
 
 
-def _calibration(job: ExportJob, normalization: Preprocessing) -> Iterator[list[Array]]:
+def _calibration(
+    job: ExportJob, normalization: Preprocessing, title: str = "Calibrating"
+) -> Iterator[list[Array]]:
     dataset, resizer = job.dataset, job.message.model.ssd.image_resizer
     assert dataset is not None
     numbers = range(0, len(dataset), -(-len(dataset) // CALIBRATION_IMAGES))
-    with console.progress("Calibrating", len(numbers)) as show:
+    with console.progress(title, len(numbers)) as show:
         for done, number in enumerate(numbers, 1):
             pixels = dataset.example(number).image
             if tiling := Tiling.of(resizer):
@@ -108,6 +111,9 @@ def contents(job: ExportJob) -> dict[str, bytes]:
     # Every model takes pixel / 127.5 - 1, since MediaPipe refuses a mean for each channel.
     normalization = Preprocessing()
     network = tflite_graph.network(job, normalization, job.options.tflite != "float", blanks)
+    if job.options.tflite != "float" and not job.has_learnt_ranges:
+        batches = _calibration(job, normalization, "Measuring channels")
+        network = tflite_equalization.equalized(network, batches)
     graph = tflite_graph.with_detection_op(network, config, settings)
     return {
         formats.TFLITE.file: convert(job, graph, normalization, settings),

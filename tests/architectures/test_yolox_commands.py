@@ -1,9 +1,12 @@
 """YOLOX through the commands."""
 
 import numpy as np
+import onnx
 import pytest
+from onnx import numpy_helper
 
 from object_detection.exporting import formats
+from object_detection.system.runtime import tflite_schema as schema
 from tests import support, yolox_onnx
 
 MODEL = """ssd {
@@ -44,3 +47,25 @@ def test_it_fine_tunes_resumes_exactly_and_exports(project):
     support.cli("export", *flags, "--tflite", "--onnx", "--opencv")  # Each file checks itself.
     assert len(formats.in_folder(str(export))) == 5
     support.cli("report", project.run)
+
+
+@pytest.mark.exhaustive
+def test_an_uneven_stem_is_equalized_in_integers(project):
+    path = yolox_onnx.write(project.folder / "nano.onnx").replace("\\", "/")
+    model = onnx.load(path)
+    stem = next(one for one in model.graph.initializer if one.dims[1:] == [12, 3, 3])
+    kernel = numpy_helper.to_array(stem).copy()
+    kernel[0] *= 100
+    stem.CopyFrom(numpy_helper.from_array(kernel, stem.name))
+    onnx.save(model, path)
+    train = f'num_steps: 1 seed: 1 fine_tune_checkpoint: "{path}" fine_tune_checkpoint_type: "full"'
+    project.configure(train, model=MODEL).train()
+    export = project.folder / "export"
+    flags = (f"--trained_checkpoint_prefix={project.run}", f"--output_directory={export}")
+    support.cli("export", *flags, "--tflite=uint8")
+    graph = schema.ModelT.InitFromPackedBuf((export / "model.tflite").read_bytes(), 0).subgraphs[0]
+    results = [graph.tensors[op.outputs[0]] for op in graph.operators]
+    after_stem = next(one for one in results if list(one.shape) == [1, 32, 48, 16])
+    assert after_stem.quantization.scale[0] <= 2.001 / 255
+    types = {graph.tensors[n].type for op in graph.operators[:-1] for n in op.inputs if n >= 0}
+    assert schema.TensorType.FLOAT32 not in types

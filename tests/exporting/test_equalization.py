@@ -1,0 +1,68 @@
+"""Channel equalization of swish layers, on networks of two layers."""
+
+import numpy as np
+import pytest
+
+from object_detection.architectures.hyperparams import swish
+from object_detection.exporting import inference_graph, tflite_equalization
+from object_detection.exporting.tflite_graph import INPUT
+from object_detection.system import runtime
+from object_detection.system.runtime import tf
+
+IMAGES = np.random.default_rng(0).uniform(-1, 1, (6, 1, 16, 16, 4)).astype(np.float32)
+UNEVEN, EVEN = np.float32([100, 1, 0.5, 0]), np.float32([1, 2, 1, 2])
+
+
+def convolve(x, kernel):
+    op = tf.nn.depthwise_conv2d if kernel.shape[3] == 1 else tf.nn.conv2d
+    return op(x, kernel.astype(np.float32), [1, 1, 1, 1], "VALID")
+
+
+def network(sizes, first=4, second=4, shortcut=False):
+    """A kernel of depth 1 is depthwise. Every live channel counts alike in the result."""
+    rng = np.random.default_rng(1)
+    with inference_graph.portable_graph() as graph:
+        x = tf.placeholder(tf.float32, IMAGES[0].shape, INPUT)
+        kernel = rng.normal(0, 0.3, (3, 3, 4, first)) * (sizes[:, None] if first == 1 else sizes)
+        x = swish(tf.nn.bias_add(convolve(x, kernel), sizes / 4))
+        kernel = rng.normal(0, 0.3, (3, 3, 4, second)) / sizes.clip(0.5)[:, None]
+        y = convolve(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), kernel)
+        return inference_graph.pruned(graph, [tf.identity(x + y if shortcut else y, "result")])
+
+
+def in_floats(definition):
+    with runtime.new_graph(), tf.Session(config=runtime.session_config(False)) as session:
+        tf.import_graph_def(definition, name="")
+        return session.run("result:0", {f"{INPUT}:0": IMAGES[0]})
+
+
+def in_8_bits(definition):
+    converter = tf.lite.TFLiteConverter(
+        definition, None, None, [(INPUT, list(IMAGES[0].shape))], ["result"]
+    )
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([one] for one in IMAGES)
+    model = tf.lite.Interpreter(model_content=converter.convert())
+    model.allocate_tensors()
+    model.set_tensor(model.get_input_details()[0]["index"], IMAGES[0])
+    model.invoke()
+    return model.get_tensor(model.get_output_details()[0]["index"])
+
+
+@pytest.mark.parametrize(("first", "second"), [(4, 1), (4, 4), (1, 4)])
+def test_small_channels_survive_8_bits_and_floats_keep_their_result(first, second):
+    plain = network(UNEVEN, first, second)
+    equalized = tflite_equalization.equalized(plain, ([one] for one in IMAGES))
+    expected = in_floats(plain)
+    assert in_floats(equalized) == pytest.approx(expected, abs=2e-3)
+    before, after = (
+        np.std(in_8_bits(one) - expected) / expected.std() for one in (plain, equalized)
+    )
+    assert after < 0.03
+    assert before > 0.3
+
+
+@pytest.mark.parametrize(("sizes", "shortcut"), [(EVEN, False), (UNEVEN, True)])
+def test_an_even_layer_or_one_with_two_readers_stays(sizes, shortcut):
+    plain = network(sizes, shortcut=shortcut)
+    assert tflite_equalization.equalized(plain, ([one] for one in IMAGES)) is plain
