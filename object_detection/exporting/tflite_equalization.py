@@ -19,8 +19,8 @@ from object_detection.system import runtime
 from object_detection.system.runtime import tf
 
 _CONVOLUTIONS = ("Conv2D", "DepthwiseConv2dNative")
-_UNEVEN = 8
-"""A layer is equalized if a quarter of its channels lose three bits to the largest."""
+_UNEVEN = 4
+"""A layer is equalized if a quarter of its channels lose two bits to the largest."""
 _SATURATED = 8
 """Beyond this, a sigmoid is 0 or 1 in 8 bits."""
 _LEAST_PEAK = 1e-3
