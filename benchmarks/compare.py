@@ -15,7 +15,8 @@ from pathlib import Path
 
 from benchmarks import measuring
 from object_detection.common import console
-from object_detection.runs import history, layout, state_file
+from object_detection.runs import history, layout
+from object_detection.runs.checkpoints import state_file
 
 Pairs = dict[str, tuple[float, float]]
 """Each measure's value for us and for the peer."""

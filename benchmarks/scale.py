@@ -35,8 +35,9 @@ from object_detection.inputs.example import Instances
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Retention
 from object_detection.policy.scores import Measurement, Score
-from object_detection.runs import bundle, layout
-from object_detection.runs.checkpoint_manager import CheckpointManager
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import bundle
+from object_detection.runs.checkpoints.checkpoint_manager import CheckpointManager
 from object_detection.runs.event_files import events as event_files
 from object_detection.runs.history import History
 from object_detection.runs.ledger import Ledger, LedgerFile

@@ -29,7 +29,7 @@ from object_detection.engine.step_graph import StepGraph
 from object_detection.engine.train_step import TrainStep
 from object_detection.inputs.batches import TrainingBatches
 from object_detection.inputs.dataset import RecordDataset
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.storage import photos, tfrecord
 from object_detection.system import gpu
 from object_detection.system.runtime import tf, tf2

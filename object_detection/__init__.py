@@ -13,10 +13,10 @@ from object_detection.common.version import __version__ as __version__
 if TYPE_CHECKING:
     from object_detection.api.evaluation import evaluate
     from object_detection.api.exporting import export
+    from object_detection.api.init import Project, init
     from object_detection.api.records import make_records
     from object_detection.api.run import Run
     from object_detection.api.scoring import score
-    from object_detection.api.starting import Project, init
     from object_detection.api.training import train
     from object_detection.common.errors import InputError, RunError
     from object_detection.engine.hooks.user import Hook, StopTraining

@@ -10,4 +10,4 @@ if __name__ == "__main__":
         sys.path[:] = roots[:1] + [entry for entry in sys.path if entry != str(here.parent)]
     from object_detection.cli.main import run
 
-    sys.exit(run("export_tflite_graph_tf2", sys.argv[1:]))
+    sys.exit(run("old_scripts.export_tflite_graph_tf2", sys.argv[1:]))

@@ -18,7 +18,7 @@ from PIL import Image, ImageDraw
 from object_detection.cli import main
 from object_detection.evaluation.structures import Detections, EvaluatedImage
 from object_detection.inputs.example import Instances
-from object_detection.runs import bundle
+from object_detection.runs.checkpoints import bundle
 from object_detection.storage import tfrecord
 from object_detection.system.runtime import tf
 

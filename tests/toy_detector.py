@@ -4,8 +4,10 @@ It shows what a new detector needs, and is quick to build for tests that do not 
 network: call `install(monkeypatch)`, and configure a project with `model=MODEL`.
 """
 
-from object_detection.architectures import hyperparams, losses, ssd_heads
+from object_detection.architectures import hyperparams
+from object_detection.architectures.heads import ssd_heads
 from object_detection.architectures.interface import HeadOutputs, Loss
+from object_detection.architectures.losses import anchor_losses
 from object_detection.boxes import geometry
 from object_detection.boxes.matcher import Match
 from object_detection.config import catalog
@@ -59,10 +61,10 @@ def assign(config, predictions, truth):
 
 def loss(config, predictions, truth, match):
     positive = tf.cast(match.positive, tf.float32)
-    classes = losses.sigmoid(predictions.logits, match.gather(truth.classes))
+    classes = anchor_losses.sigmoid(predictions.logits, match.gather(truth.classes))
     parts = (
         positive * 4 * tf.reduce_sum(abs(predictions.boxes - match.gather(truth.boxes)), axis=2),
-        losses.sigmoid(predictions.objectness, positive),
+        anchor_losses.sigmoid(predictions.objectness, positive),
         positive * tf.reduce_sum(classes, axis=2),
     )
     return [Loss(tf.reduce_sum(part), tf.reduce_sum(positive)) for part in parts]

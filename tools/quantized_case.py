@@ -19,7 +19,7 @@ import numpy as np
 from google.protobuf import text_format
 
 from object_detection.config import pipeline
-from object_detection.runs import bundle
+from object_detection.runs.checkpoints import bundle
 from tools import peer
 from tools.sweep import comparison
 

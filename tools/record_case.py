@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 from object_detection.exporting.frozen_graph import Runner
-from object_detection.runs import bundle
+from object_detection.runs.checkpoints import bundle
 from tools import peer
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"

@@ -15,7 +15,8 @@ import time
 from pathlib import Path
 
 from benchmarks import measuring
-from object_detection.runs import bundle, layout
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import bundle
 
 NEWEST, MILESTONE = 2, 25
 # A kill follows one of these lines, by up to so many seconds. The first cuts into the tidying of

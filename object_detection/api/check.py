@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from object_detection.common.errors import Findings
-from object_detection.config import loader, schedule_checks, sources
+from object_detection.config import loader, sources
+from object_detection.config.checks import schedule_checks
 from object_detection.config.pipeline import Source
 from object_detection.engine.job import TrainingJob
 from object_detection.policy import descriptions

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from object_detection.architectures import fine_tuning
+from object_detection.architectures.weights import fine_tuning
 from object_detection.common import console
 from object_detection.common.errors import Findings
-from object_detection.config import anchor_fit, metric_names, sources
 from object_detection.config import catalog as models
+from object_detection.config import metric_names, sources
+from object_detection.config.fitting import anchor_fit
 from object_detection.config.pipeline import Pipeline
 from object_detection.engine import devices
 from object_detection.engine.job import TrainingJob

@@ -6,7 +6,8 @@ from object_detection.common.console import log
 from object_detection.common.errors import InputError
 from object_detection.config.label_map import LabelMap
 from object_detection.reports.status import Status
-from object_detection.runs import checkpoint_paths, layout
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files
 

@@ -19,7 +19,8 @@ from object_detection.config import label_map, loader, scripts, sources
 from object_detection.config.pipeline import Pipeline, Source, to_text
 from object_detection.exporting import class_names
 from object_detection.policy.rules import Metrics
-from object_detection.runs import checkpoint_paths, layout
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.storage import files, outputs
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ def score_once(
 ) -> tuple[EvaluationSet, EvaluationResult]:
     """Scores one checkpoint on the first reader, and stores nothing with its run."""
     pipeline, found = _checked(job)
-    from object_detection.architectures import restore
+    from object_detection.architectures.weights import restore
 
     values = restore.read_weights(prefix, "checkpoint")
     step = layout.step_at(prefix) or int(values.get("global_step", 0))

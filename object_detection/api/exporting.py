@@ -13,7 +13,8 @@ from object_detection.config import catalog, loader, locations, sources
 from object_detection.config.pipeline import Pipeline, Source, copy_of
 from object_detection.exporting import export_folder, exported_config, extras, formats
 from object_detection.exporting.options import ExportOptions, PostProcessing
-from object_detection.runs import checkpoint_paths, layout
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.storage import files
 
 INPUT_TYPES = ("image_tensor", "encoded_image_string_tensor", "tf_example", "float_image_tensor")

@@ -16,7 +16,8 @@ from object_detection.config.pipeline import Pipeline
 from object_detection.exporting import class_names, export_folder, exported_config
 from object_detection.labelled import identity, known_photos, trained_photos
 from object_detection.labelled.identity import Identity
-from object_detection.runs import checkpoint_paths, history, layout
+from object_detection.runs import history, layout
+from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files
 

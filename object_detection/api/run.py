@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from object_detection.common.console import log
 from object_detection.common.errors import Findings, InputError, RunError
-from object_detection.config import loader, metric_names, ranges, sources
+from object_detection.config import loader, metric_names, sources
+from object_detection.config.checks import ranges
 from object_detection.config.pipeline import Source
 from object_detection.policy.retention import Plan
 from object_detection.policy.rules import RETENTION_FIELDS, Retention, says_what_to_keep
@@ -80,9 +81,9 @@ def _error_report(found: Status) -> tuple[ErrorReport | None, str]:
     try:
         sources.evaluation_sets(config, findings := Findings(), same_data=True)
         findings.raise_errors()  # Before TensorFlow takes seconds to load.
-        from object_detection.api import analysis
+        from object_detection.api.report import for_report
 
-        return analysis.for_report(found, step), ""
+        return for_report(found, step), ""
     except (RunError, OSError) as error:
         log.warning(f"The report has no analysis of errors. {error}")
         return None, f"The checkpoint could not be run on the evaluation images. {error}"

@@ -14,9 +14,10 @@ from google.protobuf import text_format
 from object_detection.api import training
 from object_detection.common import console
 from object_detection.common.errors import InputError
-from object_detection.config import locations, pipeline, starter
+from object_detection.config import locations, pipeline
+from object_detection.config.fitting import starter
 from object_detection.engine.hooks.user import Hook
-from object_detection.runs import checkpoint_paths
+from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.storage import atomic, files
 from object_detection.zoo import catalog
 

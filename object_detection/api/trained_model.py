@@ -17,7 +17,8 @@ from object_detection.evaluation.tiling import Tiling, tiled
 from object_detection.exporting import class_names, exported_model, formats
 from object_detection.exporting.exported_model import ExportedModel
 from object_detection.labelled.identity import Identity
-from object_detection.runs import checkpoint_paths, layout, lock
+from object_detection.runs import layout, lock
+from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.storage import files
 
 
@@ -68,7 +69,7 @@ def opened(name: str, path: str, tile: int | None, scores: str | None) -> Iterat
         )
     config = provenance.in_project(loader.load(source, loader.Use.MODEL))
     tiling = Tiling.chosen(tile, Tiling.of(config.detector.image_resizer))
-    from object_detection.architectures import restore
+    from object_detection.architectures.weights import restore
     from object_detection.evaluation import evaluator
     from object_detection.system import runtime
 

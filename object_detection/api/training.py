@@ -9,14 +9,16 @@ from collections.abc import Sequence
 from object_detection.api.run import Run
 from object_detection.common import console
 from object_detection.common.errors import Findings, InputError
-from object_detection.config import catalog, loader, locations, schedule_checks, sources
+from object_detection.config import catalog, loader, locations, sources
+from object_detection.config.checks import schedule_checks
 from object_detection.config.pipeline import Source
 from object_detection.engine import signals
 from object_detection.engine.distributed import cluster
 from object_detection.engine.hooks import user
 from object_detection.engine.hooks.user import Hook
 from object_detection.engine.job import TrainingJob
-from object_detection.runs import checkpoint_paths, layout
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.runs.lock import FolderLock
 from object_detection.storage import files, google_drive
 from object_detection.system import onednn

@@ -5,10 +5,12 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable
 
-from object_detection.architectures import interface, losses, mask_head, roi_heads
+from object_detection.architectures import interface
+from object_detection.architectures.heads import mask_head, roi_heads
+from object_detection.architectures.heads.rpn import BOX_CODER_SCALES, RegionProposalNetwork
 from object_detection.architectures.interface import GroundTruth, Images, Loss
 from object_detection.architectures.layers import LayerBuilder
-from object_detection.architectures.rpn import BOX_CODER_SCALES, RegionProposalNetwork
+from object_detection.architectures.losses import anchor_losses
 from object_detection.boxes import anchors, geometry, matcher, nms
 from object_detection.config import catalog
 from object_detection.config.catalog import BOX_LOSSES, MASK_LOSS
@@ -118,16 +120,16 @@ class FasterRcnn:
         self, out: Predictions, truth: GroundTruth, boxes: tf.Tensor
     ) -> dict[str, Loss]:
         config, match = self._config, out.match(truth)
-        box_weights, class_weights = losses.anchor_weights(match, truth.weights)
+        box_weights, class_weights = anchor_losses.anchor_weights(match, truth.weights)
         classes = tf.argmax(match.gather(truth.classes), axis=2, output_type=tf.int32)
         targets = geometry.encode(match.gather(boxes), out.proposals, BOX_CODER_SCALES)
         errors = roi_heads.of_class(out.box_encodings, classes) - targets
         errors = tf.where_v2(match.positive[:, :, None], errors, 0.0)
-        box_losses = box_weights * losses.smooth_l1(errors)
-        class_losses = class_weights * losses.classification(
+        box_losses = box_weights * anchor_losses.smooth_l1(errors)
+        class_losses = class_weights * anchor_losses.classification(
             config.second_stage_classification_loss,
             out.logits,
-            losses.class_targets(match, truth.classes),
+            anchor_losses.class_targets(match, truth.classes),
         )
         weights = (
             config.second_stage_localization_loss_weight,
@@ -136,9 +138,11 @@ class FasterRcnn:
         parts = [one * tf.cast(out.is_valid, tf.float32) for one in (box_losses, class_losses)]
         if config.HasField("hard_example_miner"):
             miner, both = config.hard_example_miner, (box_losses, class_losses)
-            parts = losses.hardest(miner, both, weights, out.proposals, is_valid=out.is_valid)
+            parts = anchor_losses.hardest(
+                miner, both, weights, out.proposals, is_valid=out.is_valid
+            )
         result = {
-            tag: losses.mean_over_images(part, out.is_valid, weight)
+            tag: anchor_losses.mean_over_images(part, out.is_valid, weight)
             for tag, part, weight in zip(BOX_LOSSES, parts, weights, strict=True)
         }
         if config.number_of_stages == 3 and truth.masks is not None:

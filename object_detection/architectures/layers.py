@@ -11,7 +11,7 @@ from typing import Any
 from object_detection.architectures import hyperparams, winograd
 from object_detection.architectures.hyperparams import ConvHyperparams, Regularizer, Shape, constant
 from object_detection.architectures.quantization import Quantizer
-from object_detection.architectures.weights import ClassAxis, Weights
+from object_detection.architectures.variables import ClassAxis, Weights
 from object_detection.config.dialects import Dialect
 from object_detection.protos import hyperparams_pb2
 from object_detection.system.runtime import tf

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from object_detection.architectures import first_release, tf2_names
 from object_detection.architectures.hyperparams import constant
 from object_detection.architectures.interface import DetectionModel, GroundTruth, Images, Loss
 from object_detection.architectures.layers import LayerBuilder
+from object_detection.architectures.weights import first_release, tf2_names
 from object_detection.common.arrays import Array
 from object_detection.config import catalog, dialects, pipeline
 from object_detection.inputs import resizers

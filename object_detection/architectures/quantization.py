@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from object_detection.architectures.hyperparams import constant
-from object_detection.architectures.weights import Weights
+from object_detection.architectures.variables import Weights
 from object_detection.protos import graph_rewriter_pb2
 from object_detection.system.runtime import tf
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from object_detection.architectures import restore
+from object_detection.architectures.weights import restore
 from object_detection.common.version import __version__
 from object_detection.config import loader, pipeline
 from object_detection.engine import devices

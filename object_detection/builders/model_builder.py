@@ -13,14 +13,16 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from object_detection.architectures import faster_rcnn, model, one_stage, tf2_names
+from object_detection.architectures import faster_rcnn, model, one_stage
 from object_detection.architectures.hyperparams import Shape
 from object_detection.architectures.interface import DensePredictions, Images
 from object_detection.architectures.layers import LayerBuilder
-from object_detection.architectures.weights import Weights
+from object_detection.architectures.variables import Weights
+from object_detection.architectures.weights import tf2_names
 from object_detection.boxes import anchors, geometry
 from object_detection.common.errors import Findings, InputError
-from object_detection.config import catalog, document, model_checks, pipeline, ranges
+from object_detection.config import catalog, document, pipeline
+from object_detection.config.checks import model_checks, ranges
 from object_detection.exporting import inference_graph
 from object_detection.inputs import resizers
 from object_detection.protos import model_pb2

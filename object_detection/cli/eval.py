@@ -65,7 +65,7 @@ def main(words: Sequence[str]) -> None:
     if flags.eval_all_checkpoints or not flags.analyze:
         evaluation.follow(job)
     if flags.analyze:
-        from object_detection.api import analysis
+        from object_detection.api.report import analyze
 
-        report = analysis.analyze(job)
+        report = analyze(job)
         say(json.dumps(report.as_json()) if flags.json else report.text())

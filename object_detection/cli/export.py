@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from object_detection.api import exporting, project
+from object_detection.api import exporting
 from object_detection.cli.flags import Parser
 from object_detection.common import console
 from object_detection.exporting import formats
+from object_detection.runs import project
 
 
 def main(words: Sequence[str]) -> None:

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 from object_detection.common.console import log
 from object_detection.common.errors import InputError, suggestion
 from object_detection.config import edits
+from object_detection.config.checks.unknown_fields import OTHER_TRAINERS_NAMES
 from object_detection.config.pipeline import Source
-from object_detection.config.unknown_fields import OTHER_TRAINERS_NAMES
 from object_detection.storage import files
 
 _FIELDS = {name: name for name in (*edits.LIVE_TRAIN_FIELDS, "seed")} | OTHER_TRAINERS_NAMES

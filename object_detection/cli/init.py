@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from object_detection.api import starting
+from object_detection.api import init
 from object_detection.cli import make_records
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
@@ -17,16 +17,14 @@ def main(words: Sequence[str]) -> None:
     parser.flag(
         "output_dir", "where the config and data/ go (default: here)", "FOLDER", default="."
     )
-    parser.flag(
-        "model", f"one of `object-detection models` (default {starting.DEFAULT_MODEL})", "NAME"
-    )
+    parser.flag("model", f"one of `object-detection models` (default {init.DEFAULT_MODEL})", "NAME")
     parser.flag("weights", "YOLOX's .onnx, weights beside their config, or none", "PATH")
     parser.number("steps", "how long to train (default: by the number of images)", 1)
     parser.flag("minutes", "instead, the steps that fit this time here", "N", type=float)
     parser.number("size", "the input's side in pixels (default: by the photos and objects)", 1)
     parser.number("tile", "a tile's side in pixels, or 0 for none (default: by the objects)", 0)
     flags = parser.read(words)
-    project = starting.init(**vars(flags))
+    project = init.init(**vars(flags))
     config, run = map(make_records.shown, (project.config, project.run))
     classes = list(project.records.classes.values())
     say(make_records.table(project.records))

@@ -33,7 +33,7 @@ _WRONG_PATH = (FileNotFoundError, NotADirectoryError, IsADirectoryError, FileExi
 
 
 def run(command: str, words: Sequence[str]) -> int:
-    """Runs the module beside this one that `command` names, and returns the exit code."""
+    """Runs the module of this package that `command` names, and returns the exit code."""
     with process.owned(), console.logged:
         try:
             module = importlib.import_module(f"{__package__}.{command.replace('-', '_')}")

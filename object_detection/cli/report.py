@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from object_detection.api import project, run
+from object_detection.api import run
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
+from object_detection.runs import project
 
 
 def main(words: Sequence[str]) -> None:

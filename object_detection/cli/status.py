@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
-from object_detection.api import project, run
+from object_detection.api import run
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
 from object_detection.common import console
 from object_detection.reports.status import Status
+from object_detection.runs import project
 from object_detection.storage import files
 
 

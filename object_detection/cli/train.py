@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from object_detection.api import project, training
+from object_detection.api import training
 from object_detection.cli.flags import Parser
 from object_detection.engine import signals
 from object_detection.engine.distributed import cluster
 from object_detection.engine.job import TrainingJob
+from object_detection.runs import project
 
 _BLOCKS = {
     "model": "model_config_path",

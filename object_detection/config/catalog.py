@@ -28,17 +28,19 @@ ANCHORS = {
     "cells": Part("object_detection.boxes.anchors:cells", refuses=("box_coder",)),
 }
 ASSIGNERS = {
-    "argmax_matcher": Part(".ssd_losses:assign", requires=("matcher", "similarity_calculator")),
-    "simota": Part(".simota:assign"),
+    "argmax_matcher": Part(
+        ".losses.ssd_losses:assign", requires=("matcher", "similarity_calculator")
+    ),
+    "simota": Part(".losses.simota:assign"),
 }
 LOSSES = {
     "weighted_sum": Losses(
-        ".ssd_losses:weighted_sum",
+        ".losses.ssd_losses:weighted_sum",
         requires=("loss.localization_loss", "loss.classification_loss"),
         tags=SSD_LOSSES,
     ),
     "yolox_loss": Losses(
-        ".yolox_loss:losses",
+        ".losses.yolox_loss:losses",
         refuses=(
             *("loss.localization_loss", "loss.classification_loss", "loss.hard_example_miner"),
             *("normalize_loss_by_num_matches", "normalize_loc_loss_by_codesize"),
@@ -48,14 +50,14 @@ LOSSES = {
     ),
 }
 _SSD_HEAD = Head(
-    ".ssd_heads:convolutional",
+    ".heads.ssd_heads:convolutional",
     requires=("anchor_generator", "feature_extractor.conv_hyperparams"),
     anchors=("ssd_anchor_generator", "multiscale_anchor_generator"),
     assigners=("argmax_matcher",),
     losses=("weighted_sum",),
 )
 _YOLOX_HEAD = Head(
-    ".yolox_head:predict",
+    ".heads.yolox_head:predict",
     requires=("feature_extractor.conv_hyperparams",),
     anchors=("cells",),
     assigners=("simota",),
@@ -68,7 +70,7 @@ HEADS = {
     "yolox_depthwise_head": replace(_YOLOX_HEAD, options={"depthwise": True}),
     "convolutional_box_predictor": _SSD_HEAD,
     "weight_shared_convolutional_box_predictor": replace(
-        _SSD_HEAD, path=".ssd_heads:weight_shared"
+        _SSD_HEAD, path=".heads.ssd_heads:weight_shared"
     ),
 }
 
@@ -84,12 +86,12 @@ def _backbone(module: str, function: str = "features", **options: object) -> Par
 
 
 def _extra_layers(stem: str, **options: object) -> Neck:
-    return Neck(".necks:extra_layers", {"stem": stem, **options}, most_layers=6)
+    return Neck(".necks.ssd_necks:extra_layers", {"stem": stem, **options}, most_layers=6)
 
 
 def _fpn(stem: str, offset: int, **options: object) -> Neck:
     options |= {"stem": stem, "offset": offset}
-    return Neck(".necks:fpn", options, maps="fpn", equal_depths=True)
+    return Neck(".necks.ssd_necks:fpn", options, maps="fpn", equal_depths=True)
 
 
 def _tf1(backbone: Part, neck: Neck, scope: str, **facts: Any) -> Extractor:
@@ -108,7 +110,7 @@ def _yolox(width: int, units: int, depthwise: bool = False) -> Extractor:
     unused = ("depth_multiplier", "min_depth", "num_layers", "use_depthwise")
     return Extractor(
         _backbone("csp_darknet", width=width, units=units, depthwise=depthwise),
-        Neck(".pafpn:pafpn", {"units": units, "depthwise": depthwise}, maps=3),
+        Neck(".necks.pafpn:pafpn", {"units": units, "depthwise": depthwise}, maps=3),
         preprocessing=Preprocessing((0.0,), (1.0,)),
         head="yolox_depthwise_head" if depthwise else "yolox_head",
         stages=5,
@@ -138,7 +140,7 @@ EXTRACTORS = {
     ),
     "ssd_mobilenet_v1_ppn": _tf1(
         _backbone("mobilenet_v1"),
-        Neck(".necks:pooling_pyramid", equal_depths=True),
+        Neck(".necks.ssd_necks:pooling_pyramid", equal_depths=True),
         "MobilenetV1",
         stages=5,
         refuses=_DEPTHWISE,
@@ -220,7 +222,7 @@ EXTRACTORS |= {
         f"ssd_efficientnet-b{n}_bifpn_keras": Extractor(
             _backbone("efficientnet", size=n),
             Neck(
-                ".necks:bifpn",
+                ".necks.ssd_necks:bifpn",
                 requires=("feature_extractor.bifpn",),
                 maps="bifpn",
                 equal_depths=True,
@@ -291,7 +293,7 @@ def _limits(post_processing: str) -> dict[str, bool]:
     return {f"{rule}.max_total_detections": False, f"{rule}.max_detections_per_class": True}
 
 
-_CHECKS = "object_detection.config.model_checks"
+_CHECKS = "object_detection.config.checks.model_checks"
 FAMILIES = {
     "ssd": Family(
         Part(".one_stage:OneStageModel"),

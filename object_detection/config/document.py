@@ -10,7 +10,8 @@ from google.protobuf import text_format
 from google.protobuf.descriptor import FieldDescriptor
 
 from object_detection.common.errors import Findings, InputError, Place
-from object_detection.config import outline, unknown_fields
+from object_detection.config import outline
+from object_detection.config.checks import unknown_fields
 from object_detection.storage import files
 
 MAX_BYTES = 4_000_000

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from object_detection.common.errors import Findings
-from object_detection.config import document, model_checks, ranges, training_checks
+from object_detection.config import document
+from object_detection.config.checks import model_checks, ranges, training_checks
 from object_detection.config.pipeline import Message, Pipeline, Source, to_text
 
 

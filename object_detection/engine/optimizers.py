@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from object_detection.architectures.restore import AVERAGE
-from object_detection.architectures.weights import Variable, Weight
+from object_detection.architectures.variables import Variable, Weight
+from object_detection.architectures.weights.restore import AVERAGE
 from object_detection.common.arrays import Array
 from object_detection.config.pipeline import oneof
 from object_detection.protos import optimizer_pb2
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.system.runtime import tf
 
 

@@ -17,7 +17,7 @@ from object_detection.evaluation.structures import EvaluationResult
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.labelled import trained_photos
 from object_detection.policy.scores import Measurement
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints.bundle import Values
 
 
 class RunEvaluation:

@@ -7,7 +7,8 @@ import secrets
 from collections.abc import Sequence
 
 from object_detection.common.errors import Findings, InputError, RunError
-from object_detection.config import locations, schedule_checks, sources
+from object_detection.config import locations, sources
+from object_detection.config.checks import schedule_checks
 from object_detection.config.pipeline import Pipeline
 from object_detection.engine import messages
 from object_detection.engine.config_watcher import ConfigWatcher
@@ -38,8 +39,8 @@ from object_detection.labelled import readers, trained_photos
 from object_detection.policy.cadence import Cadence, Moment
 from object_detection.policy.rules import Rules
 from object_detection.runs import layout, resume
-from object_detection.runs.bundle import Values
-from object_detection.runs.checkpoint_manager import CheckpointManager
+from object_detection.runs.checkpoints.bundle import Values
+from object_detection.runs.checkpoints.checkpoint_manager import CheckpointManager
 from object_detection.runs.lock import FolderLock
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files

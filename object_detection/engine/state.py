@@ -12,7 +12,7 @@ from object_detection.policy.rules import Rules
 
 if TYPE_CHECKING:
     from object_detection.evaluation.structures import EvaluationResult
-    from object_detection.runs.async_saver import Snapshot
+    from object_detection.runs.checkpoints.async_saver import Snapshot
 
 
 class StopReason(enum.Enum):

@@ -9,10 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from object_detection.architectures import fine_tuning, model, quantization, tf2_names
+from object_detection.architectures import model, quantization
 from object_detection.architectures.layers import LayerBuilder
-from object_detection.architectures.weight_sources import StoredWeights
-from object_detection.architectures.weights import Loader, Variable, Weights
+from object_detection.architectures.variables import Loader, Variable, Weights
+from object_detection.architectures.weights import fine_tuning, tf2_names
+from object_detection.architectures.weights.weight_sources import StoredWeights
 from object_detection.common.arrays import Array
 from object_detection.common.console import log
 from object_detection.common.errors import InputError
@@ -26,7 +27,7 @@ from object_detection.engine.optimizers import Optimizer
 from object_detection.inputs.batches import Batch
 from object_detection.protos import model_pb2, train_pb2
 from object_detection.protos.graph_rewriter_pb2 import GraphRewriter
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.system import runtime
 from object_detection.system.runtime import tf
 

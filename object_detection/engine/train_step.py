@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from object_detection.architectures import fine_tuning, first_release, restore
+from object_detection.architectures.weights import fine_tuning, first_release, restore
 from object_detection.common.console import log
 from object_detection.common.parallel import prefetch
 from object_detection.config.pipeline import oneof
@@ -23,8 +23,8 @@ from object_detection.engine.devices import DeviceLayout
 from object_detection.engine.state import StepResult
 from object_detection.engine.step_graph import FINE_TUNE, STEP, StepGraph
 from object_detection.inputs.batches import Batch, TrainingBatches
-from object_detection.runs.async_saver import Snapshot
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints.async_saver import Snapshot
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.system import gpu
 from object_detection.system.runtime import tf
 

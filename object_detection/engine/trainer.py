@@ -11,7 +11,7 @@ from object_detection.engine.state import StepResult, StopReason, TrainerState
 from object_detection.policy.cadence import Cadence
 
 if TYPE_CHECKING:
-    from object_detection.runs.async_saver import Snapshot
+    from object_detection.runs.checkpoints.async_saver import Snapshot
 
 
 class Step(Protocol):

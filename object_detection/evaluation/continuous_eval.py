@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from object_detection.architectures import restore
+from object_detection.architectures.weights import restore
 from object_detection.common import console
 from object_detection.common.console import log
 from object_detection.common.errors import InputError
@@ -20,9 +20,10 @@ from object_detection.evaluation.evaluator import Evaluator
 from object_detection.evaluation.structures import EvaluationResult
 from object_detection.policy.rules import Retention
 from object_detection.policy.scores import Measurement
-from object_detection.runs import checkpoint_paths, history, layout, lock
+from object_detection.runs import history, layout, lock
 from object_detection.runs.best import ON_TRAINED_IMAGES
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints import checkpoint_paths
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.runs.event_files import manifest
 from object_detection.runs.event_files.writer import EventWriter
 from object_detection.runs.run_folder import RunFolder

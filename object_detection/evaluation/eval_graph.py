@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from object_detection.architectures import first_release, model, quantization, restore
+from object_detection.architectures import model, quantization
 from object_detection.architectures.layers import LayerBuilder
-from object_detection.architectures.weights import Loader, Weights
+from object_detection.architectures.variables import Loader, Weights
+from object_detection.architectures.weights import first_release, restore
 from object_detection.common.arrays import Array
 from object_detection.config import pipeline
 from object_detection.config.dialects import Dialect
@@ -18,7 +19,7 @@ from object_detection.inputs import batches, resizers
 from object_detection.inputs.example import Example
 from object_detection.protos import model_pb2
 from object_detection.protos.graph_rewriter_pb2 import GraphRewriter
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.system import gpu, onednn, runtime
 from object_detection.system.runtime import tf
 

@@ -32,7 +32,7 @@ from object_detection.inputs.example import Example
 from object_detection.policy.rules import Metrics
 from object_detection.policy.scores import Score
 from object_detection.runs import history
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.runs.event_files import events
 from object_detection.storage import atomic, files, photos
 

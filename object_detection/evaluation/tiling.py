@@ -13,7 +13,7 @@ import numpy as np
 
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
-from object_detection.config.model_checks import LEAST_TILE
+from object_detection.config.checks.model_checks import LEAST_TILE
 from object_detection.evaluation import pascal
 from object_detection.evaluation.structures import Detections, Predictor
 from object_detection.protos.image_resizer_pb2 import ImageResizer

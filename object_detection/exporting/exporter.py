@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from object_detection.architectures import restore
+from object_detection.architectures.weights import restore
 from object_detection.common import console
 from object_detection.common.console import log
 from object_detection.config.pipeline import Message, detector, to_text
@@ -18,7 +18,8 @@ from object_detection.exporting import (
 )
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import ExportOptions
-from object_detection.runs import bundle, layout, state_file
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import bundle, state_file
 from object_detection.storage import files
 
 

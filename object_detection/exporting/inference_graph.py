@@ -7,17 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from object_detection.architectures import first_release, model, quantization
+from object_detection.architectures import model, quantization
 from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.one_stage import OneStageModel
-from object_detection.architectures.weights import Weights
+from object_detection.architectures.variables import Weights
+from object_detection.architectures.weights import first_release
 from object_detection.boxes.nms import BatchedDetections
 from object_detection.config import pipeline
 from object_detection.inputs import resizers
 from object_detection.protos import model_pb2
 from object_detection.protos.graph_rewriter_pb2 import GraphRewriter
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.system import runtime
 from object_detection.system.runtime import tf
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass
 
-from object_detection.architectures import restore
+from object_detection.architectures.weights import restore
 from object_detection.common.errors import InputError
 from object_detection.config import pipeline
 from object_detection.config.pipeline import Message
 from object_detection.exporting import inference_graph
 from object_detection.exporting.options import ExportOptions
 from object_detection.inputs.dataset import RecordDataset
-from object_detection.runs import bundle
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints import bundle
+from object_detection.runs.checkpoints.bundle import Values
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from object_detection.architectures.tf2_names import SUFFIX
-from object_detection.runs import bundle, layout, state_file
-from object_detection.runs.bundle import Values
+from object_detection.architectures.weights.tf2_names import SUFFIX
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import bundle, state_file
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.storage import files
 from object_detection.system.runtime import trackable_object_graph_pb2
 

@@ -14,7 +14,8 @@ from object_detection.labelled import known_photos, splits, trained_photos
 from object_detection.labelled.identity import Identity
 from object_detection.labelled.known_photos import KnownPhoto, KnownPhotos
 from object_detection.labelled.record_writer import LABEL_MAP
-from object_detection.runs import checkpoint_paths, layout
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import atomic, files, outputs
 

@@ -14,7 +14,8 @@ from typing import NamedTuple
 from object_detection.common import console
 from object_detection.common.errors import InputError
 from object_detection.exporting import export_folder
-from object_detection.runs import history, layout, resume, tf2_checkpoints
+from object_detection.runs import history, layout, resume
+from object_detection.runs.checkpoints import tf2_checkpoints
 from object_detection.runs.event_files.manifest import OUR_NAME
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import atomic, files

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from object_detection.common.errors import InputError
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.storage import files
 
 

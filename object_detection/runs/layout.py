@@ -6,7 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from object_detection.runs import tf2_checkpoints
+from object_detection.runs.checkpoints import tf2_checkpoints
 from object_detection.storage import files
 
 STATE = "checkpoint"

@@ -10,13 +10,14 @@ from collections.abc import Iterator, Mapping
 from object_detection.policy import retention
 from object_detection.policy.retention import Keep, KeepReason, Plan
 from object_detection.policy.rules import NEVER_HOURS, Metrics, Retention
-from object_detection.runs import history, layout, state_file
+from object_detection.runs import history, layout
+from object_detection.runs.checkpoints import state_file
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files
 
 
 def _is_whole(run: RunFolder, step: int) -> bool:
-    from object_detection.runs import bundle  # NumPy is a tenth of this command's time.
+    from object_detection.runs.checkpoints import bundle  # NumPy is a tenth of this command's time.
 
     try:
         bundle.read_verified(run.prefix(step))

@@ -13,11 +13,10 @@ from object_detection.common.errors import InputError, RunError
 from object_detection.config import label_map, locations
 from object_detection.config.label_map import LabelMap
 from object_detection.policy.scores import Measurement
-from object_detection.runs import (
+from object_detection.runs import layout, ledger
+from object_detection.runs.checkpoints import (
     bundle,
     checkpoint_manager,
-    layout,
-    ledger,
     state_file,
     tf2_checkpoints,
 )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from object_detection.common.console import listed
 from object_detection.common.errors import InputError
-from object_detection.runs import bundle, layout, state_file
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import bundle, state_file
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import atomic
 

@@ -21,7 +21,8 @@ from object_detection.policy import retention, scores
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Goal, Metrics, Retention
 from object_detection.policy.scores import Measurement, Score
-from object_detection.runs import history, layout, ledger, lock, state_file, version_1
+from object_detection.runs import history, layout, ledger, lock, version_1
+from object_detection.runs.checkpoints import state_file
 from object_detection.runs.ledger import Ledger
 from object_detection.storage import files
 

@@ -14,7 +14,8 @@ from object_detection.policy import retention
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Metrics, Retention
 from object_detection.policy.scores import Score, by_step
-from object_detection.runs import history, layout, state_file
+from object_detection.runs import history, layout
+from object_detection.runs.checkpoints import state_file
 from object_detection.runs.history import Event
 
 _HEADLINES = {one.summary_tags[0] for one in metric_names.SETS.values()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from object_detection.common.errors import InputError
-from object_detection.runs import bundle
+from object_detection.runs.checkpoints import bundle
 from object_detection.zoo import download
 from object_detection.zoo.catalog import Archive
 

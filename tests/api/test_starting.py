@@ -12,7 +12,7 @@ import object_detection as od
 from object_detection.config import label_map, loader
 from object_detection.config.pipeline import Source
 from object_detection.labelled import known_photos
-from object_detection.runs import bundle
+from object_detection.runs.checkpoints import bundle
 from tests import support, yolox_onnx
 from tests.support import cli
 

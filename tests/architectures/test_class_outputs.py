@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from google.protobuf import text_format
 
-from object_detection.architectures import class_outputs, weight_sources
+from object_detection.architectures.weights import class_outputs, weight_sources
 from object_detection.config import pipeline
 from object_detection.evaluation.eval_graph import GraphPredictor
 from object_detection.exporting import inference_graph
-from object_detection.runs import bundle
+from object_detection.runs.checkpoints import bundle
 from tests import support, toy_detector
 
 pytestmark = pytest.mark.usefixtures("shallow_backbone")

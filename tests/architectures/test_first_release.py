@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from google.protobuf import text_format
 
-from object_detection.architectures import first_release, restore
+from object_detection.architectures.weights import first_release, restore
 from object_detection.common.errors import Findings
 from object_detection.config import dialects, loader, pipeline, scripts, sources
 from object_detection.engine import devices
@@ -22,7 +22,7 @@ from object_detection.evaluation.eval_graph import GraphPredictor
 from object_detection.exporting import inference_graph
 from object_detection.inputs.batches import TrainingBatches
 from object_detection.inputs.dataset import RecordDataset
-from object_detection.runs import bundle
+from object_detection.runs.checkpoints import bundle
 from object_detection.system.runtime import tf
 from tests import support
 from tests.engine.distributed.test_cluster import addresses

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from google.protobuf import text_format
 
-from object_detection.architectures import losses, model
+from object_detection.architectures import model
 from object_detection.architectures.interface import Loss
+from object_detection.architectures.losses import anchor_losses
 from object_detection.boxes.matcher import Match
 from object_detection.protos import losses_pb2 as pb
 from object_detection.system.runtime import tf, tf2
@@ -24,7 +25,9 @@ from object_detection.system.runtime import tf, tf2
 )
 def test_localization(text, value):
     config = text_format.Parse(text, pb.LocalizationLoss())
-    assert float(losses.localization(config, tf.constant([0.5, -3, 0, 0]))) == pytest.approx(value)
+    assert float(anchor_losses.localization(config, tf.constant([0.5, -3, 0, 0]))) == pytest.approx(
+        value
+    )
 
 
 # The logits give the probabilities 0.75 for the true class and 0.2 for the other.
@@ -48,7 +51,9 @@ def test_localization(text, value):
 )
 def test_classification(text, value):
     config = text_format.Parse(text, pb.ClassificationLoss())
-    found = losses.classification(config, tf.constant([log(3), log(0.25)]), tf.constant([1.0, 0]))
+    found = anchor_losses.classification(
+        config, tf.constant([log(3), log(0.25)]), tf.constant([1.0, 0])
+    )
     assert float(found) == pytest.approx(value, rel=1e-5)
 
 
@@ -57,7 +62,7 @@ def test_focal_loss_has_a_finite_gradient_when_the_model_is_sure():
     logits = tf.constant([200.0, 200.0])
     with tf2.GradientTape() as tape:
         tape.watch(logits)
-        loss = losses.classification(config, logits, tf.constant([1.0, 0]))
+        loss = anchor_losses.classification(config, logits, tf.constant([1.0, 0]))
     assert np.asarray(tape.gradient(loss, logits)) == pytest.approx([0, 1 - exp(-200)])
 
 
@@ -70,17 +75,19 @@ MATCH = Match(
 
 def test_targets_and_weights_of_a_positive_a_negative_and_an_anchor_that_is_left_out():
     classes = tf.constant([[[1.0, 0], [0, 1]]])
-    assert losses.class_targets(MATCH, classes)[0].numpy().tolist() == [
+    assert anchor_losses.class_targets(MATCH, classes)[0].numpy().tolist() == [
         [0, 0, 1],
         [1, 0, 0],
         [1, 0, 0],
     ]
-    assert losses.class_targets(MATCH, classes, background=False)[0, 1].numpy().tolist() == [
+    assert anchor_losses.class_targets(MATCH, classes, background=False)[0, 1].numpy().tolist() == [
         0,
         0,
         0,
     ]
-    for_boxes, for_classes = losses.anchor_weights(MATCH, tf.constant([[7.0, 2]]), negative=0.5)
+    for_boxes, for_classes = anchor_losses.anchor_weights(
+        MATCH, tf.constant([[7.0, 2]]), negative=0.5
+    )
     assert (for_boxes.numpy().tolist(), for_classes.numpy().tolist()) == (
         [[2, 0, 0]],
         [[2, 0.5, 0]],
@@ -89,7 +96,7 @@ def test_targets_and_weights_of_a_positive_a_negative_and_an_anchor_that_is_left
 
 def test_every_image_counts_the_same_and_clones_add_up_before_they_divide():
     is_valid = tf.constant([[True, True], [True, False], [False, False]])
-    loss = losses.mean_over_images(tf.constant([[1.0, 3], [8, 0], [0, 0]]), is_valid, 3)
+    loss = anchor_losses.mean_over_images(tf.constant([[1.0, 3], [8, 0], [0, 0]]), is_valid, 3)
     assert float(model.combine([{"a": loss}])["a"]) == 3 * (2 + 8 + 0) / 3
     assert float(model.combine([{"a": Loss(6.0, 1.0)}, {"a": Loss(2.0, 3.0)}])["a"]) == 2
     assert float(model.combine([{"a": Loss(6.0, 0.0)}])["a"]) == 6
@@ -99,6 +106,6 @@ def test_softmax_pushes_down_the_logits_of_a_row_without_a_target():
     logits = tf.constant([[log(3), 0.0], [log(3), 0.0]])
     with tf2.GradientTape() as tape:
         tape.watch(logits)
-        loss = losses.softmax(logits, tf.constant([[0.0, 0.0], [1.0, 0.0]]))
+        loss = anchor_losses.softmax(logits, tf.constant([[0.0, 0.0], [1.0, 0.0]]))
     np.testing.assert_allclose(loss, [0, -log(0.75)], atol=1e-6)
     np.testing.assert_allclose(tape.gradient(loss, logits), [[0.75, 0.25], [-0.25, 0.25]], 1e-6)

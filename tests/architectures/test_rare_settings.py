@@ -8,7 +8,7 @@ from PIL import Image
 import object_detection as od
 from object_detection.architectures.backbones import mobiledet, mobilenet_v3
 from object_detection.architectures.layers import LayerBuilder
-from object_detection.architectures.weights import Weights
+from object_detection.architectures.variables import Weights
 from object_detection.config import dialects
 from object_detection.protos.model_pb2 import DetectionModel as Model
 from object_detection.system.runtime import tf
@@ -106,7 +106,7 @@ def test_a_parameter_server_flag_on_one_machine_just_trains(project):
 
 def test_num_eval_steps_gets_the_name_of_our_field(project):
     flags = [f"--pipeline_config_path={project.config}", f"--model_dir={project.run}"]
-    assert "num_examples" in cli("model_main", *flags, "--num_eval_steps=50").err
+    assert "num_examples" in cli("old_scripts.model_main", *flags, "--num_eval_steps=50").err
 
 
 def test_a_two_stage_models_raw_boxes_are_shares_of_the_image_without_its_padding(project):

@@ -15,7 +15,7 @@ from object_detection.config import loader
 from object_detection.config.pipeline import Source
 from object_detection.evaluation.eval_graph import GraphPredictor
 from object_detection.inputs.example import Example, Instances
-from object_detection.runs import bundle
+from object_detection.runs.checkpoints import bundle
 from object_detection.system.runtime import tf2
 from tests import support
 from tests.utils import test_model_builder as tutorial

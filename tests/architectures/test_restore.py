@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from object_detection.runs import bundle, state_file
+from object_detection.runs.checkpoints import bundle, state_file
 from tests import support
 from tests.support import SHARED, cli
 

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from object_detection.architectures import simota, yolox_loss
 from object_detection.architectures.interface import DensePredictions, GroundTruth
+from object_detection.architectures.losses import simota, yolox_loss
 from object_detection.boxes import geometry
 from object_detection.protos.ssd_pb2 import Ssd
 from object_detection.system import runtime

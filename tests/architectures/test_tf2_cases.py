@@ -31,7 +31,9 @@ def test_case_matches(name, tmp_path, monkeypatch):
     theirs = np.column_stack([expected[n] for n in ("boxes", "scores", "classes")])
     assert (abs(theirs[:, None] - ours).max(axis=2).min(axis=1) <= 0.002).sum() >= 9
 
-    support.cli("model_main_tf2", "--pipeline_config_path=pipeline.config", "--model_dir=run")
+    support.cli(
+        "old_scripts.model_main_tf2", "--pipeline_config_path=pipeline.config", "--model_dir=run"
+    )
     losses = support.events("run", "train")[0]["metrics"]
     penalty = losses["Losses/regularization_loss"]
     assert penalty == pytest.approx(expected["regularization"], rel=0.001)

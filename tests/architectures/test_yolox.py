@@ -10,11 +10,11 @@ import pytest
 from onnx import numpy_helper
 from PIL import Image
 
-from object_detection.architectures import onnx_weights
 from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.one_stage import OneStageModel
-from object_detection.architectures.weights import Weights
+from object_detection.architectures.variables import Weights
+from object_detection.architectures.weights import onnx_weights
 from object_detection.common.errors import InputError
 from object_detection.config import loader
 from object_detection.config.pipeline import Source

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from object_detection.config import anchor_fit, loader, recipe, schedule_checks, starter
+from object_detection.config import loader
+from object_detection.config.checks import schedule_checks
+from object_detection.config.fitting import anchor_fit, recipe, starter
 from object_detection.config.pipeline import Source, blocks, detector, oneof
 from object_detection.engine import schedules
 from object_detection.zoo import catalog

@@ -5,11 +5,11 @@ import csv
 import numpy as np
 import pytest
 
-from object_detection.architectures.tf2_names import SUFFIX
+from object_detection.architectures.weights.tf2_names import SUFFIX
 from object_detection.config import loader
 from object_detection.config.pipeline import Source
 from object_detection.exporting import inference_graph
-from object_detection.runs import bundle
+from object_detection.runs.checkpoints import bundle
 from object_detection.zoo import catalog
 from tests import support
 from tests.config.test_user_files import train_on_cells
@@ -66,6 +66,10 @@ def test_a_zoo_config_is_told_which_type_to_write_and_then_restores(tmp_path):
         train_on_cells(table.with_suffix(".config"), tmp_path, f"{tmp_path}/checkpoint/ckpt-0")
     config = tmp_path / "pipeline.config"
     config.write_text(config.read_text().replace('"classification"', '"detection"'))
-    support.cli("model_main_tf2", f"--pipeline_config_path={config}", f"--model_dir={tmp_path}/run")
+    support.cli(
+        "old_scripts.model_main_tf2",
+        f"--pipeline_config_path={config}",
+        f"--model_dir={tmp_path}/run",
+    )
     started = support.weights(tmp_path / "run", 0)
     assert all((started[key] == values[key]).all() for key in values if "_feature_extractor" in key)

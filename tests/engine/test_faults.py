@@ -12,7 +12,7 @@ import pytest
 
 from object_detection.engine.hooks import checkpoint, stopping
 from object_detection.evaluation.eval_graph import GraphPredictor
-from object_detection.runs import async_saver, bundle
+from object_detection.runs.checkpoints import async_saver, bundle
 from object_detection.storage import atomic, files, google_drive
 from tests import support
 

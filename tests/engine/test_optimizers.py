@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from google.protobuf import text_format
 
-from object_detection.architectures.weights import Loader, Variable
+from object_detection.architectures.variables import Loader, Variable
 from object_detection.engine.optimizers import Optimizer
 from object_detection.engine.step_graph import clip_gradients
 from object_detection.protos import optimizer_pb2

@@ -7,8 +7,8 @@ import pytest
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 import object_detection as od
-from object_detection.architectures.tf2_names import SUFFIX
-from object_detection.runs import bundle, state_file
+from object_detection.architectures.weights.tf2_names import SUFFIX
+from object_detection.runs.checkpoints import bundle, state_file
 from object_detection.system.runtime import tf2
 from tests import shallow_backbones, support
 from tests.support import cli
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("shallow_backbone")
 
 def train(project, *flags, code=0):
     words = (f"--pipeline_config_path={project.config}", f"--model_dir={project.run}", *flags)
-    return cli("model_main_tf2", *words, code=code).err
+    return cli("old_scripts.model_main_tf2", *words, code=code).err
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +140,7 @@ def test_exporter_main_v2_with_each_input_type(moved):
         "image_tensor": PIXELS,
     }
     for kind, feed in feeds.items():
-        assert " 100% (" in export(moved, "exporter_main_v2", f"--input_type={kind}")
+        assert " 100% (" in export(moved, "old_scripts.exporter_main_v2", f"--input_type={kind}")
         model = tf2.saved_model.load(str(moved.folder / "export/saved_model"))
         by_signature = model.signatures["serving_default"](input_tensor=tf2.constant(feed))
         for found in (model(tf2.constant(feed)), by_signature):
@@ -157,7 +157,7 @@ def test_exporter_main_v2_with_each_input_type(moved):
 
 
 def test_the_exported_checkpoint_restores_by_its_objects(moved, saves):
-    export(moved, "exporter_main_v2")
+    export(moved, "old_scripts.exporter_main_v2")
     key = "model/_feature_extractor/classification_backbone/layer_with_weights-0/kernel"
     node = kernel = tf2.Variable(np.zeros_like(saves[-1][key + SUFFIX]))
     for name in reversed(key.split("/")):
@@ -172,7 +172,7 @@ def as_module(name, child):
 
 
 def test_export_tflite_graph_tf2_converts_with_tf2s_outputs(moved):
-    export(moved, "export_tflite_graph_tf2", "--max_detections=4")
+    export(moved, "old_scripts.export_tflite_graph_tf2", "--max_detections=4")
     folder = moved.folder / "export"
     content = tf2.lite.TFLiteConverter.from_saved_model(str(folder / "saved_model")).convert()
     outputs = tf2.lite.Interpreter(model_content=content).get_output_details()
@@ -186,4 +186,4 @@ def test_export_tflite_graph_tf2_converts_with_tf2s_outputs(moved):
         for path in (folder / "model.tflite", moved.folder / "frozen")
     )
     assert len(lite) <= 4 and lite.scores[0] == pytest.approx(frozen.scores[0], abs=1e-4)
-    assert "WARNING" not in export(moved, "export_tflite_graph_tf2")
+    assert "WARNING" not in export(moved, "old_scripts.export_tflite_graph_tf2")

@@ -9,7 +9,7 @@ import pandas
 import pytest
 
 from object_detection.engine import devices
-from object_detection.runs import bundle
+from object_detection.runs.checkpoints import bundle
 from object_detection.storage import files
 from object_detection.system.runtime import tf
 from tests import support
@@ -126,7 +126,7 @@ def test_without_evaluation_its_inputs_are_not_touched(project):
 def test_model_main_always_evaluates_with_coco(project):
     flags = [f"--pipeline_config_path={project.config}", f"--model_dir={project.run}"]
     cli(
-        "model_main",
+        "old_scripts.model_main",
         *flags,
         "--num_train_steps=3",
         "--sample_1_of_n_eval_examples=2",
@@ -140,7 +140,9 @@ def test_model_main_always_evaluates_with_coco(project):
     )
     assert (
         "Evaluated step 3"
-        in cli("model_main", *flags, f"--checkpoint_dir={project.run}", "--run_once").err
+        in cli(
+            "old_scripts.model_main", *flags, f"--checkpoint_dir={project.run}", "--run_once"
+        ).err
     )
 
 
@@ -276,7 +278,7 @@ def test_each_script_clips_and_freezes_in_its_own_way(project):
     norms = [np.linalg.norm(move) for move in moved(project).values()]
     assert max(norms) == pytest.approx(0.01, rel=0.01) and sum(one > 0.0099 for one in norms) > 5
     cli(
-        "model_main",
+        "old_scripts.model_main",
         f"--pipeline_config_path={project.config}",
         f"--model_dir={project.folder / 'main'}",
     )

@@ -217,7 +217,9 @@ def test_export_tflite_ssd_graph(trained, with_op):
     folder = trained.folder / "lite"
     words = (f"--trained_checkpoint_prefix={trained.run}", f"--output_directory={folder}")
     for _ in range(2):
-        log = cli("export_tflite_ssd_graph", *words, f"--add_postprocessing_op={with_op}").err
+        log = cli(
+            "old_scripts.export_tflite_ssd_graph", *words, f"--add_postprocessing_op={with_op}"
+        ).err
     assert " 100% (" in log and "WARNING" not in log and (folder / "tflite_graph.pbtxt").exists()
     nodes = {
         n.name: n for n in tf.GraphDef.FromString((folder / "tflite_graph.pb").read_bytes()).node

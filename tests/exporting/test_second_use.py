@@ -56,7 +56,11 @@ def test_only_an_export_of_the_same_run_is_replaced(folder, trained):
 
 def test_the_two_layouts_replace_each_other_and_keep_the_threshold(folder):
     threshold = manifest(folder / "export")["best_threshold"]
-    cli("exporter_main_v2", "--trained_checkpoint_dir=export", "--output_directory=export")
+    cli(
+        "old_scripts.exporter_main_v2",
+        "--trained_checkpoint_dir=export",
+        "--output_directory=export",
+    )
     assert (folder / "export/checkpoint/ckpt-0.index").exists()
     od.export("export", "export", input_shape=[1, 64, 64, 3], self_check=False)
     assert (folder / "export/checkpoint").is_file() and not (folder / "export/set_aside").exists()

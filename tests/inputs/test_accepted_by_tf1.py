@@ -33,7 +33,9 @@ def test_it_runs(case, tmp_path, monkeypatch):
         assert (folder / "export/frozen_inference_graph.pb").stat().st_size
         return
     script = (
-        ("model_main", "--model_dir=out") if "model_main" in command else ("eval", "--eval_dir=out")
+        ("old_scripts.model_main", "--model_dir=out")
+        if "model_main" in command
+        else ("eval", "--eval_dir=out")
     )
     log = cli(*script, CONFIG, "--checkpoint_dir=run", "--run_once").err
     assert f"{(folder / 'metric.txt').read_text().strip()}: " in log

@@ -4,7 +4,7 @@ import dataclasses
 
 import pytest
 
-from object_detection.api import analysis as api_analysis
+from object_detection.api import report as api_analysis
 from object_detection.config import loader
 from object_detection.config.pipeline import Source
 from object_detection.evaluation import analysis

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from object_detection.runs import bundle
+from object_detection.runs.checkpoints import bundle
 from object_detection.system.runtime import tf
 
 VALUES = {

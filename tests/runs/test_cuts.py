@@ -14,8 +14,9 @@ import pytest
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Goal, Retention
 from object_detection.policy.scores import Measurement, Score
-from object_detection.runs import bundle, layout, resume, state_file
-from object_detection.runs.checkpoint_manager import CheckpointManager
+from object_detection.runs import layout, resume
+from object_detection.runs.checkpoints import bundle, state_file
+from object_detection.runs.checkpoints.checkpoint_manager import CheckpointManager
 from object_detection.runs.history import History
 from object_detection.storage import files
 from tests import support

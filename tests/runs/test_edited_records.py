@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from object_detection.runs import history, state_file
+from object_detection.runs import history
+from object_detection.runs.checkpoints import state_file
 from object_detection.runs.run_folder import RunFolder
 from tests import support
 

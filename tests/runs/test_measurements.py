@@ -103,7 +103,7 @@ def test_the_best_of_an_earlier_measurement_is_never_deleted(project):
 
 def test_model_main_measures_something_else_than_train(impatient):
     flags = [f"--pipeline_config_path={impatient.config}", f"--model_dir={impatient.run}"]
-    assert "patience starts afresh" in cli("model_main", *flags).err
+    assert "patience starts afresh" in cli("old_scripts.model_main", *flags).err
     assert impatient.steps()[-1] == 205
 
 

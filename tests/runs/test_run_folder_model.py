@@ -21,8 +21,9 @@ from object_detection.common.errors import RunError
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Goal, Retention
 from object_detection.policy.scores import Measurement, Score
-from object_detection.runs import bundle, pruning, resume, rewinding
-from object_detection.runs.checkpoint_manager import CheckpointManager
+from object_detection.runs import pruning, resume, rewinding
+from object_detection.runs.checkpoints import bundle
+from object_detection.runs.checkpoints.checkpoint_manager import CheckpointManager
 from object_detection.runs.history import History
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import atomic, files

@@ -37,7 +37,9 @@ def finished(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         shallow_backbones.install(patch)
         project.train()
-        support.cli("exporter_main_v2", *flags, f"--trained_checkpoint_dir={project.run}")
+        support.cli(
+            "old_scripts.exporter_main_v2", *flags, f"--trained_checkpoint_dir={project.run}"
+        )
     return project
 
 

@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from object_detection.architectures import first_release, quantization, restore
+from object_detection.architectures import quantization
+from object_detection.architectures.weights import first_release, restore
 from object_detection.cli import main
 from object_detection.common.arrays import Array
 from object_detection.config import pipeline, scripts
@@ -21,8 +22,8 @@ from object_detection.config.pipeline import Message
 from object_detection.engine import devices
 from object_detection.engine.step_graph import StepGraph
 from object_detection.inputs import resizers
-from object_detection.runs import bundle
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints import bundle
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.system import runtime
 from object_detection.system.runtime import tf
 from tools import peer

@@ -10,8 +10,9 @@ from typing import Any
 from google.protobuf import text_format
 
 from object_detection.common.errors import Findings
-from object_detection.config import dialects, document, loader, pipeline, ranges
+from object_detection.config import dialects, document, loader, pipeline
 from object_detection.config.catalog import EXTRACTORS
+from object_detection.config.checks import ranges
 from object_detection.config.pipeline import Message, Source
 
 _STYLE = """regularizer { l2_regularizer { weight: 0.001 } }

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from tf_slim.nets.inception_v2 import inception_v2_base
 
-from object_detection.architectures import hyperparams, slim_nets
+from object_detection.architectures import hyperparams
+from object_detection.architectures.backbones import slim_nets
 from object_detection.architectures.backbones.branches import Chain, Conv, Pool, mixed
 from object_detection.architectures.interface import FeatureMaps, TwoStageBackbone
 from object_detection.architectures.layers import LayerBuilder

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tf_slim.nets.inception_v3 import inception_v3_base
 
-from object_detection.architectures import slim_nets
+from object_detection.architectures.backbones import slim_nets
 from object_detection.architectures.interface import FeatureMaps
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.protos.ssd_pb2 import SsdFeatureExtractor

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 from tf_slim.nets.resnet_v1 import bottleneck
 
-from object_detection.architectures import hyperparams, slim_nets
-from object_detection.architectures.backbones import settings
+from object_detection.architectures import hyperparams
+from object_detection.architectures.backbones import settings, slim_nets
 from object_detection.architectures.interface import FeatureMaps, TwoStageBackbone
 from object_detection.architectures.layers import LayerBuilder, channels
 from object_detection.protos.faster_rcnn_pb2 import FasterRcnnFeatureExtractor

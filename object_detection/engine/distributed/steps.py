@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from object_detection.architectures import first_release
-from object_detection.architectures.weights import Variable
+from object_detection.architectures.variables import Variable
+from object_detection.architectures.weights import first_release
 from object_detection.common.console import log
 from object_detection.common.errors import RunError
 from object_detection.engine.devices import DeviceLayout
@@ -21,7 +21,7 @@ from object_detection.engine.state import StepResult
 from object_detection.engine.step_graph import StepGraph
 from object_detection.engine.train_step import TrainStep
 from object_detection.inputs.batches import TrainingBatches
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.system.runtime import tf
 
 CONNECTION_ERRORS = (

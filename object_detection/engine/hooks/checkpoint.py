@@ -13,8 +13,8 @@ from object_detection.engine.hooks.stopping import Diverged
 from object_detection.engine.state import StepResult, TrainerState
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.scores import Measurement
-from object_detection.runs.async_saver import AsyncSaver, WeightsNotFinite
-from object_detection.runs.checkpoint_manager import CheckpointManager
+from object_detection.runs.checkpoints.async_saver import AsyncSaver, WeightsNotFinite
+from object_detection.runs.checkpoints.checkpoint_manager import CheckpointManager
 
 if TYPE_CHECKING:
     from object_detection.evaluation.structures import EvaluationResult

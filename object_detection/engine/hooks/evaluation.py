@@ -15,7 +15,7 @@ from object_detection.policy.cadence import Cadence
 
 if TYPE_CHECKING:
     from object_detection.evaluation.structures import EvaluationResult
-    from object_detection.runs.bundle import Values
+    from object_detection.runs.checkpoints.bundle import Values
 
 _FEWER_IMAGES = "sample_1_of_n_examples in eval_input_reader, or num_examples in eval_config"
 

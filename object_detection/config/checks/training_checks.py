@@ -10,7 +10,7 @@ from PIL import ImageColor
 from object_detection.common.console import listed
 from object_detection.common.errors import Findings, suggestion
 from object_detection.config import metric_names
-from object_detection.config.model_checks import Problems, missing
+from object_detection.config.checks.model_checks import Problems, missing
 from object_detection.config.pipeline import Pipeline, oneof, predicts_masks
 from object_detection.policy.rules import Rules
 from object_detection.protos import train_pb2

@@ -6,8 +6,9 @@ import re
 
 from object_detection.common.errors import InputError
 from object_detection.config import document, sources
-from object_detection.runs import layout, lock, state_file, tf2_checkpoints, zoo_weights
-from object_detection.runs.bundle_index import TABLE_MAGIC
+from object_detection.runs import layout, lock, zoo_weights
+from object_detection.runs.checkpoints import state_file, tf2_checkpoints
+from object_detection.runs.checkpoints.bundle_index import TABLE_MAGIC
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files
 from object_detection.zoo import catalog

@@ -15,8 +15,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from object_detection.common.arrays import Array
-from object_detection.runs import bundle_index, layout
-from object_detection.runs.bundle_index import Damaged, Entry
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import bundle_index
+from object_detection.runs.checkpoints.bundle_index import Damaged, Entry
 from object_detection.storage import files, tfrecord
 
 __all__ = ["Damaged", "Values", "not_finite", "read", "read_verified", "write"]
@@ -101,7 +102,7 @@ def read_verified(prefix: str) -> Values:
 
 def write(values: Values, prefix: str, meta_path: str = "") -> None:
     """Writes the index and data files under `prefix`, and a .meta file's content if asked to."""
-    from object_detection.runs import meta_graph
+    from object_detection.runs.checkpoints import meta_graph
     from object_detection.system import runtime
 
     with files.tensorflow_io(), runtime.eager():

@@ -8,10 +8,11 @@ import numpy as np
 
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
-from object_detection.config import anchor_fit, catalog, input_fit
+from object_detection.config import catalog
+from object_detection.config.checks.ranges import MAX_SIDE
 from object_detection.config.dialects import Dialect
+from object_detection.config.fitting import anchor_fit, input_fit
 from object_detection.config.pipeline import blocks, copy_of, detector, predicts_masks
-from object_detection.config.ranges import MAX_SIDE
 from object_detection.protos import hyperparams_pb2, model_pb2, ssd_pb2
 
 _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 40, 1000, 30_000

@@ -13,14 +13,15 @@ from object_detection.config import label_map as label_maps
 from object_detection.config import loader, locations
 from object_detection.config.pipeline import Source, predicts_masks
 from object_detection.protos import model_pb2
-from object_detection.runs import checkpoint_paths, layout
+from object_detection.runs import layout
 from object_detection.runs.best import Best
+from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import atomic, files, outputs
 from object_detection.zoo import catalog, download
 
 if TYPE_CHECKING:
-    from object_detection.config.recipe import StartingWeights
+    from object_detection.config.fitting.recipe import StartingWeights
     from object_detection.labelled.record_writer import Records
 
 DEFAULT_MODEL = "yolox_nano"
@@ -50,7 +51,7 @@ def _config_beside(weights: str) -> str:
         configs = catalog.starting_configs().values()
         if ours := next((path for path in configs if catalog.weights_of(path) == archive), None):
             return str(ours)
-    from object_detection.architectures import weight_sources
+    from object_detection.architectures.weights import weight_sources
 
     found = checkpoint_paths.resolve_weights(weights, "--weights")
     if name := weight_sources.model_name(found, "--weights"):
@@ -88,8 +89,8 @@ def _model_and_own_weights(
 
 def _local_weights(path: str, model: model_pb2.DetectionModel) -> StartingWeights:
     """Looks inside, so that weights of another model are refused before anything is written."""
-    from object_detection.architectures import restore, weight_sources
-    from object_detection.config.recipe import StartingWeights
+    from object_detection.architectures.weights import restore, weight_sources
+    from object_detection.config.fitting.recipe import StartingWeights
     from object_detection.exporting import inference_graph
 
     path = files.resolved(checkpoint_paths.resolve_weights(path, "--weights"))
@@ -112,7 +113,7 @@ def _local_weights(path: str, model: model_pb2.DetectionModel) -> StartingWeight
 def _model_and_weights(
     name: str | None, wanted: str | None
 ) -> tuple[model_pb2.DetectionModel, StartingWeights | None]:
-    from object_detection.config.recipe import StartingWeights
+    from object_detection.config.fitting.recipe import StartingWeights
 
     model, own = _model_and_own_weights(name, wanted)
     path = wanted or own
@@ -210,7 +211,7 @@ def init(
     given = label_maps.load(files.resolved(label_map)) if label_map else None
     import numpy as np
 
-    from object_detection.config import recipe, starter
+    from object_detection.config.fitting import recipe, starter
 
     wishes = recipe.Wishes(steps, minutes, size, tile)
     wanted = _best_of_run(files.as_text(weights)) if weights else None

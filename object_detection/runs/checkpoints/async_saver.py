@@ -10,8 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from object_detection.common.console import log
 from object_detection.common.errors import RunError
 from object_detection.policy.retention import Checkpoint
-from object_detection.runs import bundle
-from object_detection.runs.checkpoint_manager import CheckpointManager
+from object_detection.runs.checkpoints import bundle
+from object_detection.runs.checkpoints.checkpoint_manager import CheckpointManager
 from object_detection.storage import files
 
 Snapshot = Future[bundle.Values]

@@ -18,7 +18,8 @@ from object_detection.policy import descriptions, retention, scores
 from object_detection.policy.retention import Checkpoint, KeepReason
 from object_detection.policy.rules import Goal, Retention, Rules, Stopping
 from object_detection.policy.scores import Measurement, Score
-from object_detection.runs import layout, state_file
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import state_file
 from object_detection.runs.history import History
 from object_detection.runs.ledger import LedgerFile
 from object_detection.runs.run_folder import RunFolder

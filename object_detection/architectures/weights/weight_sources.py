@@ -8,24 +8,25 @@ import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from object_detection.architectures import first_release, restore
+from object_detection.architectures.weights import first_release, restore
 from object_detection.common.errors import InputError
 from object_detection.config import label_map, pipeline, sources
 from object_detection.config.parts import Part
 from object_detection.inputs.batches import Batch
 from object_detection.protos.model_pb2 import DetectionModel
-from object_detection.runs import checkpoint_paths, frozen_weights
-from object_detection.runs.bundle import Values
+from object_detection.runs import frozen_weights
+from object_detection.runs.checkpoints import checkpoint_paths
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files
 from object_detection.zoo import catalog
 
 SOURCES = {
-    ".pb": Part(".weight_sources:frozen_graph"),
-    ".onnx": Part(".onnx_weights:read"),
+    ".pb": Part(".weights.weight_sources:frozen_graph"),
+    ".onnx": Part(".weights.onnx_weights:read"),
 }
 """Each reader by its files' suffix. Any other path is a checkpoint of TF1's, TF2's or ours."""
-_MODEL_NAMES = {".onnx": Part(".onnx_weights:model_name")}
+_MODEL_NAMES = {".onnx": Part(".weights.onnx_weights:model_name")}
 """For the files that tell which model they hold, what names its starting config."""
 LABEL_MAP = "label_map.pbtxt"
 

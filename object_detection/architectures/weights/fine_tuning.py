@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from object_detection.architectures import (
+from object_detection.architectures import quantization
+from object_detection.architectures.variables import ClassAxis
+from object_detection.architectures.weights import (
     class_outputs,
     first_release,
-    quantization,
     restore,
     tf2_names,
     weight_sources,
 )
-from object_detection.architectures.restore import Shapes
-from object_detection.architectures.weight_sources import StoredWeights
-from object_detection.architectures.weights import ClassAxis
+from object_detection.architectures.weights.restore import Shapes
+from object_detection.architectures.weights.weight_sources import StoredWeights
 from object_detection.common.console import listed, log
 from object_detection.common.errors import InputError
 from object_detection.protos import model_pb2, train_pb2
-from object_detection.runs import bundle
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints import bundle
+from object_detection.runs.checkpoints.bundle import Values
 
 
 def _kind(config: train_pb2.TrainConfig) -> tuple[str, bool]:

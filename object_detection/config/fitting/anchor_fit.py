@@ -9,7 +9,7 @@ import numpy as np
 from object_detection.boxes import anchor_shapes
 from object_detection.common.arrays import Array
 from object_detection.config import catalog
-from object_detection.config.input_fit import LARGEST_SIDE, in_tiles
+from object_detection.config.fitting.input_fit import LARGEST_SIDE, in_tiles
 from object_detection.config.pipeline import copy_of, detector, oneof
 from object_detection.protos import anchor_generator_pb2, image_resizer_pb2, model_pb2
 

@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 
 from object_detection.architectures.backbones.csp_darknet import Blocks
+from object_detection.architectures.heads.ssd_heads import flattened
 from object_detection.architectures.interface import FeatureMaps, HeadOutputs
 from object_detection.architectures.layers import LayerBuilder, channels
-from object_detection.architectures.ssd_heads import flattened
 from object_detection.protos import ssd_pb2
 from object_detection.system.runtime import tf
 

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from google.protobuf import text_format
 
 from object_detection.config import metric_names
+from object_detection.config.fitting.recipe import USUAL_LIMIT, DataFacts, Recipe, StartingWeights
 from object_detection.config.pipeline import detector
-from object_detection.config.recipe import USUAL_LIMIT, DataFacts, Recipe, StartingWeights
 
 EVALUATIONS = 10
 _FEWER_EVALUATIONS = "  eval_max_time_fraction: 0.2  # Or less often, since tiles take time."

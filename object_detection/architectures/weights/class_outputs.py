@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from object_detection.architectures import restore, tf2_names
-from object_detection.architectures.weights import ClassAxis
+from object_detection.architectures.variables import ClassAxis
+from object_detection.architectures.weights import restore, tf2_names
 from object_detection.common.arrays import Array
 
 _FRESH_LOGIT = math.log(0.01 / 0.99)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 
-from object_detection.architectures import first_release, quantization, tf2_names
+from object_detection.architectures import quantization
+from object_detection.architectures.weights import first_release, tf2_names
 from object_detection.common.console import counted, log
 from object_detection.common.errors import InputError
 from object_detection.protos import model_pb2
-from object_detection.runs import bundle
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints import bundle
+from object_detection.runs.checkpoints.bundle import Values
 
 Shapes = Mapping[str, tuple[int, ...]]
 AVERAGE = "/ExponentialMovingAverage"

@@ -8,19 +8,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from object_detection.architectures import onnx_file
 from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import LEAST_EPSILON, LayerBuilder
 from object_detection.architectures.one_stage import OneStageModel
-from object_detection.architectures.weight_sources import StoredWeights, coco_classes
-from object_detection.architectures.weights import Loader, Weights
+from object_detection.architectures.variables import Loader, Weights
+from object_detection.architectures.weights import onnx_file
+from object_detection.architectures.weights.weight_sources import StoredWeights, coco_classes
 from object_detection.common import console
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
 from object_detection.config.pipeline import copy_of, detector
 from object_detection.inputs.batches import Batch
 from object_detection.protos import model_pb2, ssd_pb2
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints.bundle import Values
 from object_detection.system import runtime
 from object_detection.system.runtime import tf
 

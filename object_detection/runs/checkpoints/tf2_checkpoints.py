@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from object_detection.runs import bundle_index
+from object_detection.runs.checkpoints import bundle_index
 from object_detection.storage import files, tfrecord
 
 NAME = r"ckpt-(\d+)"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 
-from object_detection.architectures import losses
 from object_detection.architectures.interface import GroundTruth, Loss
 from object_detection.architectures.layers import LayerBuilder
+from object_detection.architectures.losses import anchor_losses
 from object_detection.boxes import anchors, geometry, matcher, nms
 from object_detection.config.catalog import PROPOSAL_LOSSES
 from object_detection.protos import argmax_matcher_pb2, faster_rcnn_pb2, post_processing_pb2
@@ -113,14 +113,14 @@ class RegionProposalNetwork:
             match.gather(groundtruth.boxes), tf.gather(self._anchors, indices), BOX_CODER_SCALES
         )
         errors = tf.where_v2(match.positive[:, :, None], box_encodings - targets, 0.0)
-        box_losses = losses.smooth_l1(errors) * match.gather(groundtruth.weights)
-        objectness = losses.softmax(logits, tf.one_hot(tf.cast(match.positive, tf.int32), 2))
+        box_losses = anchor_losses.smooth_l1(errors) * match.gather(groundtruth.weights)
+        objectness = anchor_losses.softmax(logits, tf.one_hot(tf.cast(match.positive, tf.int32), 2))
         counted = tf.cast(is_valid, tf.float32)
         return {
-            PROPOSAL_LOSSES[0]: losses.mean_over_images(
+            PROPOSAL_LOSSES[0]: anchor_losses.mean_over_images(
                 box_losses * counted, is_valid, config.first_stage_localization_loss_weight
             ),
-            PROPOSAL_LOSSES[1]: losses.mean_over_images(
+            PROPOSAL_LOSSES[1]: anchor_losses.mean_over_images(
                 objectness * counted, is_valid, config.first_stage_objectness_loss_weight
             ),
         }

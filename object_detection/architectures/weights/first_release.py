@@ -20,8 +20,8 @@ from object_detection.architectures.layers import LEAST_EPSILON
 from object_detection.config import dialects, pipeline
 from object_detection.inputs import resizers
 from object_detection.protos import model_pb2
-from object_detection.runs import meta_graph
-from object_detection.runs.bundle import Values
+from object_detection.runs.checkpoints import meta_graph
+from object_detection.runs.checkpoints.bundle import Values
 
 FLAG = "trained_by_first_release"
 _AS_WRITTEN = "written_by_first_release"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 
-from object_detection.architectures import losses, roi_heads
+from object_detection.architectures.heads import roi_heads
 from object_detection.architectures.layers import LayerBuilder, channels
+from object_detection.architectures.losses import anchor_losses
 from object_detection.boxes.matcher import Match
 from object_detection.protos import box_predictor_pb2
 from object_detection.system.runtime import tf
@@ -45,5 +46,5 @@ def loss(
         tf.reshape(rows, [-1]),
         logits.shape[2:].as_list(),
     )
-    entropy = losses.sigmoid(logits, tf.stop_gradient(tf.reshape(targets, tf.shape(logits))))
+    entropy = anchor_losses.sigmoid(logits, tf.stop_gradient(tf.reshape(targets, tf.shape(logits))))
     return tf.reduce_sum(tf.reduce_mean(entropy, axis=[2, 3]) * weights)

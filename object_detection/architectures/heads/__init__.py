@@ -1,0 +1,1 @@
+"""The output layers of one-stage and two-stage detectors."""

@@ -1,0 +1,1 @@
+"""The layers between a backbone and a head."""

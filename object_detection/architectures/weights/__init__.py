@@ -1,0 +1,1 @@
+"""Loading stored weights: checkpoints, frozen graphs and ONNX files."""

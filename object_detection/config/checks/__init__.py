@@ -1,0 +1,1 @@
+"""Checks of a parsed config that need no other file."""

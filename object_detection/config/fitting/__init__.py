@@ -1,0 +1,1 @@
+"""Fitting a new config to a labelled set, for `init`."""
