@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from object_detection.api import checkpoints, provenance
+from object_detection.api import provenance
 from object_detection.common import console
 from object_detection.common.console import listed, log
 from object_detection.common.errors import Findings, InputError
@@ -20,7 +20,7 @@ from object_detection.config.pipeline import Pipeline, Source, to_text
 from object_detection.exporting import class_names
 from object_detection.policy.rules import Metrics
 from object_detection.runs import layout
-from object_detection.runs.checkpoints import checkpoint_paths
+from object_detection.runs.checkpoints import checkpoint_paths, choice
 from object_detection.storage import files, outputs
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def evaluate(config: files.Path, checkpoint: files.Path) -> dict[str, float]:
     """
     source = Source(files.resolved(config), working_folder=os.getcwd())
     job = EvaluationJob(source, files.resolved(checkpoint))
-    _, result = score_once(job, checkpoints.choose(job.checkpoints, "checkpoint", "Evaluating"))
+    _, result = score_once(job, choice.choose(job.checkpoints, "checkpoint", "Evaluating"))
     return {
         tag: math.nan if value is None else value for tag, value in result.score.metrics.items()
     }
@@ -139,7 +139,7 @@ def _checked(job: EvaluationJob) -> tuple[Pipeline, list[sources.DataSource]]:
         found = [dataclasses.replace(source, name="on_train")] if source else []
     else:
         found = sources.evaluation_sets(pipeline, findings)
-    trained = checkpoints.trained_labels(job.checkpoints) if job.checkpoints else None
+    trained = choice.trained_labels(job.checkpoints) if job.checkpoints else None
     if found and trained and (moved := label_map.moved_classes(trained, found[0].labels)):
         findings.error(
             found[0].labels.path,

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from object_detection.api import checkpoints, provenance
+from object_detection.api import provenance
 from object_detection.common import console
 from object_detection.common.errors import Findings, InputError, suggestion
 from object_detection.config import catalog, loader, locations, sources
@@ -14,7 +14,7 @@ from object_detection.config.pipeline import Pipeline, Source, copy_of
 from object_detection.exporting import export_folder, exported_config, extras, formats
 from object_detection.exporting.options import ExportOptions, PostProcessing
 from object_detection.runs import layout
-from object_detection.runs.checkpoints import checkpoint_paths
+from object_detection.runs.checkpoints import checkpoint_paths, choice
 from object_detection.storage import files
 
 INPUT_TYPES = ("image_tensor", "encoded_image_string_tensor", "tf_example", "float_image_tensor")
@@ -187,7 +187,7 @@ def _checkpoint_and_config(
     scores: str | None = None,
     flag: str = "--trained_checkpoint_prefix",
 ) -> tuple[str, Pipeline]:
-    prefix = checkpoints.choose(files.resolved(checkpoint), flag, "Exporting", scores)
+    prefix = choice.choose(files.resolved(checkpoint), flag, "Exporting", scores)
     path = files.resolved(config or files.join(checkpoint_paths.home(prefix), layout.CONFIG))
     pipeline = loader.load(
         Source(path, working_folder=os.getcwd()), uses=loader.Use.MODEL, override=override

@@ -7,7 +7,6 @@ import os
 import pathlib
 from typing import Any
 
-from object_detection.api import checkpoints
 from object_detection.common.console import log
 from object_detection.common.errors import InputError
 from object_detection.config import label_map, locations, sources
@@ -17,7 +16,7 @@ from object_detection.exporting import class_names, export_folder, exported_conf
 from object_detection.labelled import identity, known_photos, trained_photos
 from object_detection.labelled.identity import Identity
 from object_detection.runs import history, layout
-from object_detection.runs.checkpoints import checkpoint_paths
+from object_detection.runs.checkpoints import checkpoint_paths, choice
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files
 
@@ -51,7 +50,7 @@ def facts(prefix: str, scores: str | None = None) -> dict[str, Any]:
     found = None if _takes_long_to_recognize(prefix) else _photos_of_folder(prefix)
     own = {
         "checkpoint": layout.fingerprint(prefix),
-        "best_threshold": checkpoints.best_threshold(prefix, scores),
+        "best_threshold": choice.best_threshold(prefix, scores),
         # Digests only, because a thumbnail would show the photo to whoever gets the model.
         "trained_on": found and " ".join(sorted({one.digest for one in found})),
     }
@@ -124,7 +123,7 @@ def labels(prefix: str, pipeline: Pipeline, given: str | None = None) -> LabelMa
         InputError: The given label map moves a trained class to another id.
     """
     beside = files.join(checkpoint_paths.home(prefix), export_folder.LABEL_MAP)
-    trained = checkpoints.trained_labels(prefix)
+    trained = choice.trained_labels(prefix)
     if not trained and _manifest(prefix) and files.exists(beside):
         trained = label_map.load(beside)
     if given:

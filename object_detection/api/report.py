@@ -6,7 +6,7 @@ import dataclasses
 import re
 import statistics
 
-from object_detection.api import checkpoints, evaluation
+from object_detection.api import evaluation
 from object_detection.api.evaluation import EvaluationJob
 from object_detection.common.console import log
 from object_detection.common.errors import Findings, InputError
@@ -18,6 +18,7 @@ from object_detection.evaluation.structures import EvaluationResult
 from object_detection.reports.error_analysis import ErrorReport
 from object_detection.reports.status import Status
 from object_detection.runs import layout
+from object_detection.runs.checkpoints import choice
 from object_detection.storage import atomic, files, outputs
 
 RESULTS = "analysis.json"
@@ -72,7 +73,7 @@ def for_report(status: Status, step: int) -> ErrorReport:
 
 def analyze(job: EvaluationJob) -> ErrorReport:
     """Scores a run's best as `eval` does, and writes the analysis and the worst images."""
-    prefix = checkpoints.choose(job.checkpoints, "--checkpoint_dir", "Analyzing")
+    prefix = choice.choose(job.checkpoints, "--checkpoint_dir", "Analyzing")
     chosen, result = evaluation.follow(
         dataclasses.replace(job, checkpoints=prefix, once=True, everything=False)
     )[0]

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from object_detection.api import checkpoints, provenance
+from object_detection.api import provenance
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import loader
 from object_detection.config.label_map import LabelMap
@@ -18,7 +18,7 @@ from object_detection.exporting import class_names, exported_model, formats
 from object_detection.exporting.exported_model import ExportedModel
 from object_detection.labelled.identity import Identity
 from object_detection.runs import layout, lock
-from object_detection.runs.checkpoints import checkpoint_paths
+from object_detection.runs.checkpoints import checkpoint_paths, choice
 from object_detection.storage import files
 
 
@@ -60,7 +60,7 @@ def opened(name: str, path: str, tile: int | None, scores: str | None) -> Iterat
     if _is_export(path):
         yield _export(name, path, tile)
         return
-    prefix = checkpoints.choose(path, name, f"Of {name}, scoring", scores)
+    prefix = choice.choose(path, name, f"Of {name}, scoring", scores)
     source = _source(checkpoint_paths.home(prefix))
     if not files.exists(source.path):
         raise InputError(

@@ -39,11 +39,10 @@ class Status:
 
     def __init__(self, run: RunFolder, scores: str | None = None) -> None:
         self.run, self.goal = run, run.goal
-        self.scores, self.other_scores = run.score_sets(scores)
-        self.best_step = run.best_step(self.scores)
-        self.best = Best(self.goal, self.scores, self.best_step)
+        self.best = Best.of(run, scores)
+        self.scores, self.other_scores = self.best.scores, self.best.other_scores
+        self.best_step = self.best.step
         self.by_step = self.scores.by_step if self.scores else {}
-        self._is_named = scores is not None
 
     @functools.cached_property
     def checkpoints(self) -> list[CheckpointInfo]:
@@ -111,19 +110,7 @@ class Status:
         return found
 
     def choice_of_scores(self) -> str:
-        """Says which scores choose the best, where there is more than one kind."""
-        if not self.other_scores:
-            return ""
-        others = console.listed([one.name for one in self.other_scores])
-        hint = f"{others} measured something else; --scores NAME chooses by one of those."
-        if self.scores is None:
-            return f"The scores of {hint}"
-        why = (
-            ""
-            if self._is_named or self.run.has_evaluated
-            else ", which scored the most checkpoints"
-        )
-        return f"The best is chosen by {self.scores.name}{why}. The scores of {hint}"
+        return self.best.choice_of_scores()
 
     def advice(self) -> tuple[str, str]:
         """Returns a sentence, and the command that it leads to."""

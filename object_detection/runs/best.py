@@ -21,12 +21,27 @@ class Best:
     goal: Goal
     scores: ScoreSet | None
     step: int | None
+    other_scores: list[ScoreSet]
+    is_guessed: bool
+    """Whether neither the user nor the trainer said which set of scores chooses."""
 
     @classmethod
     def of(cls, run: RunFolder, scores: str | None = None) -> Best:
         """`scores` names the set that chooses, as --scores does."""
-        chosen = run.score_sets(scores)[0]
-        return cls(run.goal, chosen, run.best_step(chosen))
+        chosen, others = run.score_sets(scores)
+        is_guessed = scores is None and not run.has_evaluated
+        return cls(run.goal, chosen, run.best_step(chosen), others, is_guessed)
+
+    def choice_of_scores(self) -> str:
+        """Says which scores choose the best, where there is more than one kind."""
+        if not self.other_scores:
+            return ""
+        others = console.listed([one.name for one in self.other_scores])
+        hint = f"{others} measured something else; --scores NAME chooses by one of those."
+        if self.scores is None:
+            return f"The scores of {hint}"
+        why = ", which scored the most checkpoints" if self.is_guessed else ""
+        return f"The best is chosen by {self.scores.name}{why}. The scores of {hint}"
 
     @property
     def _by_step(self) -> dict[int, Metrics]:

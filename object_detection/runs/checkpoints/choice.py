@@ -5,8 +5,8 @@ from __future__ import annotations
 from object_detection.common.console import log
 from object_detection.common.errors import InputError
 from object_detection.config.label_map import LabelMap
-from object_detection.reports.status import Status
 from object_detection.runs import layout
+from object_detection.runs.best import Best
 from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files
@@ -23,19 +23,19 @@ def choose(path: str, flag: str, action: str, scores: str | None = None) -> str:
         if scores:
             raise InputError(f"--scores chooses among a run's checkpoints, and {path} is no run.")
         return prefix
-    status = Status(RunFolder.read(files.parent(prefix)), scores)
-    best, is_run = status.best, files.is_folder(path)
-    if is_run and status.choice_of_scores():
-        log.info(status.choice_of_scores())
+    run = RunFolder.read(files.parent(prefix))
+    best, is_run = Best.of(run, scores), files.is_folder(path)
+    if is_run and best.choice_of_scores():
+        log.info(best.choice_of_scores())
     if is_run and best.step is None:
-        is_newest = step == max(status.run.checkpoints)
+        is_newest = step == max(run.checkpoints)
         which = "the newest checkpoint" if is_newest else "the one that `checkpoint` names"
         log.info(f"{action} {which}, step {step}, because none has a score.")
     elif is_run and best.step is not None:
         log.info(f"{action} the best checkpoint, {best}.")
-        prefix = status.run.prefix(best.step)
+        prefix = run.prefix(best.step)
     elif best.step is not None and best.step != step:
-        command = status.run.export_command(best.step)
+        command = run.export_command(best.step)
         log.info(f"Step {step} is not the best: {best} is. To export that:\n  {command}")
     for caveat in best.caveats():
         log.warning(caveat)
