@@ -154,9 +154,9 @@ def export_tflite_saved_model(
     options = ExportOptions(prefix, folder, images=_images(pipeline, needed=False))
     settings = PostProcessing(max_detections, 100, use_regular_nms=use_regular_nms)
     with export_folder.claimed(folder):
-        from object_detection.exporting import tflite_graph_exporter
+        from object_detection.exporting.tflite import graph_exporter
 
-        tflite_graph_exporter.export_saved_model(pipeline.message, options, settings)
+        graph_exporter.export_saved_model(pipeline.message, options, settings)
 
 
 def export_tflite_graph(
@@ -175,9 +175,9 @@ def export_tflite_graph(
     _check_fixed_size_one_stage(pipeline, "export_tflite_ssd_graph.py")
     options = ExportOptions(prefix, folder, images=_images(pipeline, needed=False))
     with export_folder.claimed(folder):
-        from object_detection.exporting import tflite_graph_exporter
+        from object_detection.exporting.tflite import graph_exporter
 
-        tflite_graph_exporter.export(pipeline.message, options, settings, add_detection_op)
+        graph_exporter.export(pipeline.message, options, settings, add_detection_op)
 
 
 def _checkpoint_and_config(

@@ -72,7 +72,7 @@ SAVED_MODEL = Format("saved_model", export_folder.SAVED_MODEL, "saved_model", "s
 TFLITE = Format(
     "tflite",
     "model.tflite",
-    "tflite",
+    "tflite.model",
     "lite",
     help="also write model.tflite (one-stage models only)",
     variants=("float", "int8", "uint8"),
@@ -82,7 +82,7 @@ TFLITE = Format(
 ONNX = Format(
     "onnx",
     "model.onnx",
-    "onnx_model",
+    "onnx.model",
     ".onnx",
     help="also write model.onnx",
     to_write=("onnx", "tf2onnx"),
@@ -91,7 +91,7 @@ ONNX = Format(
 OPENCV = Format(
     "opencv",
     "opencv.onnx",
-    "opencv",
+    "onnx.opencv",
     ".onnx",
     mark=b"object_detection.opencv",
     help="also write opencv.onnx, for cv2.dnn (one-stage models only)",

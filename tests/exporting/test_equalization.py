@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from object_detection.architectures.hyperparams import swish
-from object_detection.exporting import inference_graph, tflite_equalization
-from object_detection.exporting.tflite_graph import INPUT
+from object_detection.exporting import inference_graph
+from object_detection.exporting.tflite import equalization
+from object_detection.exporting.tflite.network import INPUT
 from object_detection.system import runtime
 from object_detection.system.runtime import tf
 
@@ -52,7 +53,7 @@ def in_8_bits(definition):
 @pytest.mark.parametrize(("first", "second"), [(4, 1), (4, 4), (1, 4)])
 def test_small_channels_survive_8_bits_and_floats_keep_their_result(first, second):
     plain = network(UNEVEN, first, second)
-    equalized = tflite_equalization.equalized(plain, ([one] for one in IMAGES))
+    equalized = equalization.equalized(plain, ([one] for one in IMAGES))
     expected = in_floats(plain)
     assert in_floats(equalized) == pytest.approx(expected, abs=2e-3)
     before, after = (
@@ -65,4 +66,4 @@ def test_small_channels_survive_8_bits_and_floats_keep_their_result(first, secon
 @pytest.mark.parametrize(("sizes", "shortcut"), [(EVEN, False), (UNEVEN, True)])
 def test_an_even_layer_or_one_with_two_readers_stays(sizes, shortcut):
     plain = network(sizes, shortcut=shortcut)
-    assert tflite_equalization.equalized(plain, ([one] for one in IMAGES)) is plain
+    assert equalization.equalized(plain, ([one] for one in IMAGES)) is plain

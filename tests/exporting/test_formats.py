@@ -11,8 +11,9 @@ import pytest
 from PIL import Image
 
 import object_detection as od
-from object_detection.exporting import self_check, tflite_metadata
+from object_detection.exporting import self_check
 from object_detection.exporting.exported_model import ExportedModel
+from object_detection.exporting.tflite import metadata as tflite_metadata
 from object_detection.system.runtime import tf
 from object_detection.system.runtime import tflite_schema as schema
 from tests import shallow_backbones, support, toy_detector
@@ -109,7 +110,7 @@ def test_raw_outputs_hold_each_detection(exported):
 
 
 def test_the_self_check_tells_a_wrong_file(trained, monkeypatch):
-    from object_detection.exporting import opencv
+    from object_detection.exporting.onnx import opencv
 
     def shifted(value, name):
         return tf.identity(value + 0.1 * (name == "boxes"), name)

@@ -14,7 +14,7 @@ import numpy as np
 
 from object_detection.common.arrays import Array
 from object_detection.exporting import inference_graph
-from object_detection.exporting.tflite_graph import INPUT
+from object_detection.exporting.tflite.network import INPUT
 from object_detection.system import runtime
 from object_detection.system.runtime import tf
 
@@ -80,7 +80,7 @@ def _true_sizes(x: tf.Tensor, peaks: Array) -> tf.Tensor:
 
 
 def equalized(definition: tf.GraphDef, batches: Iterable[list[Array]]) -> tf.GraphDef:
-    """Returns `tflite_graph.network`'s graph, with its uneven swish layers equalized."""
+    """Returns `network.build`'s graph, with its uneven swish layers equalized."""
     inputs: dict[tuple[tf.Operation, int], tf.Tensor] = {}
 
     def multiply_weights(op: tf.Operation, factor: Array) -> None:

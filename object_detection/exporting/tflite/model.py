@@ -21,18 +21,11 @@ from object_detection.config.parts import Preprocessing
 from object_detection.config.pipeline import Source
 from object_detection.evaluation.structures import Detections
 from object_detection.evaluation.tiling import Tiling
-from object_detection.exporting import (
-    export_folder,
-    formats,
-    running,
-    tflite_blank_classes,
-    tflite_equalization,
-    tflite_graph,
-    tflite_metadata,
-)
+from object_detection.exporting import export_folder, formats, running
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import PostProcessing
-from object_detection.exporting.tflite_graph import INPUT, OUTPUT
+from object_detection.exporting.tflite import blank_classes, equalization, metadata, network
+from object_detection.exporting.tflite.network import INPUT, OUTPUT
 from object_detection.inputs import resizers
 from object_detection.protos.image_resizer_pb2 import ResizeType
 from object_detection.runs import layout
@@ -74,7 +67,7 @@ def convert(
     config, kind = job.message.model.ssd, job.options.tflite
     outputs = [OUTPUT, *(f"{OUTPUT}:{number}" for number in (1, 2, 3))]
     converter = tf.lite.TFLiteConverter(
-        graph, None, None, [(INPUT, tflite_graph.input_shape(config))], outputs
+        graph, None, None, [(INPUT, network.input_shape(config))], outputs
     )
     converter.allow_custom_ops = True
     if kind != "float" and job.has_learnt_ranges:
@@ -89,10 +82,9 @@ def convert(
     with runtime.quiet():
         content = bytes(converter.convert())
     if settings.blank_classes:
-        content = tflite_blank_classes.subtracted(content, settings.max_detections)
+        content = blank_classes.subtracted(content, settings.max_detections)
     method = ResizeType.Name(config.image_resizer.fixed_shape_resizer.resize_method)
-    metadata = tflite_metadata.Metadata(normalization, _labels(job), method)
-    return tflite_metadata.attach(content, metadata)
+    return metadata.attach(content, metadata.Metadata(normalization, _labels(job), method))
 
 
 def _labels(job: ExportJob) -> str:
@@ -102,19 +94,19 @@ def _labels(job: ExportJob) -> str:
 def contents(job: ExportJob) -> dict[str, bytes]:
     config = job.message.model.ssd
     rule = config.post_processing.batch_non_max_suppression
-    blanks = config.num_classes > tflite_blank_classes.MOST_SAFE_CLASSES
+    blanks = config.num_classes > blank_classes.MOST_SAFE_CLASSES
     settings = PostProcessing(
         job.options.max_detections or rule.max_total_detections,
         rule.max_detections_per_class,
-        blank_classes=tflite_blank_classes.COUNT if blanks else 0,
+        blank_classes=blank_classes.COUNT if blanks else 0,
     )
     # Every model takes pixel / 127.5 - 1, since MediaPipe refuses a mean for each channel.
     normalization = Preprocessing()
-    network = tflite_graph.network(job, normalization, job.options.tflite != "float", blanks)
+    graph = network.build(job, normalization, job.options.tflite != "float", blanks)
     if job.options.tflite != "float" and not job.has_learnt_ranges:
         batches = _calibration(job, normalization, "Measuring channels")
-        network = tflite_equalization.equalized(network, batches)
-    graph = tflite_graph.with_detection_op(network, config, settings)
+        graph = equalization.equalized(graph, batches)
+    graph = network.with_detection_op(graph, config, settings)
     return {
         formats.TFLITE.file: convert(job, graph, normalization, settings),
         export_folder.LABELS: _labels(job).encode(),
@@ -129,9 +121,9 @@ def _outputs_and_threads(content: bytes) -> tuple[list[int], int]:
     for operator in operators:
         if model.OperatorCodes(operator.OpcodeIndex()).CustomCode() == OUTPUT.encode():
             outputs, last = operator.OutputsAsNumpy().tolist(), operators[-1]
-            if graph.Tensors(outputs[1]).Name() == tflite_blank_classes.TENSOR:
+            if graph.Tensors(outputs[1]).Name() == blank_classes.TENSOR:
                 outputs[1] = last.Outputs(0)
-                return outputs, min(threads, tflite_blank_classes.COUNT - 1)
+                return outputs, min(threads, blank_classes.COUNT - 1)
             options = flexbuffers.Loads(bytes(operator.CustomOptionsAsNumpy()))
             can_lose = options.get("use_regular_nms") and options["num_classes"] > threads
             return outputs, 1 if can_lose else threads
@@ -147,7 +139,7 @@ def _normalization_beside(path: str) -> Preprocessing:
     model = loader.examine(Source(config), findings, loader.Use.MODEL).message.model
     if findings.errors or not catalog.family(model).one_stage:
         return Preprocessing()
-    return tflite_graph.input_normalization(model.ssd)
+    return network.input_normalization(model.ssd)
 
 
 class Runner:
@@ -160,16 +152,16 @@ class Runner:
                 self._outputs, threads = _outputs_and_threads(content)
                 self._interpreter = tf.lite.Interpreter(model_content=content, num_threads=threads)
                 self._interpreter.allocate_tensors()
-            metadata = tflite_metadata.read(content)
+            stored = metadata.read(content)
         except (ValueError, RuntimeError, struct.error, zipfile.BadZipFile) as error:
             raise InputError(
                 f"{path}: damaged, or not a detector that TFLite runs here ({str(error).strip()}). "
                 "Export it again with --tflite."
             ) from None
         self._input = self._interpreter.get_input_details()[0]
-        self._normalization = metadata.normalization or _normalization_beside(path)
-        self._method, self._lock = metadata.resize_method, threading.Lock()
-        self.names = dict(enumerate(metadata.labels.splitlines(), 1))
+        self._normalization = stored.normalization or _normalization_beside(path)
+        self._method, self._lock = stored.resize_method, threading.Lock()
+        self.names = dict(enumerate(stored.labels.splitlines(), 1))
 
     def _feed(self, image: Image.Image) -> Array:
         (_, *size, channels), dtype = self._input["shape"].tolist(), self._input["dtype"]

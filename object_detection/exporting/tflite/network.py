@@ -8,9 +8,10 @@ from object_detection.architectures import interface, one_stage
 from object_detection.boxes import geometry
 from object_detection.config import catalog
 from object_detection.config.parts import Preprocessing
-from object_detection.exporting import inference_graph, tflite_blank_classes
+from object_detection.exporting import inference_graph
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import PostProcessing
+from object_detection.exporting.tflite import blank_classes
 from object_detection.inputs import resizers
 from object_detection.protos import ssd_pb2
 from object_detection.system import runtime
@@ -34,7 +35,7 @@ def input_normalization(config: ssd_pb2.Ssd) -> Preprocessing:
     return Preprocessing(tuple(mean.tolist()), tuple(std.tolist()))
 
 
-def network(
+def build(
     job: ExportJob, normalization: Preprocessing, rounds: bool = True, blanks: bool = False
 ) -> tf.GraphDef:
     """Returns the graph from INPUT to RAW_OUTPUTS. `rounds` keeps any learnt 8-bit ranges in it."""
@@ -52,7 +53,7 @@ def network(
         with tf.Session(config=runtime.session_config(use_gpu=False)) as session:
             anchors = session.run(tf.concat([(low + high) / 2, high - low], axis=1))
         scores = model.scores(predictions)
-        scores = tflite_blank_classes.prepended(scores, config) if blanks else scores
+        scores = blank_classes.prepended(scores, config) if blanks else scores
         outputs = [
             tf.identity(predictions.box_encodings, RAW_OUTPUTS[0]),
             tf.identity(scores, RAW_OUTPUTS[1]),
@@ -64,7 +65,7 @@ def network(
 def with_detection_op(
     definition: tf.GraphDef, config: ssd_pb2.Ssd, settings: PostProcessing
 ) -> tf.GraphDef:
-    """Returns a copy of `network`'s graph that ends in OUTPUT, which TensorFlow cannot run."""
+    """Returns a copy of `build`'s graph that ends in OUTPUT, which TensorFlow cannot run."""
     result = tf.GraphDef()
     result.CopyFrom(definition)
     rule = config.post_processing.batch_non_max_suppression

@@ -16,8 +16,9 @@ from object_detection.architectures.interface import Images
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
 from object_detection.evaluation.structures import Detections
-from object_detection.exporting import formats, inference_graph, onnx_conversion, running
+from object_detection.exporting import formats, inference_graph, running
 from object_detection.exporting.job import ExportJob
+from object_detection.exporting.onnx import conversion
 from object_detection.protos.image_resizer_pb2 import ResizeType
 from object_detection.system.runtime import tf
 
@@ -73,11 +74,11 @@ def _for_opencv_4(model: onnx.ModelProto) -> None:
 
 def contents(job: ExportJob) -> dict[str, bytes]:
     config, graph = job.message.model.ssd, _graph(job)
-    model = onnx_conversion.convert(graph, _OPSET, channels_first=[graph.input.name])
+    model = conversion.convert(graph, _OPSET, channels_first=[graph.input.name])
     _for_opencv_4(model)
     model.graph.name = formats.OPENCV.mark.decode()
     rule = config.post_processing.batch_non_max_suppression
-    onnx_conversion.add_metadata(
+    conversion.add_metadata(
         model,
         job.names,
         resize_method=ResizeType.Name(config.image_resizer.fixed_shape_resizer.resize_method),

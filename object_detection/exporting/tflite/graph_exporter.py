@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from object_detection.common.console import listed, log
 from object_detection.config.pipeline import Message, to_text
-from object_detection.exporting import export_folder, saved_model, self_check, tflite, tflite_graph
+from object_detection.exporting import export_folder, saved_model, self_check
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import ExportOptions, PostProcessing
-from object_detection.exporting.tflite_graph import INPUT, OUTPUT, RAW_OUTPUTS
+from object_detection.exporting.tflite import model, network
+from object_detection.exporting.tflite.network import INPUT, OUTPUT, RAW_OUTPUTS
 from object_detection.system import runtime
 from object_detection.system.runtime import tf, tf2
 
@@ -19,10 +20,10 @@ def _check_and_write(
 ) -> None:
     """TensorFlow cannot run the detection op, so the model is checked as a float .tflite."""
     config, check = job.message.model.ssd, self_check.SelfCheck(job)
-    normalization = tflite_graph.input_normalization(config)
-    network = tflite_graph.network(job, normalization, rounds=False)
-    graph = tflite_graph.with_detection_op(network, config, settings)
-    runner = tflite.Runner(name, tflite.convert(job, graph, normalization, settings))
+    normalization = network.input_normalization(config)
+    graph = network.build(job, normalization, rounds=False)
+    graph = network.with_detection_op(graph, config, settings)
+    runner = model.Runner(name, model.convert(job, graph, normalization, settings))
     most = min(settings.max_detections, settings.detections_per_class, self_check.STRONGEST)
     tolerance = self_check.EIGHT_BITS if job.has_learnt_ranges else self_check.FLOAT
     # Fast suppression lets classes suppress each other, so only its best is sure to stay.
@@ -36,17 +37,17 @@ def export(
     message: Message, options: ExportOptions, settings: PostProcessing, add_detection_op: bool
 ) -> None:
     job, config = ExportJob.read(message, options), message.model.ssd
-    graph = tflite_graph.network(job, tflite_graph.input_normalization(config))
+    graph = network.build(job, network.input_normalization(config))
     if add_detection_op:
-        graph = tflite_graph.with_detection_op(graph, config, settings)
+        graph = network.with_detection_op(graph, config, settings)
     contents = {GRAPH: graph.SerializeToString(), TEXT: to_text(graph).encode()}
     _check_and_write(job, settings, contents, GRAPH, RECORD)
 
 
 def export_saved_model(message: Message, options: ExportOptions, settings: PostProcessing) -> None:
     job, config = ExportJob.read(message, options), message.model.ssd
-    network = tflite_graph.network(job, tflite_graph.input_normalization(config))
-    node = tflite_graph.with_detection_op(network, config, settings).node[-1]
+    graph = network.build(job, network.input_normalization(config))
+    node = network.with_detection_op(graph, config, settings).node[-1]
     op = tf.NameAttrList(name=OUTPUT, attr={k: v for k, v in node.attr.items() if k[0] != "_"})
 
     @tf2.function(experimental_implements=to_text(op), autograph=False)  # type: ignore[untyped-decorator]
@@ -56,15 +57,15 @@ def export_saved_model(message: Message, options: ExportOptions, settings: PostP
 
     # Users' scripts tell TF2's order of outputs by their names, which need a model with a variable.
     with runtime.eager_anywhere():
-        stored = next(one for one in network.node if one.name == RAW_OUTPUTS[2])
+        stored = next(one for one in graph.node if one.name == RAW_OUTPUTS[2])
         anchors = tf2.Variable(tf.make_ndarray(stored.attr["value"].tensor), trainable=False)
 
     def detect(input: tf.Tensor) -> list[tf.Tensor]:
         names = [f"{name}:0" for name in RAW_OUTPUTS[:2]]
-        raw_outputs = tf.import_graph_def(network, {f"{INPUT}:0": input}, names)
+        raw_outputs = tf.import_graph_def(graph, {f"{INPUT}:0": input}, names)
         return list(reversed(detection_op(*raw_outputs, anchors.read_value())))
 
-    entry = tf.TensorSpec(tflite_graph.input_shape(config), tf.float32, "input")
+    entry = tf.TensorSpec(network.input_shape(config), tf.float32, "input")
     contents = saved_model.of_function(detect, entry, anchors)
     record = export_folder.TFLITE_SAVED_MODEL_RECORD
     _check_and_write(job, settings, contents, export_folder.SAVED_MODEL, record)

@@ -22,13 +22,14 @@ _ERRORS_ONLY = 3
 
 
 def contents(job: ExportJob) -> dict[str, bytes]:
-    from object_detection.exporting import inference_graph, onnx_conversion
+    from object_detection.exporting import inference_graph
+    from object_detection.exporting.onnx import conversion
 
     # It takes pixels whatever the other files take, because ONNX Runtime decodes no images.
     shape = job.options.input_shape
     graph = inference_graph.build(job.message.model, job.values, _INPUT, shape, raw=False)
-    model = onnx_conversion.convert(graph, _OPSET)
-    onnx_conversion.add_metadata(model, job.names)
+    model = conversion.convert(graph, _OPSET)
+    conversion.add_metadata(model, job.names)
     return {formats.ONNX.file: model.SerializeToString()}
 
 

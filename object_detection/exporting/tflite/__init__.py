@@ -1,0 +1,1 @@
+"""The TFLite format: its graph, its rounding to 8 bits, its metadata and its runner."""
