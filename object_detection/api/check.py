@@ -8,16 +8,16 @@ from object_detection.common.errors import Findings
 from object_detection.config import loader, sources
 from object_detection.config.checks import schedule_checks
 from object_detection.config.pipeline import Source
-from object_detection.engine.job import TrainingJob
+from object_detection.engine.options import TrainOptions
 from object_detection.policy import descriptions
 
 
 def check(path: str, config_only: bool, pictures: str | None, findings: Findings) -> Iterator[str]:
     """Yields what there is to say, as it becomes known. The mistakes go to `findings`."""
-    job = TrainingJob(Source(path), "")
-    pipeline = loader.examine(job.source, findings)
+    options = TrainOptions(Source(path), "")
+    pipeline = loader.examine(options.source, findings)
     if not findings.errors:
-        rules = job.rules(pipeline.message)
+        rules = options.rules(pipeline.message)
         schedule_checks.warn(pipeline, rules.num_steps, findings)
         yield f"The model is {pipeline.summary}."
         yield from descriptions.describe(rules)
@@ -29,4 +29,4 @@ def check(path: str, config_only: bool, pictures: str | None, findings: Findings
     elif pipeline.detector.num_classes > 0:
         from object_detection.api import check_files
 
-        yield from check_files.check(pipeline, job, findings, pictures)
+        yield from check_files.check(pipeline, options, findings, pictures)

@@ -16,7 +16,7 @@ from object_detection.config import metric_names, sources
 from object_detection.config.fitting import anchor_fit
 from object_detection.config.pipeline import Pipeline
 from object_detection.engine import devices
-from object_detection.engine.job import TrainingJob
+from object_detection.engine.options import TrainOptions
 from object_detection.engine.step_graph import StepGraph
 from object_detection.evaluation import drawing, visualization
 from object_detection.inputs import batches, survey
@@ -71,12 +71,14 @@ def _write_samples(pipeline: Pipeline, dataset: RecordDataset, folder: str) -> s
     return f"Wrote {SAMPLES} samples to {folder}, as the model will see them."
 
 
-def _check_model(pipeline: Pipeline, job: TrainingJob, training: Survey | None) -> Iterator[str]:
+def _check_model(
+    pipeline: Pipeline, options: TrainOptions, training: Survey | None
+) -> Iterator[str]:
     images, names = (len(training.names), training.source.labels.names) if training else (0, {})
     message, config = pipeline.message, sources.located(pipeline).train_config
-    graph = StepGraph(message.model, config, job.script, pipeline.place, message.graph_rewriter)
+    graph = StepGraph(message.model, config, options.script, pipeline.place, message.graph_rewriter)
     graph.build(devices.choose(1, True, None), 1)
-    need = forecast.disk(job.rules(message, images), 0, graph.checkpoint_bytes)
+    need = forecast.disk(options.rules(message, images), 0, graph.checkpoint_bytes)
     media = (
         f"at most {config.max_event_disk_mb:g} MB"
         if config.max_event_disk_mb
@@ -112,7 +114,7 @@ def _check_training_set(
 
 
 def _check_limits(
-    pipeline: Pipeline, job: TrainingJob, surveys: list[Survey], findings: Findings
+    pipeline: Pipeline, options: TrainOptions, surveys: list[Survey], findings: Findings
 ) -> None:
     """Names each limit on detections that the objects of one photo pass."""
     message, in_all, of_a_class = pipeline.message, 0, 0
@@ -127,7 +129,7 @@ def _check_limits(
             f"{model}.{key}": by_class
             for key, by_class in models.family(message.model).limits(pipeline.detector).items()
         }
-    if any(one.coco for one in metric_names.sets(message.eval_config, job.script.metrics_set)):
+    if any(one.coco for one in metric_names.sets(message.eval_config, options.script.metrics_set)):
         limits["eval_config.max_detections_per_image"] = True
     for key, by_class in limits.items():
         limit, most = operator.attrgetter(key)(message), of_a_class if by_class else in_all
@@ -141,11 +143,11 @@ def _check_limits(
 
 
 def check(
-    pipeline: Pipeline, job: TrainingJob, findings: Findings, samples_folder: str | None
+    pipeline: Pipeline, options: TrainOptions, findings: Findings, samples_folder: str | None
 ) -> Iterator[str]:
     is_sound = not findings.errors
     train, others = sources.training_set(pipeline, findings), []
-    if pipeline.message.eval_input_reader or job.rules(pipeline.message).evaluates:
+    if pipeline.message.eval_input_reader or options.rules(pipeline.message).evaluates:
         others = sources.evaluation_sets(pipeline, findings)
     if train and others:
         sources.check_same_classes(train, others, findings)
@@ -164,7 +166,7 @@ def check(
     if surveys:
         yield _class_table(surveys, overlaps)
     if is_sound:
-        _check_limits(pipeline, job, surveys, findings)
+        _check_limits(pipeline, options, surveys, findings)
     if training:
         for other in surveys[1:]:
             survey.warn_of_copies(training, other, findings)
@@ -174,4 +176,4 @@ def check(
             yield _write_samples(pipeline, training.dataset, samples_folder)
     if is_sound:
         with findings.collecting():
-            yield from _check_model(pipeline, job, training)
+            yield from _check_model(pipeline, options, training)

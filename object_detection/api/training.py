@@ -16,7 +16,7 @@ from object_detection.engine import signals
 from object_detection.engine.distributed import cluster
 from object_detection.engine.hooks import user
 from object_detection.engine.hooks.user import Hook
-from object_detection.engine.job import TrainingJob
+from object_detection.engine.options import TrainOptions
 from object_detection.runs import layout
 from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.runs.lock import FolderLock
@@ -32,47 +32,51 @@ def train(config: files.Path, train_dir: files.Path, hooks: Sequence[Hook] = ())
     Ctrl-C, or a notebook's stop button, saves the step and then raises KeyboardInterrupt.
     """
     source = Source(files.resolved(config), working_folder=os.getcwd())
-    job = TrainingJob(source, files.resolved(train_dir))
+    options = TrainOptions(source, files.resolved(train_dir))
     checked = user.checked(hooks)
     onednn.choose(only_batches=False)  # The caller may go on to detect in single images.
-    signals.run_in_program(lambda request: run_job(job, request, checked))
-    return Run(job.folder)
+    signals.run_in_program(lambda request: run_training(options, request, checked))
+    return Run(options.folder)
 
 
 def find_cluster(flags: cluster.Flags) -> cluster.Cluster | None:
     return cluster.find(os.environ.get("TF_CONFIG", ""), flags)
 
 
-def run_job(job: TrainingJob, request: signals.StopRequest, hooks: Sequence[Hook] = ()) -> None:
+def run_training(
+    options: TrainOptions, request: signals.StopRequest, hooks: Sequence[Hook] = ()
+) -> None:
     """Refuses all that it can before TensorFlow takes seconds to load, and then trains."""
-    if job.cluster and job.cluster.job == "ps":
+    if options.cluster and options.cluster.job == "ps":
         from object_detection.engine.distributed import roles
 
-        return roles.serve_parameters(job.cluster)
-    google_drive.refuse_unmounted(job.folder)
-    job = dataclasses.replace(job, source=locations.for_run(job.source, job.folder))
-    pipeline, findings = loader.load(job.source, job.uses), Findings()
+        return roles.serve_parameters(options.cluster)
+    google_drive.refuse_unmounted(options.folder)
+    options = dataclasses.replace(options, source=locations.for_run(options.source, options.folder))
+    pipeline, findings = loader.load(options.source, options.uses), Findings()
     config = pipeline.message.train_config
-    clone_size = job.batch_size(config, pipeline.place("train_config.batch_size")) // job.clones
+    clone_size = (
+        options.batch_size(config, pipeline.place("train_config.batch_size")) // options.clones
+    )
     onednn.choose_for_training(catalog.family(pipeline.message.model).one_stage, clone_size)
     is_download = config.fine_tune_checkpoint.startswith(SCHEME)
     source = sources.training_set(pipeline, findings)
-    if job.is_chief and job.rules(pipeline.message).evaluates:
-        sources.checked_evaluation_sets(pipeline, source, job.script.metrics_set, findings)
-    schedule_checks.warn(pipeline, job.rules(pipeline.message).num_steps, findings)
-    is_new = job.is_chief and not layout.listing(job.folder)
+    if options.is_chief and options.rules(pipeline.message).evaluates:
+        sources.checked_evaluation_sets(pipeline, source, options.script.metrics_set, findings)
+    schedule_checks.warn(pipeline, options.rules(pipeline.message).num_steps, findings)
+    is_new = options.is_chief and not layout.listing(options.folder)
     if is_new and config.fine_tune_checkpoint and not (findings.errors and is_download):
         with findings.collecting():
             place = pipeline.place("train_config.fine_tune_checkpoint")
             weights = locations.other_path(pipeline, config.fine_tune_checkpoint)
             checkpoint_paths.resolve_weights(weights, place)
     findings.report()
-    if files.exists(job.folder) and not files.is_folder(job.folder):
-        raise InputError(f"{job.folder}: this is a file. Name a folder for the run.")
+    if files.exists(options.folder) and not files.is_folder(options.folder):
+        raise InputError(f"{options.folder}: this is a file. Name a folder for the run.")
     assert source is not None
-    with FolderLock(job.folder) as lock:
-        if job.is_chief:  # At once, so that an eval.py that starts with us sees a trainer.
+    with FolderLock(options.folder) as lock:
+        if options.is_chief:  # At once, so that an eval.py that starts with us sees a trainer.
             lock.acquire_if_used()
-        from object_detection.engine import training
+        from object_detection.engine import training_process
 
-        training.train(pipeline, job, source, lock, request, hooks)
+        training_process.train(pipeline, options, source, lock, request, hooks)

@@ -8,7 +8,7 @@ from object_detection.api import training
 from object_detection.cli.flags import Parser
 from object_detection.engine import signals
 from object_detection.engine.distributed import cluster
-from object_detection.engine.job import TrainingJob
+from object_detection.engine.options import TrainOptions
 from object_detection.runs import project
 
 _BLOCKS = {
@@ -35,11 +35,11 @@ def main(words: Sequence[str]) -> None:
             flags.train_dir = project.default_run()
     parser.require(flags, "train_dir")
     place = cluster.Flags(flags.master, flags.task, flags.worker_replicas, flags.ps_tasks)
-    job = TrainingJob(
+    options = TrainOptions(
         parser.source(flags, _BLOCKS),
         flags.train_dir,
         clones=flags.num_clones,
         on_cpu=flags.clone_on_cpu,
         cluster=training.find_cluster(place),
     )
-    signals.run_as_command(lambda request: training.run_job(job, request))
+    signals.run_as_command(lambda request: training.run_training(options, request))

@@ -9,7 +9,7 @@ from object_detection.common.console import counted, log
 from object_detection.common.errors import Findings
 from object_detection.config import sources
 from object_detection.config.pipeline import Pipeline
-from object_detection.engine.job import TrainingJob
+from object_detection.engine.options import TrainOptions
 from object_detection.evaluation import evaluation_set
 from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.evaluator import Evaluator
@@ -23,31 +23,31 @@ from object_detection.runs.checkpoints.bundle import Values
 class RunEvaluation:
     """Evaluates during training, and opens its inputs lazily."""
 
-    def __init__(self, job: TrainingJob, training: RecordDataset, use_gpu: bool) -> None:
-        self._job, self._training, self._use_gpu = job, training, use_gpu
+    def __init__(self, options: TrainOptions, training: RecordDataset, use_gpu: bool) -> None:
+        self._options, self._training, self._use_gpu = options, training, use_gpu
         self._evaluator: Evaluator | None = None
         self._sets: list[EvaluationSet] = []
         self._warned_of_sharing = False
 
     def prepare(self, pipeline: Pipeline) -> None:
         """Checks the config's metrics and takes up its subsets. Raises InputError."""
-        job, message, findings = self._job, sources.located(pipeline), Findings()
+        options, message, findings = self._options, sources.located(pipeline), Findings()
         found = sources.checked_evaluation_sets(
-            pipeline, self._training.source, job.script.metrics_set, findings
+            pipeline, self._training.source, options.script.metrics_set, findings
         )
         findings.raise_errors()
         datasets = [one.dataset for one in self._sets] or evaluation_set.open_datasets(found)
-        samples = [job.sample_eval or source.reader.sample_1_of_n_examples for source in found]
-        if job.sample_train:
+        samples = [options.sample_eval or source.reader.sample_1_of_n_examples for source in found]
+        if options.sample_train:
             source = dataclasses.replace(self._training.source, name=evaluation_set.ON_TRAIN)
             datasets = [*datasets[: len(found)], self._training.whole(source)]
-            samples.append(job.sample_train)
+            samples.append(options.sample_train)
         self._sets = [
-            evaluation_set.select(dataset, sample, message, job.script.metrics_set, index == 0)
+            evaluation_set.select(dataset, sample, message, options.script.metrics_set, index == 0)
             for index, (dataset, sample) in enumerate(zip(datasets, samples, strict=True))
         ]
         self._evaluator = self._evaluator or Evaluator.of(
-            message, job.script.metrics_set, self._use_gpu
+            message, options.script.metrics_set, self._use_gpu
         )
         self._check_sharing()
 

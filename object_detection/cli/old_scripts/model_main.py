@@ -11,7 +11,7 @@ from object_detection.config import scripts
 from object_detection.config.pipeline import Source
 from object_detection.engine import signals
 from object_detection.engine.distributed import cluster
-from object_detection.engine.job import TrainingJob
+from object_detection.engine.options import TrainOptions
 
 
 def main(words: Sequence[str]) -> None:
@@ -45,7 +45,7 @@ def main(words: Sequence[str]) -> None:
         return
     if flags.run_once:
         log.warning("--run_once has no effect without --checkpoint_dir.")
-    job = TrainingJob(
+    job = TrainOptions(
         source,
         flags.model_dir,
         scripts.MODEL_MAIN,
@@ -54,4 +54,4 @@ def main(words: Sequence[str]) -> None:
         sample_eval=sample,
         sample_train=sample_train,
     )
-    signals.run_as_command(lambda request: training.run_job(job, request))
+    signals.run_as_command(lambda request: training.run_training(job, request))

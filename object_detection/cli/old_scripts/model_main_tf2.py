@@ -10,7 +10,7 @@ from object_detection.config import scripts
 from object_detection.config.pipeline import Source
 from object_detection.engine import signals
 from object_detection.engine.distributed import cluster
-from object_detection.engine.job import TrainingJob
+from object_detection.engine.options import TrainOptions
 
 
 def main(words: Sequence[str]) -> None:
@@ -53,7 +53,7 @@ def main(words: Sequence[str]) -> None:
         parser.error(
             "--num_workers needs a TF_CONFIG with a parameter server, as docs/scaling.md describes"
         )
-    job = TrainingJob(
+    job = TrainOptions(
         source,
         flags.model_dir,
         scripts.MODEL_MAIN_TF2,
@@ -64,4 +64,4 @@ def main(words: Sequence[str]) -> None:
         save_steps=flags.checkpoint_every_n,
         summarizes=flags.record_summaries,
     )
-    signals.run_as_command(lambda request: training.run_job(job, request))
+    signals.run_as_command(lambda request: training.run_training(job, request))

@@ -18,7 +18,7 @@ _SUMMARY_FIELDS = ("save_summaries_steps", "save_summaries_secs")
 
 
 @dataclass(frozen=True)
-class TrainingJob:
+class TrainOptions:
     """The config, the run folder and the flags of one call to train."""
 
     source: Source

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import secrets
+import time
 from collections.abc import Sequence
 
+from object_detection.common.console import counted, log
 from object_detection.common.errors import Findings, InputError, RunError
 from object_detection.config import locations, sources
 from object_detection.config.checks import schedule_checks
 from object_detection.config.pipeline import Pipeline
-from object_detection.engine import messages
+from object_detection.config.sources import DataSource
+from object_detection.engine import devices, messages
 from object_detection.engine.config_watcher import ConfigWatcher
+from object_detection.engine.distributed import roles, steps
 from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.hooks.checkpoint import CheckpointHook
 from object_detection.engine.hooks.evaluation import EvaluationHook
@@ -27,15 +32,18 @@ from object_detection.engine.hooks.stopping import (
 )
 from object_detection.engine.hooks.summary import SummaryHook
 from object_detection.engine.hooks.user import Hook, UserHooks
-from object_detection.engine.job import TrainingJob
+from object_detection.engine.options import TrainOptions
 from object_detection.engine.run_evaluation import RunEvaluation
 from object_detection.engine.signals import Stopped, StopRequest
 from object_detection.engine.state import StopReason
+from object_detection.engine.step_graph import StepGraph
 from object_detection.engine.train_step import TrainStep
 from object_detection.engine.trainer import Trainer
 from object_detection.evaluation import version_1
+from object_detection.inputs.batches import TrainingBatches
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.labelled import readers, trained_photos
+from object_detection.policy import descriptions
 from object_detection.policy.cadence import Cadence, Moment
 from object_detection.policy.rules import Rules
 from object_detection.runs import layout, resume
@@ -48,24 +56,24 @@ from object_detection.storage import files
 _IMAGES_TO_RECOGNIZE = 20
 
 
-class TrainingSession:
+class TrainingProcess:
     """Opens the run folder, puts a Trainer together, and says how the run ended."""
 
     def __init__(
         self,
         pipeline: Pipeline,
-        job: TrainingJob,
+        options: TrainOptions,
         step: TrainStep,
         dataset: RecordDataset,
         evaluation: RunEvaluation,
     ) -> None:
-        self._pipeline, self._job = pipeline, job
+        self._pipeline, self._options = pipeline, options
         self._step, self._dataset, self._evaluation = step, dataset, evaluation
 
     def run(self, lock: FolderLock, request: StopRequest, user_hooks: Sequence[Hook]) -> None:
         """Until everything is checked, the folder is only read."""
         lock.acquire_if_used()
-        point = resume.find(self._job.folder)
+        point = resume.find(self._options.folder)
         resume.check_classes(point, self._dataset.source.labels, digests := self._label_digests())
         values = self._known_values(point)
         lock.acquire()
@@ -74,7 +82,7 @@ class TrainingSession:
         run, first_step = point.run, point.step or 0
         seed, run.ledger.label_digests = self._open(point), digests
         seconds = 0 if point.step is None else run.checkpoints[first_step].seconds
-        rules = self._job.rules(self._pipeline.message, len(self._dataset))
+        rules = self._options.rules(self._pipeline.message, len(self._dataset))
         cadence = Cadence(rules, Moment(first_step, seconds), run.ledger.evaluated_at)
         messages.warn_of_storage(run, rules, first_step, self._step.graph.checkpoint_bytes)
         manager, hooks = self._hooks(point, request, user_hooks)
@@ -105,10 +113,10 @@ class TrainingSession:
             start,
             list(graph.weights.by_name),
             graph.graph.as_graph_def,
-            self._job.script.curves,
+            self._options.script.curves,
         )
         manager = CheckpointManager(run, summaries.history, summaries.writer.drop_media)
-        watcher = ConfigWatcher(self._pipeline, run.path, run.ledger, self._job.uses)
+        watcher = ConfigWatcher(self._pipeline, run.path, run.ledger, self._options.uses)
         return manager, [
             SignalHook(request),  # First, so that a signal waits until the last line is written.
             DivergenceHook(),  # Before anything could save or show a step that has diverged.
@@ -119,11 +127,11 @@ class TrainingSession:
             ),  # Before the evaluation, which a hook's stop then spares.
             CheckpointHook(manager, evaluation.measurement),  # A save must not wait for a score.
             EvaluationHook(evaluation.evaluate, manager.has_score, manager.add_failure),
-            LiveEditHook(watcher, self._take_up, summaries.history, self._job.overrides),
+            LiveEditHook(watcher, self._take_up, summaries.history, self._options.overrides),
             # These come last, so that they see this step's score and edits.
             PlateauHook(run.ledger, self._step),
             StopHook(manager.stops_early, request),
-            TimeLimitHook(self._job.started, lambda: evaluation.images / batch_size),
+            TimeLimitHook(self._options.started, lambda: evaluation.images / batch_size),
         ]
 
     def _train(self, trainer: Trainer, run: RunFolder, seed: int) -> StopReason:
@@ -183,25 +191,98 @@ class TrainingSession:
             run.ledger.aliases.add(old, new)
 
     def _take_up(self, edited: Pipeline) -> Rules:
-        rules = self._job.rules(edited.message, len(self._dataset))
+        rules = self._options.rules(edited.message, len(self._dataset))
         if rules.evaluates:
             self._evaluation.prepare(edited)
             self._recognize_old_scores(self._run)
-        if rules.num_steps != self._job.rules(self._pipeline.message, len(self._dataset)).num_steps:
+        if (
+            rules.num_steps
+            != self._options.rules(self._pipeline.message, len(self._dataset)).num_steps
+        ):
             schedule_checks.warn(edited, rules.num_steps, findings := Findings())
             findings.report()
         self._pipeline = edited
         return rules
 
     def _describe_end(self, reason: StopReason, cadence: Cadence, first_step: int) -> None:
-        job, rules, step = self._job, cadence.rules, cadence.now.step
+        options, rules, step = self._options, cadence.rules, cadence.now.step
         limit = (
-            f"num_steps in {job.source.watched}" if job.num_steps is None else "--num_train_steps"
+            f"num_steps in {options.source.watched}"
+            if options.num_steps is None
+            else "--num_train_steps"
         )
-        if rules.num_steps != job.rules(self._pipeline.message).num_steps:
-            limit = f"num_epochs in {job.source.watched}"
-        run = RunFolder.read(job.folder)
-        messages.describe_stop(reason, run, step, step > first_step, job.source.watched, limit)
+        if rules.num_steps != options.rules(self._pipeline.message).num_steps:
+            limit = f"num_epochs in {options.source.watched}"
+        run = RunFolder.read(options.folder)
+        messages.describe_stop(reason, run, step, step > first_step, options.source.watched, limit)
         messages.advise(run, step, can_score=bool(self._pipeline.message.eval_input_reader))
         if rules.chooses_by_score and not run.has_evaluated:
             messages.raise_if_evaluations_failed(run)
+
+
+def _train_step(
+    pipeline: Pipeline,
+    options: TrainOptions,
+    device_layout: devices.DeviceLayout,
+    dataset: RecordDataset,
+) -> TrainStep:
+    model, cluster = pipeline.message.model, options.cluster
+    config = sources.located(pipeline).train_config
+    size = options.batch_size(config, pipeline.place("train_config.batch_size"))
+    batches = TrainingBatches(
+        pipeline.detector, config, dataset, size, cluster.rank if cluster else 0
+    )
+    rewriter = pipeline.message.graph_rewriter
+    graph = StepGraph(model, config, options.script, pipeline.place, rewriter)
+    if cluster is None:
+        return TrainStep(graph, device_layout, batches)
+    kind = steps.SynchronousStep if options.is_synchronous(config) else steps.AsynchronousStep
+    return kind(graph, device_layout, batches, cluster)
+
+
+def train(
+    pipeline: Pipeline,
+    options: TrainOptions,
+    source: DataSource,
+    lock: FolderLock,
+    request: StopRequest,
+    user_hooks: Sequence[Hook],
+) -> None:
+    """Does this process's share of the training, as the chief or as a cluster's worker."""
+    config = pipeline.message.train_config
+    device_layout = devices.choose(
+        options.clones, options.on_cpu, options.cluster, config.use_bfloat16
+    )
+    dataset = RecordDataset(source)
+    dataset.preview()
+    rules = options.rules(pipeline.message, len(dataset))
+    evaluation = RunEvaluation(options, dataset, device_layout.use_gpu)
+    if options.is_chief and rules.evaluates:
+        evaluation.prepare(pipeline)
+    log.info(
+        f"Trains {pipeline.summary} on {counted(len(dataset), 'image')}, {config.batch_size} a "
+        f"step, on {device_layout.description}."
+    )
+    if options.cluster:
+        messages.describe_cluster(options.cluster, config.sync_replicas)
+    if options.is_chief:
+        log.info("\n".join(descriptions.describe(rules)))
+        log.info(
+            f"Watches {options.source.watched}: edit it to change these while the run goes on."
+        )
+    step = _train_step(pipeline, options, device_layout, dataset)
+    if isinstance(step, steps.AsynchronousStep) and not options.is_chief:
+        return roles.work(step)
+    process = TrainingProcess(pipeline, options, step, dataset, evaluation)
+    with contextlib.closing(evaluation):
+        while True:
+            try:
+                return process.run(lock, request, user_hooks)
+            except steps.CONNECTION_ERRORS:
+                if options.cluster is None:
+                    raise
+                log.warning(
+                    "Lost a parameter server, and the weights that it held. Start it again, and "
+                    "training resumes from the newest checkpoint."
+                )
+                time.sleep(1)
