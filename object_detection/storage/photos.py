@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import enum
 import io
 import re
 import struct
 import sys
+from collections.abc import Mapping
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
@@ -31,7 +33,30 @@ _TRANSPOSES = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_OUTLIERS = 0.002
+"""The fraction of a deep image's values, at each end, that has no say in its mapping."""
+_LEAST_LEVELS = 100
+"""A deep image that would span fewer grey levels is stretched."""
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
+
+
+class PixelMapping(enum.Enum):
+    """How pixels of over 8 bits become uint8. A model needs the mapping that it learnt with."""
+
+    BITS = "bits"
+    """Divides by the range that the greatest value needs, as earlier releases did."""
+    CONTRAST = "contrast"
+    """Ignores outliers, and stretches a narrow band of values."""
+
+    @classmethod
+    def of(cls, stored: Mapping[str, object]) -> PixelMapping:
+        """Returns the mapping that an export's manifest or a list of photos records."""
+        try:
+            return cls(stored.get("pixel_mapping", "bits"))
+        except ValueError:
+            raise InputError(
+                f'The pixel_mapping "{stored["pixel_mapping"]}" is from a newer release. Upgrade.'
+            ) from None
 
 
 class Undecodable(InputError):
@@ -123,12 +148,15 @@ def _is_transparent(image: Image.Image) -> bool:
     )
 
 
+def is_deep(image: Image.Image) -> bool:
+    """Whether an image that is not loaded yet has floating-point pixels or over 8 bits."""
+    return image.mode.startswith(("I", "F")) or _is_deep_colour(image)
+
+
 def conversion(image: Image.Image) -> str | None:
-    """Says, for an image that is not loaded yet, how `upright` will change its colours."""
-    if image.mode == "F":
-        return "images with floating-point pixels, which were scaled to 8 bits"
-    if image.mode.startswith("I") or _is_deep_colour(image):
-        return "images of more than 8 bits, which were scaled by the bits that each one uses"
+    """Describes how `upright` will change the colours of an image that is not loaded yet."""
+    if is_deep(image):
+        return "images of more than 8 bits, which were each scaled to 8"
     return "images with transparency, which is now white" if _is_transparent(image) else None
 
 
@@ -141,8 +169,9 @@ def _low_byte_tile(tile: ImageFile._Tile) -> ImageFile._Tile:
     return tile._replace(args=(mode, *tile.args[1:]) if isinstance(tile.args, tuple) else mode)
 
 
-def _deep_colour(image: Image.Image) -> Image.Image:
-    """Pillow keeps only each value's high byte, so the file is read again for the low one."""
+def _deep_colour(image: Image.Image, mapping: PixelMapping) -> Image.Image:
+    """Maps a colour image of 16 bits a channel to 8."""
+    # Pillow keeps only each value's high byte, so the file is read again for the low one.
     file = image.fp  # type: ignore[attr-defined]
     file.seek(0)
     again = Image.open(io.BytesIO(file.read()))
@@ -151,30 +180,59 @@ def _deep_colour(image: Image.Image) -> Image.Image:
         image.tile = [tile._replace(codec_name="raw", args="RGB;16B") for tile in again.tile]  # type: ignore[attr-defined]
     again.tile = list(map(_low_byte_tile, again.tile))
     high, low = np.array(image), np.asarray(again)[..., : 1 if is_grey else 3]
-    high[..., :3] = _in_8_bits(high[..., :3].astype(np.uint16) << 8 | low)
+    high[..., :3] = in_8_bits(high[..., :3].astype(np.uint16) << 8 | low, mapping)
     return Image.fromarray(high)
 
 
-def _in_8_bits(pixels: Array) -> Array:
-    """A camera's 12 bits, stored in 16, would otherwise be nearly black."""
+def _full_scale(low: float, high: float, is_float: bool) -> float | None:
+    """Returns the least usual white level that holds the values, such as 4095 for 12 bits."""
+    usual, slack = ((1, 255), 1.01) if is_float else ((255, 1023, 4095, 16383, 65535), 1)
+    return next((top for top in usual if low >= 0 and high <= top * slack), None)
+
+
+def _contrast_window(pixels: Array) -> tuple[float, float]:
+    """Returns the values that become black and white under `PixelMapping.CONTRAST`."""
     is_float = pixels.dtype.kind == "f"
-    pixels = np.where(np.isfinite(pixels), pixels, 0).astype(np.float32)
-    low, high = float(pixels.min()), float(pixels.max())
-    ranges = (1, 255) if is_float else (255, 1023, 4095, 16383, 65535)
-    top = next(
-        (one for one in ranges if low >= 0 and high <= one * (1.01 if is_float else 1)), None
-    )
-    scaled = pixels / top if top else (pixels - low) / max(high - low, 1e-30)
-    return np.asarray(np.round(scaled * 255).clip(0, 255), np.uint8)
+    # 0 and 65535 mean "no data" or "saturated", and a border of them may be wide.
+    values = pixels[np.isfinite(pixels) & (pixels != 0) & (pixels != 65535)]
+    if not values.size:
+        return 0, 65535
+    skipped = min(int(len(values) * _OUTLIERS) + 1, (len(values) - 1) // 2)
+    ends = [skipped, len(values) - 1 - skipped]
+    low, high = np.partition(values, ends)[ends].astype(float).tolist()
+    # Whole numbers get at most one grey level each, so that a flat scene's noise stays small.
+    width = max(1.25 * (high - low), 1e-6 * (abs(high) or 1) if is_float else 255)
+    black = (low + high - width) / 2
+    if (top := _full_scale(low, high, is_float)) is None:
+        return black, black + width
+    black = max(min(black, top - width), 0)
+    # The two windows are blended, so that similar frames never get very different ones.
+    stretch = min(max(2 - 2 * 255 * (high - low) / top / _LEAST_LEVELS, 0), 1)
+    return stretch * black, stretch * (black + width) + (1 - stretch) * top
 
 
-def in_rgb(image: Image.Image, place: str) -> Image.Image:
+def in_8_bits(pixels: Array, mapping: PixelMapping) -> Array:
+    """Maps deep or floating-point pixels to uint8."""
+    values = np.where(np.isfinite(pixels), pixels, 0).astype(np.float32)
+    if mapping is PixelMapping.CONTRAST:
+        black, white = _contrast_window(pixels)
+    else:
+        black, white = float(values.min()), float(values.max())
+        if top := _full_scale(black, white, pixels.dtype.kind == "f"):
+            black, white = 0, top
+    scaled = ((values - black) / max(white - black, 1e-30)).clip(0, 1)
+    return np.asarray(np.round(scaled * 255), np.uint8)
+
+
+def in_rgb(
+    image: Image.Image, place: str, mapping: PixelMapping = PixelMapping.CONTRAST
+) -> Image.Image:
     """Returns the image in 8-bit RGB on white, not yet turned by its EXIF data."""
     try:
         if _is_deep_colour(image):
-            image = _deep_colour(image)
-        if image.mode == "F" or image.mode.startswith("I"):
-            image = Image.fromarray(_in_8_bits(np.asarray(image)))
+            image = _deep_colour(image, mapping)
+        if image.mode.startswith(("I", "F")):
+            image = Image.fromarray(in_8_bits(np.asarray(image), mapping))
         elif image.has_transparency_data:
             white = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(white, image.convert("RGBA"))
@@ -191,9 +249,11 @@ def turned(pixels: Image.Image, loaded: Image.Image) -> Image.Image:
     return pixels if method is None else pixels.transpose(method)
 
 
-def upright(image: Image.Image, place: str) -> Image.Image:
+def upright(
+    image: Image.Image, place: str, mapping: PixelMapping = PixelMapping.CONTRAST
+) -> Image.Image:
     """Returns the image in RGB, as a viewer shows it on white."""
-    return turned(in_rgb(image, place), image)
+    return turned(in_rgb(image, place, mapping), image)
 
 
 def encoded(image: Image.Image, kind: str, quality: int = 85) -> bytes:
