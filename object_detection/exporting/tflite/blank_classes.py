@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import copy
 
-import flatbuffers
 import numpy as np
 
+from object_detection.exporting.tflite import flatbuffer
 from object_detection.protos import ssd_pb2
 from object_detection.system.runtime import tf
 from object_detection.system.runtime import tflite_schema as schema
@@ -30,29 +30,23 @@ def prepended(scores: tf.Tensor, config: ssd_pb2.Ssd) -> tf.Tensor:
 
 def subtracted(content: bytes, max_detections: int) -> bytes:
     """Returns a converted model whose output of classes counts from 0 again."""
-    model = schema.ModelT.InitFromPackedBuf(content, 0)
-    graph, buffer = model.subgraphs[0], schema.BufferT()
-    op, code = schema.OperatorT(), schema.OperatorCodeT()
+    model = flatbuffer.unpack(content)
+    graph, op, code = model.subgraphs[0], schema.OperatorT(), schema.OperatorCodeT()
     detection = graph.operators[-1]
     output, first = detection.outputs[1], len(graph.tensors)
     graph.tensors[output].shape = [1, max_detections]
     shifted, count = copy.copy(graph.tensors[output]), copy.copy(graph.tensors[output])
     shifted.name = TENSOR
-    count.name, count.shape, count.buffer = b"blank_classes", [1], len(model.buffers)
-    buffer.data = np.array([COUNT], "<f4").view(np.uint8)
+    count.name, count.shape = b"blank_classes", [1]
+    count.buffer = flatbuffer.add_buffer(model, np.array([COUNT], "<f4").tobytes())
     detection.outputs = [first if one == output else one for one in detection.outputs]
     code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.SUB
     op.opcodeIndex, op.inputs, op.outputs = len(model.operatorCodes), [first, first + 1], [output]
-    op.builtinOptionsType, op.builtinOptions = (
-        schema.BuiltinOptions.SubOptions,
-        schema.SubOptionsT(),
-    )
+    op.builtinOptionsType = schema.BuiltinOptions.SubOptions
+    op.builtinOptions = schema.SubOptionsT()
     # The rows past the last detection hold 0, and keep it.
     op.builtinOptions.fusedActivationFunction = schema.ActivationFunctionType.RELU
     graph.tensors += [shifted, count]
     graph.operators.append(op)
-    model.buffers.append(buffer)
     model.operatorCodes.append(code)
-    builder = flatbuffers.Builder(len(content))
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
+    return flatbuffer.pack(model)
