@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from object_detection.api import exporting
 from object_detection.cli.flags import Parser
 from object_detection.common import console
+from object_detection.exporting.options import PostProcessing
 
 
 def main(words: Sequence[str]) -> None:
@@ -19,12 +20,12 @@ def main(words: Sequence[str]) -> None:
     parser.switch("ssd_use_regular_nms", "suppress within each class, as evaluation does")
     flags = parser.read(words)
     parser.require(flags, "trained_checkpoint_dir", "output_directory")
-    exporting.export_tflite_saved_model(
+    exporting.export_for_tflite_converter(
         flags.trained_checkpoint_dir,
         flags.output_directory,
         flags.pipeline_config_path,
         flags.config_override,
-        flags.max_detections,
-        flags.ssd_use_regular_nms,
+        PostProcessing(flags.max_detections, 100, use_regular_nms=flags.ssd_use_regular_nms),
+        saved_model=True,
     )
     console.log.info("`object-detection export --tflite` makes the .tflite itself, in one step.")

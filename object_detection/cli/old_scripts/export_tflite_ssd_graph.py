@@ -23,7 +23,7 @@ def main(words: Sequence[str]) -> None:
     parser.switch("use_regular_nms", "suppress within each class, as evaluation does")
     flags = parser.read(words)
     parser.require(flags, "trained_checkpoint_prefix", "output_directory")
-    exporting.export_tflite_graph(
+    exporting.export_for_tflite_converter(
         flags.trained_checkpoint_prefix,
         flags.output_directory,
         flags.pipeline_config_path,
@@ -34,6 +34,6 @@ def main(words: Sequence[str]) -> None:
             flags.max_classes_per_detection,
             flags.use_regular_nms,
         ),
-        flags.add_postprocessing_op,
+        add_detection_op=flags.add_postprocessing_op,
     )
     console.log.info("`object-detection export --tflite` makes the .tflite itself, in one step.")

@@ -1,0 +1,1 @@
+"""The work of `detect`: from photos and videos to drawn copies and tables."""
