@@ -1,4 +1,4 @@
-"""From a score for every box and class to a short list without duplicates."""
+"""Non-max suppression (NMS), and the conversion of logits to scores."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from object_detection.protos import post_processing_pb2 as pb
 from object_detection.system.runtime import tf
 
 NEVER = -1e30
-"""No threshold lets this score through."""
+"""A score below every threshold."""
 
 
 @dataclass(frozen=True)
 class BatchedDetections:
-    """Each image's detections come best first, and are padded with zeros to D."""
+    """The detections of B images, best first and padded with zeros to D each."""
 
     boxes: tf.Tensor
     """[B, D, 4] (ymin, xmin, ymax, xmax)."""
@@ -54,7 +54,7 @@ def non_max_suppression(
     clip_window: tf.Tensor,
     pad_with_empty: bool = False,
 ) -> BatchedDetections:
-    """Takes boxes [B, N, C or 1, 4] and scores [B, N, C], and clips the result to windows [B, 4].
+    """Returns the boxes [B, N, C or 1, 4] that NMS keeps, clipped to windows [B, 4].
 
     As in TF1, boxes are compared unclipped, and one that clipping leaves empty frees its place.
     With `pad_with_empty`, those boxes are the padding, in place of zeros.
@@ -94,7 +94,7 @@ def find_candidates(
     """
 
     def of_each_class(values: tf.Tensor) -> tf.Tensor:
-        """From [B, N, C or 1] to [B, D or 1, N]."""
+        """Returns [B, D or 1, N]: of values [B, N, C or 1], those of each detection's class."""
         values = tf.transpose(values, [0, 2, 1])
         return (
             values if values.shape[1] == 1 else tf.gather(values, detections.classes, batch_dims=1)

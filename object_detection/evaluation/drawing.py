@@ -1,4 +1,4 @@
-"""Boxes, names and masks on pictures. No TensorFlow."""
+"""Draws boxes, names and masks on pictures, without TensorFlow."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Mark:
 
 
 def colour_of(number: int) -> Colour:
-    """Steps round the colour wheel by the golden ratio, so that near ids look unlike."""
+    """Returns a class's colour. Hues step by the golden ratio, so that near ids look unlike."""
     return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(number * 0.618 % 1, 0.75, 1))
 
 
@@ -43,7 +43,7 @@ def caption(name: str | None, score: float | None) -> str:
 
 @functools.cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Pillow's own font has no accents; matplotlib ships one that has."""
+    """Returns matplotlib's DejaVu Sans, which unlike Pillow's own font has accents."""
     package = importlib.util.find_spec("matplotlib")
     assert package and package.origin
     path = Path(package.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
@@ -51,7 +51,7 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
 
 
 def _fitted(text: str, room: float, largest: int) -> tuple[str, ImageFont.FreeTypeFont]:
-    """Returns a caption, else its part before the colon, else nothing, no longer than `room`."""
+    """Returns the caption and font that fit `room` pixels, without the score if need be."""
     for choice in (text, text.rpartition(": ")[0]):
         size = min(int(largest * room / max(_font(largest).getlength(choice), 1)), largest)
         if size >= _SMALLEST_FONT:
@@ -92,7 +92,7 @@ def draw(
 
 
 def pasted_mask(mask: NDArray[Any], box: Sequence[float], size: Sequence[int]) -> NDArray[np.uint8]:
-    """From probabilities within a box to 0 or 1 over an image of `size` (height, width)."""
+    """Returns a box's mask of probabilities as 0 or 1 over an image of (height, width)."""
     result = np.zeros(tuple(size), np.uint8)
     spans, weights = [], []
     for axis in (0, 1):

@@ -1,4 +1,4 @@
-"""The rule for giving a trained model's classes other names."""
+"""Renames a trained model's classes, and refuses names that would mix them up."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def as_label_map(names: Mapping[int, str]) -> LabelMap:
 
 
 def renamed(trained: LabelMap | None, path: str) -> LabelMap:
-    """Returns the label map at `path`, and says which trained classes it renames.
+    """Returns the label map at `path`, and warns of each trained class that it renames.
 
     Raises:
         InputError: It gives a trained class's name to another id.

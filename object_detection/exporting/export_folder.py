@@ -1,4 +1,4 @@
-"""Replaces an export all at once or not at all, and never discards a file that is not ours."""
+"""An export's folder: its manifest, and the swap that replaces all its files or none."""
 
 from __future__ import annotations
 
@@ -50,14 +50,14 @@ def _move(names: Iterable[str], source: str, target: str) -> None:
 
 
 def locate(folder: str, name: str) -> str:
-    """Returns where a file of the last whole export is, also during a swap. It changes nothing."""
+    """Returns the path of a file of the last whole export, also while a swap has moved it."""
     moved_out = files.join(folder, _OLD, name)
     is_swapping = files.exists(files.join(folder, _NEW, MANIFEST))
     return moved_out if is_swapping and files.exists(moved_out) else files.join(folder, name)
 
 
 def recover(folder: str) -> None:
-    """Ends a swap. If it was cut short, the previous export comes back whole."""
+    """Cleans up after a swap, and restores the previous export if the swap was interrupted."""
     new, old = files.join(folder, _NEW), files.join(folder, _OLD)
     destination = files.join(old, _DESTINATION)
     if incoming := _names(new):
@@ -89,7 +89,7 @@ def check(folder: str, names: Iterable[str]) -> None:
 
 @contextlib.contextmanager
 def claimed(folder: str) -> Iterator[None]:
-    """Keeps other exports out of the folder, and settles what a cut one left."""
+    """Locks the folder against other exports, and recovers from an interrupted one."""
     outputs.make_folder(folder)
     path = files.join(folder, _LOCK)
     with contextlib.ExitStack() as stack:
@@ -111,7 +111,7 @@ def claimed(folder: str) -> Iterator[None]:
 
 
 def _spare_previous(folder: str, names: list[str], same_run: Container[str]) -> None:
-    """Sees to it that the swap discards only unedited files of an export of the same run."""
+    """Sets aside the previous export's edited files, or all of it if it is another run's."""
     previous = read_manifest(folder)
     ours = previous.get("checksums", {})
     in_the_way = {name: None for name in _movable(folder) if name in names and name not in ours}

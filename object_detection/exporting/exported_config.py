@@ -69,7 +69,7 @@ def _digest(name: str) -> str:
 
 
 def route(export: str, project: str | None) -> list[str] | None:
-    """Returns the steps from an export to its project, with a digest in place of each name."""
+    """Returns the relative path from an export to its project, with each name hashed."""
     if project is None or files.is_remote(export):
         return None
     try:
@@ -80,7 +80,7 @@ def route(export: str, project: str | None) -> list[str] | None:
 
 
 def follow(export: str, steps: Sequence[str]) -> str | None:
-    """Returns the folder that `route` leads to, or None if the export has been taken elsewhere."""
+    """Returns the project's folder from the result of `route`, or None if the export has moved."""
     folder = pathlib.Path(export).resolve()
     for step in steps:
         if step == os.pardir:

@@ -40,7 +40,7 @@ def folder_of(export: str) -> str:
 
 
 def _names(folder: str, runner: formats.Runner) -> Mapping[int, str]:
-    """The names inside a file win, because it may have been copied beside another's."""
+    """Returns the class names inside the file, or else those of the label map beside it."""
     if any(name != str(number) for number, name in runner.names.items()):
         return runner.names
     if files.exists(path := export_folder.locate(folder, export_folder.LABEL_MAP)):
@@ -73,6 +73,6 @@ class ExportedModel:
         return [self.runner.run(Image.fromarray(image)) for image in images]
 
     def predictor(self, tile: int | None = None) -> Predictor:
-        """Returns the model on the tiles that `tile` asks for, by default those of its training."""
+        """Returns a predictor on tiles of `tile` pixels, by default those of the training."""
         own = self.manifest.get("tiling")
         return tiled(self, Tiling.chosen(tile, Tiling(**own) if own else None))

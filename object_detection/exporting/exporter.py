@@ -52,7 +52,7 @@ def _checked(job: ExportJob, contents: dict[str, bytes]) -> self_check.SelfCheck
 
 
 def _write_checkpoint(job: ExportJob, folder: str) -> str:
-    """Returns its name."""
+    """Writes the weights as a checkpoint, and returns its name."""
     values = {**job.values, "global_step": np.array(job.step, np.int64)}
     if job.message.eval_config.use_moving_averages:
         # It holds the averages under both names, so that its own config fits it.

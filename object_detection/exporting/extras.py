@@ -22,7 +22,7 @@ def _install_line(extras: Sequence[str]) -> str:
 
 
 def require(modules: Sequence[str], purpose: str) -> None:
-    """Refuses `purpose`, with the line that installs them, if any of the modules is missing."""
+    """Raises InputError, with the pip command, if a module that `purpose` needs is missing."""
     if missing := sorted({name for name in modules if importlib.util.find_spec(name) is None}):
         extras = sorted({_EXTRA_OF_MODULE[name] for name in missing})
         raise InputError(

@@ -1,4 +1,4 @@
-"""The table of the formats that an export can hold. Each has a module beside this one."""
+"""The table of the formats that an export can hold. Each row names its module."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Runner(Protocol):
         """The class names that the file carries, by id. There may be none."""
 
     def run(self, image: Image.Image) -> Detections:
-        """Takes an RGB picture of any size. Several threads may call it at once."""
+        """Returns the detections in an RGB picture of any size. It is thread-safe."""
 
 
 class FormatModule(Protocol):
@@ -115,6 +115,7 @@ def in_folder(folder: str) -> list[str]:
 
 
 def load(path: str) -> Runner:
+    """Loads a model's file in the runtime of the format that its name and content show."""
     content, name = files.read(path), path.lower()
     fitting = [one for one in FORMATS.values() if name.endswith(one.suffix) and one.mark in content]
     extras.require(fitting[-1].to_run, f"Running {path}")

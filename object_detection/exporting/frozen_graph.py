@@ -58,7 +58,7 @@ class Runner:
         return definition, tensors[next(name for name in _INPUTS if name in tensors)], tensors
 
     def _restore(self, path: str) -> None:
-        """Does nothing, because the weights are constants."""
+        """Loads the variables, of which a frozen graph has none."""
 
     def _feed(self, image: Image.Image) -> object:
         if self._input.dtype != tf.string:

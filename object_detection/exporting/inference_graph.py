@@ -30,7 +30,7 @@ _PIXEL_TYPES = {"image_tensor": tf.uint8, "float_image_tensor": tf.float32}
 
 @dataclass(frozen=True)
 class InferenceGraph:
-    """A graph's definition, with the tensors by which it is entered and left."""
+    """A graph's definition, with its input and output tensors."""
 
     definition: tf.GraphDef
     input: tf.Tensor
@@ -39,7 +39,7 @@ class InferenceGraph:
 
 @contextlib.contextmanager
 def portable_graph() -> Iterator[tf.Graph]:
-    """Builds in a new graph, with the control flow that TF1 and other readers know."""
+    """Yields a new default graph with control flow v1, which TF1 and the converters can read."""
     was_on = tf.control_flow_v2_enabled()
     tf.disable_control_flow_v2()
     try:
@@ -51,7 +51,7 @@ def portable_graph() -> Iterator[tf.Graph]:
 
 
 def pruned(graph: tf.Graph, outputs: Sequence[tf.Tensor]) -> tf.GraphDef:
-    """Returns what the outputs need, less default attributes, which older readers may not know."""
+    """Returns the subgraph for the outputs, without default attributes, which TF1 may lack."""
     with runtime.new_graph():  # For its silence on the function's age.
         names = [one.op.name for one in outputs]
         definition = tf.graph_util.extract_sub_graph(graph.as_graph_def(), names)
@@ -87,7 +87,7 @@ def input_spec(input_type: str, shape: Shape, name: str) -> tf.TensorSpec:
 
 
 def images_of(entry: tf.Tensor, input_type: str, shape: Shape) -> tf.Tensor:
-    """Returns the pixels that a model's input leads to."""
+    """Returns the model's input as pixels, which it decodes if they come encoded."""
     if input_type in _PIXEL_TYPES:
         return entry
     images = tf.map_fn(lambda one: _decoded(one, input_type), entry, fn_output_signature=tf.uint8)
@@ -132,7 +132,7 @@ def _outputs(
 def layer_builder(
     config: model_pb2.DetectionModel, weights: Weights, rewriter: GraphRewriter | None = None
 ) -> LayerBuilder:
-    """With the rewriter of a model that is trained for quantization, it rounds as in training."""
+    """Returns a builder for inference, with fake quantization if `rewriter` asks for it."""
     quantizer = quantization.quantizer(rewriter or GraphRewriter(), weights)
     dialect = first_release.dialect(config, weights.constants or {})
     return LayerBuilder(weights, quantizer=quantizer, dialect=dialect)
@@ -167,7 +167,7 @@ def build(
     rewriter: GraphRewriter | None = None,
     raw: bool = True,
 ) -> InferenceGraph:
-    """`raw` adds the outputs that give the candidates before suppression."""
+    """Builds the whole detector. `raw` adds outputs for the candidates before suppression."""
     with portable_graph() as graph:
         spec = input_spec(input_type, shape, input_type)
         entry = tf.placeholder(spec.dtype, spec.shape, spec.name)

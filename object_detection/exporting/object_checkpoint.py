@@ -17,7 +17,8 @@ _NAME = "ckpt-0"
 
 
 def _aliases(path: str) -> list[str]:
-    """TF2 restores the RPN's first layers before it has built them, and then knows no weights."""
+    """Returns the names under which TF2 may look for the object at `path`."""
+    # TF2 restores the RPN's first layers before it has built them, so they have no weights yet.
     parent, _, name = path.rpartition("/")
     if parent.endswith("_first_stage_box_predictor_first_conv"):
         return [name, name.replace("layer_with_weights", "layer")]

@@ -40,7 +40,7 @@ def resized(image: Image.Image, size: Sequence[int], method: str, grey: bool = F
 
 
 def clipped(boxes: Array, scores: Array, classes: Array, most: int | None = None) -> Detections:
-    """Ends suppression as the frozen graph does: it clips, drops empty boxes and keeps the best."""
+    """Returns the `most` best boxes, clipped to the image and without the empty ones."""
     boxes = boxes.clip(0, 1)
     rows = np.argsort(-scores, kind="stable")
     rows = rows[(boxes[rows, 2:] > boxes[rows, :2]).all(axis=1)][:most]

@@ -30,7 +30,7 @@ def of_function(
 
 
 def _with_tf1_names(content: bytes, input_name: str) -> bytes:
-    """Names the input and the outputs as in the frozen graph, which TF1's scripts go by."""
+    """Returns the SavedModel with the frozen graph's tensor names, which TF1's scripts use."""
     saved = saved_model_pb2.SavedModel.FromString(content)
     graph, signature = (
         saved.meta_graphs[0].graph_def,

@@ -50,7 +50,7 @@ class Result:
 
 
 def matches(first: Detections, second: Detections, tolerance: Tolerance, most: int) -> list[bool]:
-    """Says for each strong detection of `first` whether `second` has it too.
+    """Returns for each strong detection of `first` whether `second` has it too.
 
     The strong ones are those among the `most` best that have at least half the best score.
     """

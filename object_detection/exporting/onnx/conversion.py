@@ -209,7 +209,7 @@ def convert(
 
 
 def add_metadata(model: onnx.ModelProto, names: Mapping[int, str], **facts: object) -> None:
-    """Stores each value as JSON."""
+    """Stores the class names and other facts in the model's metadata, each as JSON."""
     values = {"class_names": names, **facts}
     onnx.helper.set_model_props(
         model, {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}

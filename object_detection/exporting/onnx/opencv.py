@@ -44,7 +44,7 @@ def _graph(job: ExportJob) -> inference_graph.InferenceGraph:
 
 
 def _for_opencv_4(model: onnx.ModelProto) -> None:
-    """Restates the constants of the ops that OpenCV 4 gets wrong, with the same results."""
+    """Rewrites the ops that OpenCV 4 gets wrong into equivalent ones that it gets right."""
     graph, inferred = model.graph, onnx.shape_inference.infer_shapes(model).graph.value_info
     shapes = {one.name: [n.dim_value for n in one.type.tensor_type.shape.dim] for one in inferred}
     constants = {one.name: one for one in graph.initializer}
@@ -113,7 +113,7 @@ class Runner:
         self._lock = threading.Lock()
 
     def _suppress(self, rectangles: Array, scores: Array) -> Array:
-        """Returns the rows that stay, for one class."""
+        """Returns the rows of one class that non-max suppression keeps."""
         rows = np.flatnonzero(scores > self._score_threshold)
         rows = rows[np.argsort(-scores[rows], kind="stable")]
         # OpenCV takes no scores below 0, so it gets ranks. It cannot stop once enough are kept, so

@@ -18,11 +18,11 @@ from object_detection.system.runtime import tflite_schema as schema
 COUNT = 64
 TENSOR = b"classes_after_blanks"
 MOST_SAFE_CLASSES = 2
-"""One thread skips nothing, so the first class that can be lost is the third."""
+"""The most classes that need no blanks: one thread skips none, and two skip the third."""
 
 
 def prepended(scores: tf.Tensor, config: ssd_pb2.Ssd) -> tf.Tensor:
-    """Returns [1, A, COUNT + num_classes], without any background column."""
+    """Returns the scores [1, A, COUNT + num_classes], blanks first and without a background."""
     threshold = config.post_processing.batch_non_max_suppression.score_threshold
     real, blank = scores[:, :, -config.num_classes :], threshold - 1 if threshold < 0 else 0
     return tf.pad(real, [[0, 0], [0, 0], [COUNT, 0]], constant_values=blank)

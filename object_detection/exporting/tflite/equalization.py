@@ -56,7 +56,7 @@ def _swish_layers(graph: tf.Graph) -> Iterator[_Layer]:
 
 
 def _peaks(layers: list[_Layer], batches: Iterable[list[Array]]) -> list[Array]:
-    """Returns each layer's largest size before the swish, by channel."""
+    """Returns each layer's largest magnitude before the swish, by channel."""
     sizes = [tf.reduce_max(tf.abs(one.bias.outputs[0]), (0, 1, 2)) for one in layers]
     with tf.Session(config=runtime.session_config(use_gpu=False)) as session:
         seen = [session.run(sizes, {f"{INPUT}:0": images}) for (images,) in batches]

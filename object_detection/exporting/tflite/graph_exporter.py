@@ -18,7 +18,7 @@ GRAPH, TEXT, RECORD = "tflite_graph.pb", "tflite_graph.pbtxt", "tflite_graph.jso
 def _check_and_write(
     job: ExportJob, settings: PostProcessing, contents: dict[str, bytes], name: str, record: str
 ) -> None:
-    """TensorFlow cannot run the detection op, so the model is checked as a float .tflite."""
+    """Checks the model as a float .tflite, since only TFLite runs its last op, and writes it."""
     config, check = job.message.model.ssd, self_check.SelfCheck(job)
     normalization = network.input_normalization(config)
     graph = network.build(job, normalization, rounds=False)
@@ -52,7 +52,7 @@ def export_saved_model(message: Message, options: ExportOptions, settings: PostP
 
     @tf2.function(experimental_implements=to_text(op), autograph=False)  # type: ignore[untyped-decorator]
     def detection_op(*raw_outputs: tf.Tensor) -> list[tf.Tensor]:
-        """The converter puts the op in place of this: boxes, classes, scores and their count."""
+        """A placeholder that the converter replaces with the detection op."""
         return [tf.constant(0.0) for _ in range(4)]
 
     # Users' scripts tell TF2's order of outputs by their names, which need a model with a variable.

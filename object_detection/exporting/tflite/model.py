@@ -40,6 +40,7 @@ CALIBRATION_IMAGES = 200
 def _calibration(
     job: ExportJob, normalization: Preprocessing, title: str = "Calibrating"
 ) -> Iterator[list[Array]]:
+    """Yields the calibration images as the model's input, one to a batch."""
     dataset, resizer = job.dataset, job.message.model.ssd.image_resizer
     assert dataset is not None
     numbers = range(0, len(dataset), -(-len(dataset) // CALIBRATION_IMAGES))
@@ -114,7 +115,7 @@ def contents(job: ExportJob) -> dict[str, bytes]:
 
 
 def _outputs_and_threads(content: bytes) -> tuple[list[int], int]:
-    """Returns the tensors of boxes, classes, scores and count, and threads that lose no class."""
+    """Returns the indices of boxes, classes, scores and count, and a safe number of threads."""
     model = schema.Model.GetRootAs(content, 0)
     graph, threads = model.Subgraphs(0), psutil.cpu_count(logical=False) or 1
     operators = list(map(graph.Operators, range(graph.OperatorsLength())))
@@ -131,7 +132,7 @@ def _outputs_and_threads(content: bytes) -> tuple[list[int], int]:
 
 
 def _normalization_beside(path: str) -> Preprocessing:
-    """A file without metadata, as from release 1, is normalized as its export's config says."""
+    """Returns the normalization for a file without metadata, from the config beside it."""
     config = files.join(files.parent(path), layout.CONFIG)
     if not files.exists(config):
         return Preprocessing()

@@ -29,7 +29,7 @@ def input_shape(config: ssd_pb2.Ssd) -> list[int | None]:
 
 
 def input_normalization(config: ssd_pb2.Ssd) -> Preprocessing:
-    """Returns the model's own mean and deviation, which the old trainers' graphs take."""
+    """Returns the model's own mean and deviation, by which the old trainers' graphs are fed."""
     own = catalog.extractor(config).preprocessing
     mean, std = np.broadcast_arrays(own.mean, own.std)
     return Preprocessing(tuple(mean.tolist()), tuple(std.tolist()))
