@@ -37,7 +37,7 @@ def _contents(job: ExportJob) -> dict[str, bytes]:
     return contents
 
 
-def _checked(job: ExportJob, contents: dict[str, bytes]) -> self_check.SelfCheck:
+def _verify(job: ExportJob, contents: dict[str, bytes]) -> None:
     options, check = job.options, self_check.SelfCheck(job)
     most = min(self_check.STRONGEST, options.max_detections or self_check.STRONGEST)
     for name, variant in options.formats.items():
@@ -48,7 +48,7 @@ def _checked(job: ExportJob, contents: dict[str, bytes]) -> self_check.SelfCheck
             self_check.EIGHT_BITS if is_rounded else self_check.FLOAT,
         )
         check.add(one.file, len(content), one.module.Runner(one.file, content), tolerance, most)
-    return check
+    check.verify()
 
 
 def _write_checkpoint(job: ExportJob, folder: str) -> str:
@@ -69,7 +69,8 @@ def _write_checkpoint(job: ExportJob, folder: str) -> str:
 def export(message: Message, options: ExportOptions) -> None:
     job = ExportJob.read(message, options)
     contents = _contents(job)
-    check = _checked(job, contents) if options.self_check else None
+    if options.self_check:
+        _verify(job, contents)
     facts = {"step": job.step, "input_type": options.input_type, **options.facts}
     facts["project"] = exported_config.route(options.folder, options.project)
     if tiling := Tiling.of(detector(message.model).image_resizer):
@@ -87,6 +88,3 @@ def export(message: Message, options: ExportOptions) -> None:
             "while export.json lies beside the file. For your own program, docs/deployment.md has "
             "a loop."
         )
-    if check:
-        command = console.command("eval", f"--export={options.folder}")
-        check.report(f" To see what that costs in mAP: {command}")

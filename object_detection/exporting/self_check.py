@@ -13,7 +13,7 @@ from PIL import Image
 
 from object_detection.common import console
 from object_detection.common.console import counted, log
-from object_detection.common.errors import InputError
+from object_detection.common.errors import InputError, RunError
 from object_detection.config import catalog
 from object_detection.evaluation import pascal
 from object_detection.evaluation.eval_graph import GraphPredictor
@@ -36,6 +36,8 @@ class Tolerance:
 
 FLOAT, EIGHT_BITS = Tolerance(iou=0.95, score=0.01), Tolerance(iou=0.5, score=0.15)
 _MASK_TOLERANCE = 0.02
+_TIE = 1e-5
+"""Scores that are this near, relative to their size, may be ordered either way by a runtime."""
 
 
 @dataclass(frozen=True)
@@ -44,15 +46,21 @@ class Result:
 
     file: str
     size: int
+    tolerance: Tolerance
     milliseconds: float
     matches: list[bool]
     """For each detection that was compared, whether the other side has it too."""
+
+    @property
+    def agrees(self) -> bool:
+        return sum(self.matches) >= _LEAST_AGREEMENT * len(self.matches)
 
 
 def matches(first: Detections, second: Detections, tolerance: Tolerance, most: int) -> list[bool]:
     """Returns for each strong detection of `first` whether `second` has it too.
 
-    The strong ones are those among the `most` best that have at least half the best score.
+    The strong ones are those among the `most` best that have at least half the best score. Of
+    detections whose scores tie, as an untrained model's do, only the score must be found.
     """
     result = []
     for row, score in enumerate(first.scores[:most]):
@@ -65,7 +73,8 @@ def matches(first: Detections, second: Detections, tolerance: Tolerance, most: i
         )
         if first.masks is not None and second.masks is not None:
             same &= np.abs(second.masks - first.masks[row]).mean(axis=(1, 2)) <= _MASK_TOLERANCE
-        result.append(bool(same.any()))
+        ties = [np.isclose(one.scores, score, _TIE, 0).sum() for one in (first, second)]
+        result.append(bool(same.any() or min(ties) > 1))
     return result
 
 
@@ -118,19 +127,30 @@ class SelfCheck:
             found += matches(expected, detections, tolerance, most)
             found += matches(detections, expected, tolerance, most)
         warm = seconds[1:] or seconds  # The first run also sets the runtime up.
-        self.results.append(Result(file, size, 1000 * statistics.median(warm), found))
+        self.results.append(Result(file, size, tolerance, 1000 * statistics.median(warm), found))
 
-    def report(self, advice: str = "") -> None:
+    def verify(self) -> None:
+        """Logs the results.
+
+        Raises:
+            RunError: A float file disagrees with the checkpoint.
+        """
         log.info(
             f"Ran each file on {counted(len(self._images), self._kind)}, and compared its "
             f"strongest detections with the checkpoint's:\n{_table(self.results)}"
         )
-        for result in self.results:
-            if sum(result.matches) < _LEAST_AGREEMENT * len(result.matches):
-                log.warning(
-                    f"{result.file} finds other things than the checkpoint. Either 8 bits are too "
-                    "coarse for the model, or it has learnt so little that its scores tie." + advice
-                )
+        failed = [one for one in self.results if not one.agrees]
+        if wrong := [one.file for one in failed if one.tolerance == FLOAT]:
+            raise RunError(
+                f"The checkpoint's detections differ from those of {console.listed(wrong)}, so "
+                "nothing was exported. The conversion or its runtime has a fault: upgrade their "
+                "packages, or export without that format."
+            )
+        for one in failed:
+            log.warning(
+                f"{one.file} finds other things than the checkpoint. Either 8 bits are too "
+                "coarse for the model, or it has learnt so little that its scores tie."
+            )
 
 
 def _table(results: Sequence[Result]) -> str:

@@ -3,6 +3,7 @@
 import importlib.util
 import io
 import json
+import shutil
 import zipfile
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from PIL import Image
 
 import object_detection as od
+from object_detection.evaluation.structures import Detections
 from object_detection.exporting import self_check
 from object_detection.exporting.exported_model import ExportedModel
 from object_detection.exporting.tflite import metadata as tflite_metadata
@@ -109,7 +111,9 @@ def test_raw_outputs_hold_each_detection(exported):
     assert found["detection_multiclass_scores"][0, 0] == pytest.approx(scores[row])
 
 
-def test_the_self_check_tells_a_wrong_file(trained, monkeypatch):
+def test_a_wrong_float_file_fails_the_export_and_leaves_the_last_one(
+    exported, trained, monkeypatch
+):
     from object_detection.exporting.onnx import opencv
 
     def shifted(value, name):
@@ -118,8 +122,26 @@ def test_the_self_check_tells_a_wrong_file(trained, monkeypatch):
     monkeypatch.setattr(
         opencv, "tf", type("Tf", (), {**vars(tf), "identity": staticmethod(shifted)})
     )
-    log = export(trained.run, trained.folder / "export", "--opencv")
-    assert "WARNING: opencv.onnx finds other things" in log and log.count("WARNING") == 1
+    folder = shutil.copytree(exported[0] / "export", trained.folder / "export")
+    before = support.contents(folder)
+    log = export(trained.run, folder, "--opencv", code=1)
+    assert "differ from those of opencv.onnx, so nothing was exported" in log
+    assert support.contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("scores", "others", "expected"),
+    [
+        ([0.5, 0.5], [0.5, 0.5], True),
+        ([0.5, 0.4], [0.5, 0.4], False),
+        ([0.5, 0.5], [0.3, 0.3], False),
+    ],
+)
+def test_only_detections_that_tie_may_have_other_boxes(scores, others, expected):
+    boxes, classes = np.array([[0, 0, 0.2, 0.2], [0.3, 0.3, 0.5, 0.5]]), np.ones(2, int)
+    first = Detections(boxes, np.array(scores), classes)
+    second = Detections(boxes + 0.5, np.array(others), classes)
+    assert self_check.matches(first, second, self_check.FLOAT, 5) == [expected] * 2
 
 
 @pytest.mark.parametrize("masks", [False, True], ids=["faster_rcnn", "mask_rcnn"])

@@ -28,9 +28,9 @@ def _check_and_write(
     tolerance = self_check.EIGHT_BITS if job.has_learnt_ranges else self_check.FLOAT
     # Fast suppression lets classes suppress each other, so only its best is sure to stay.
     check.add(name, len(contents[name]), runner, tolerance, most if settings.use_regular_nms else 1)
+    check.verify()
     export_folder.write_beside(job.options.folder, contents, record)
     log.info(f"Exported step {job.step} to {job.options.folder}: {listed(list(contents))}.")
-    check.report()
 
 
 def export(
