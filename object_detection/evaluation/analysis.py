@@ -1,30 +1,34 @@
-"""Why a model scores as it does: precision and recall, confusions, and its errors by kind."""
+"""Analyzes detections: precision and recall, the confusion matrix, and errors by kind."""
 
 from __future__ import annotations
 
 import collections
-import dataclasses
 import enum
+import functools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from object_detection.common.arrays import Array
-from object_detection.evaluation import pascal
+from object_detection.evaluation import matching, pascal
+from object_detection.evaluation.matching import IGNORED, UNMATCHED
+from object_detection.evaluation.pascal import MATCH_IOU
 from object_detection.evaluation.structures import EvaluatedImage
 
-MATCH_IOU, NEAR_IOU = 0.5, 0.1
+NEAR_IOU = 0.1
 SIZES = {"small": 0.01, "medium": 0.1, "large": np.inf}
 """The upper limit of each size, as a fraction of the image's area."""
 NOTHING = 0
-"""The confusion matrix's id for no object, or for no detection."""
+"""The class id that stands for no object, or for no detection."""
 _CURVE_POINTS = 50
 
 
-class ErrorKind(enum.Enum):
-    """The kinds of error."""
+class Kind(enum.Enum):
+    """The kinds of outcome. All but the first are errors."""
 
+    FOUND = "found"
     MISSED = "missed"
     WRONG_CLASS = "wrong class"
     LOOSE_BOX = "loose box"
@@ -32,18 +36,30 @@ class ErrorKind(enum.Enum):
     BACKGROUND = "background"
 
 
-@dataclass(frozen=True)
-class Error:
-    """A wrong detection, or an object that no detection is near."""
+ERROR_KINDS = tuple(Kind)[1:]
 
-    kind: ErrorKind
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What becomes of a detection, of an object, or of a pair of them, over a range of thresholds.
+
+    At any threshold, each object is either found, given a wrong class, loosely boxed or missed.
+    """
+
+    kind: Kind
     image: int
-    box: list[float]
-    size: str
+    detection: int
+    """The row of the image's detections, or UNMATCHED."""
+    label: int
+    """The row of the image's objects, or UNMATCHED."""
     labelled: int
-    """The class of the object concerned, or NOTHING."""
+    """The object's class, or NOTHING."""
     detected: int
+    size: str
     score: float
+    above: float
+    up_to: float
+    """It holds at the thresholds over `above`, up to and including this one."""
 
 
 @dataclass(frozen=True)
@@ -102,134 +118,145 @@ class ClassAnalysis:
 
 @dataclass(frozen=True)
 class Analysis:
-    """The figures at `threshold`, which has the best F1 over all classes together."""
+    """A model's figures on some images, at the threshold with the best F1 over all classes."""
 
     names: Mapping[int, str]
-    image_names: list[str]
+    images: Sequence[EvaluatedImage]
     threshold: float
     overall: Curve
     classes: dict[int, ClassAnalysis]
-    errors: list[Error]
-    confusion: collections.Counter[tuple[int, int]]
-    """The count of each pair of a labelled and a detected class."""
-    objects_by_size: collections.Counter[str]
-    found_by_size: collections.Counter[str]
 
+    @functools.cached_property
+    def outcomes(self) -> list[Outcome]:
+        every = outcomes(self.images, self.threshold)
+        return [one for one in every if one.above < self.threshold <= one.up_to]
 
-def _size(box: Array) -> str:
-    return next(name for name, limit in SIZES.items() if np.prod(box[2:] - box[:2]) < limit)
+    @property
+    def errors(self) -> list[Outcome]:
+        return [one for one in self.outcomes if one.kind is not Kind.FOUND]
 
-
-def _verdicts(image: EvaluatedImage) -> Array:
-    """Returns 1 for each detection that is right, 0 for a wrong one and -1 for one to ignore."""
-    objects, found = image.groundtruth, image.detections
-    verdicts, is_region = np.zeros(len(found.scores), int), objects.crowd | objects.group
-    for number in np.unique(found.classes):
-        ours, theirs = found.classes == number, objects.classes == number
-        single = theirs & ~is_region
-        verdicts[ours] = pascal.judge(
-            found.boxes[ours],
-            objects.boxes[single],
-            objects.difficult[single],
-            objects.boxes[theirs & is_region],
+    @functools.cached_property
+    def confusion(self) -> collections.Counter[tuple[int, int]]:
+        """The count of each pair of a labelled and a detected class."""
+        return collections.Counter(
+            (one.labelled, NOTHING if one.kind is Kind.LOOSE_BOX else one.detected)
+            for one in self.outcomes
+            if one.kind is not Kind.DUPLICATE
         )
-    return verdicts
+
+    @functools.cached_property
+    def objects_by_size(self) -> collections.Counter[str]:
+        surplus = (Kind.DUPLICATE, Kind.BACKGROUND)
+        return collections.Counter(one.size for one in self.outcomes if one.kind not in surplus)
+
+    @functools.cached_property
+    def found_by_size(self) -> collections.Counter[str]:
+        return collections.Counter(one.size for one in self.outcomes if one.kind is Kind.FOUND)
 
 
-def _counts(image: EvaluatedImage) -> Array:
+def _sizes(boxes: Array) -> list[str]:
+    areas, names = np.prod(boxes[:, 2:] - boxes[:, :2], axis=1), list(SIZES)
+    return [names[n] for n in np.searchsorted(list(SIZES.values())[:-1], areas, "right")]
+
+
+def counts(image: EvaluatedImage) -> Array:
+    """Returns whether each object counts: difficult objects, crowds and groups do not."""
     objects = image.groundtruth
     return np.asarray(~(objects.difficult | objects.crowd | objects.group))
 
 
-def _table(images: Sequence[EvaluatedImage], verdicts: Sequence[Array]) -> tuple[Array, Array]:
-    """Returns a row of score, hit and class for each detection that counts, and the objects'
-    classes.
+def _match(image: EvaluatedImage) -> tuple[Array, Array]:
+    """Returns the image's overlaps, and each detection's object by Pascal's rule."""
+    objects = image.groundtruth
+    groups = objects.crowd | objects.group
+    overlaps = pascal.overlaps(image, groups)
+    same_class = image.detections.classes[:, None] == objects.classes
+    return overlaps, pascal.match(overlaps * same_class, objects.difficult, groups)
+
+
+def _attempts(image: EvaluatedImage, lowest: float) -> Iterator[tuple[Kind, int, int]]:
+    """Yields the kind, row and object of each detection that scores at least `lowest`.
+
+    The hits come first, then the wrong classes, and then the loose boxes.
     """
-    rows = [
-        np.column_stack([image.detections.scores, verdict, image.detections.classes])[verdict >= 0]
-        for image, verdict in zip(images, verdicts, strict=True)
+    (overlaps, hits), is_counted = _match(image), counts(image)
+    verdicts, none = matching.verdicts(hits, ~is_counted), np.zeros_like(is_counted)
+    is_left = (image.detections.scores.astype(float) >= lowest) & (verdicts != IGNORED)
+    same_class = image.detections.classes[:, None] == image.groundtruth.classes
+    own, other = overlaps * (same_class & is_counted), overlaps * (~same_class & is_counted)
+    rounds = [
+        (Kind.DUPLICATE, own, MATCH_IOU, ~none),
+        (Kind.WRONG_CLASS, other, MATCH_IOU, none),
+        (Kind.DUPLICATE, other, MATCH_IOU, ~none),
+        (Kind.LOOSE_BOX, pascal.largest_only(own), NEAR_IOU, none),
     ]
-    return np.concatenate(rows), np.concatenate(
-        [one.groundtruth.classes[_counts(one)] for one in images]
-    )
+
+    def taken(kind: Kind, targets: Array) -> list[tuple[Kind, int, int]]:
+        rows = np.flatnonzero(is_left & (targets != UNMATCHED))
+        is_left[rows] = False
+        return [(kind, row, int(targets[row])) for row in rows.tolist()]
+
+    yield from taken(Kind.FOUND, hits)
+    for kind, table, least, shared in rounds:
+        yield from taken(
+            kind, matching.assign(table * is_left[:, None], [least], none, shared)[:, 0]
+        )
+    yield from ((Kind.BACKGROUND, row, UNMATCHED) for row in np.flatnonzero(is_left).tolist())
+
+
+def _image_outcomes(number: int, image: EvaluatedImage, lowest: float) -> Iterator[Outcome]:
+    objects, found = image.groundtruth, image.detections
+    object_sizes, detection_sizes = _sizes(objects.boxes), _sizes(found.boxes)
+
+    def outcome(kind: Kind, row: int, label: int, above: float, up_to: float) -> Outcome:
+        labelled = NOTHING if label == UNMATCHED else int(objects.classes[label])
+        detected = NOTHING if row == UNMATCHED else int(found.classes[row])
+        size = detection_sizes[row] if label == UNMATCHED else object_sizes[label]
+        score = 0 if row == UNMATCHED else float(found.scores[row])
+        return Outcome(kind, number, row, label, labelled, detected, size, score, above, up_to)
+
+    claims = [-math.inf] * len(objects)  # The highest threshold at which each object is taken.
+    for kind, row, label in _attempts(image, lowest):
+        score = float(found.scores[row])
+        if kind in (Kind.DUPLICATE, Kind.BACKGROUND):
+            yield outcome(kind, row, label, -math.inf, score)
+            continue
+        claim, claims[label] = claims[label], max(claims[label], score)
+        if claim < score:
+            yield outcome(kind, row, label, claim, score)
+        # Where the threshold lets a better attempt have the object, this box is one too many.
+        if claim >= lowest and kind is Kind.WRONG_CLASS:
+            yield outcome(Kind.DUPLICATE, row, label, -math.inf, min(claim, score))
+        elif claim >= lowest:
+            yield outcome(Kind.BACKGROUND, row, UNMATCHED, -math.inf, min(claim, score))
+    for label in np.flatnonzero(counts(image)).tolist():
+        yield outcome(Kind.MISSED, UNMATCHED, label, claims[label], math.inf)
+
+
+def outcomes(images: Sequence[EvaluatedImage], lowest: float) -> Iterator[Outcome]:
+    """Yields the outcomes in the images for all thresholds from `lowest` up."""
+    for number, image in enumerate(images):
+        yield from _image_outcomes(number, image, lowest)
+
+
+def _table(images: Sequence[EvaluatedImage]) -> tuple[Array, Array]:
+    """Returns score, hit and class of each detection that counts, and the objects' classes."""
+    rows = []
+    for image in images:
+        found, verdicts = image.detections, matching.verdicts(_match(image)[1], ~counts(image))
+        rows.append(np.column_stack([found.scores, verdicts, found.classes])[verdicts != IGNORED])
+    labelled = [image.groundtruth.classes[counts(image)] for image in images]
+    return np.concatenate(rows).astype(float), np.concatenate(labelled)
 
 
 def best_threshold(images: Sequence[EvaluatedImage]) -> float | None:
     """Returns the threshold on the score with the best F1, or None if nothing is ever right."""
-    table, objects = _table(images, list(map(_verdicts, images)))
+    table, objects = _table(images)
     return Curve.of(table[:, 0], table[:, 1], len(objects)).best_threshold
 
 
-def _wrong_detections(
-    number: int, image: EvaluatedImage, rows: Array, overlaps: Array
-) -> Iterator[tuple[Error, int | None]]:
-    """Yields each wrong detection among `rows`, with the object that it was an attempt at."""
-    objects, found = image.groundtruth, image.detections
-    for row in rows:
-        detected = int(found.classes[row])
-        is_same = objects.classes == detected
-        same, other = (np.append(overlaps[row] * which, 0) for which in (is_same, ~is_same))
-        if same.max() >= MATCH_IOU:
-            kind, target = ErrorKind.DUPLICATE, int(same.argmax())
-        elif other.max() >= MATCH_IOU:
-            kind, target = ErrorKind.WRONG_CLASS, int(other.argmax())
-        elif same.max() >= NEAR_IOU:
-            kind, target = ErrorKind.LOOSE_BOX, int(same.argmax())
-        else:
-            kind, target = ErrorKind.BACKGROUND, None
-        labelled = NOTHING if target is None else int(objects.classes[target])
-        size = _size(found.boxes[row] if target is None else objects.boxes[target])
-        yield (
-            Error(
-                kind,
-                number,
-                found.boxes[row].tolist(),
-                size,
-                labelled,
-                detected,
-                float(found.scores[row]),
-            ),
-            target,
-        )
-
-
-def _add_image(analysis: Analysis, number: int, image: EvaluatedImage, verdicts: Array) -> None:
-    objects, found = image.groundtruth, image.detections
-    is_shown = (found.scores >= analysis.threshold) & (verdicts >= 0)
-    overlaps = pascal.iou(found.boxes, objects.boxes)
-    is_same = found.classes[:, None] == objects.classes
-    hits = {
-        int((overlaps[row] * is_same[row]).argmax())
-        for row in np.flatnonzero(is_shown & (verdicts == 1))
-    }
-    attempted: dict[int | None, int] = {}
-    for error, target in _wrong_detections(
-        number, image, np.flatnonzero(is_shown & (verdicts == 0)), overlaps
-    ):
-        # A box beside an object that was found well is on something else, or on nothing.
-        if error.kind is ErrorKind.LOOSE_BOX and target in hits:
-            error = dataclasses.replace(error, kind=ErrorKind.BACKGROUND, labelled=NOTHING)
-        analysis.errors.append(error)
-        if error.kind is ErrorKind.BACKGROUND:
-            analysis.confusion[NOTHING, error.detected] += 1
-        elif attempted.get(target, NOTHING) == NOTHING:
-            attempted[target] = error.detected if error.kind is ErrorKind.WRONG_CLASS else NOTHING
-    for column in np.flatnonzero(_counts(image)).tolist():
-        labelled, box = int(objects.classes[column]), objects.boxes[column]
-        analysis.objects_by_size[_size(box)] += 1
-        analysis.found_by_size[_size(box)] += column in hits
-        analysis.confusion[
-            labelled, labelled if column in hits else attempted.get(column, NOTHING)
-        ] += 1
-        if column not in hits and column not in attempted:
-            analysis.errors.append(
-                Error(ErrorKind.MISSED, number, box.tolist(), _size(box), labelled, NOTHING, 0)
-            )
-
-
 def analyze(images: Sequence[EvaluatedImage], names: Mapping[int, str]) -> Analysis:
-    verdicts = list(map(_verdicts, images))
-    table, objects = _table(images, verdicts)
+    table, objects = _table(images)
     overall, classes = Curve.of(table[:, 0], table[:, 1], len(objects)), {}
     for number in sorted(set(objects.tolist()) | set(table[:, 2].astype(int).tolist())):
         scores, hits, _ = table[table[:, 2] == number].T
@@ -237,17 +264,5 @@ def analyze(images: Sequence[EvaluatedImage], names: Mapping[int, str]) -> Analy
         classes[number] = ClassAnalysis(
             count, pascal.average_precision(scores, hits, count), Curve.of(scores, hits, count)
         )
-    analysis = Analysis(
-        {number: str(number) for number in classes} | dict(names),
-        [image.name for image in images],
-        overall.best_threshold or 0.5,
-        overall,
-        classes,
-        [],
-        collections.Counter(),
-        collections.Counter(),
-        collections.Counter(),
-    )
-    for number, (image, verdict) in enumerate(zip(images, verdicts, strict=True)):
-        _add_image(analysis, number, image, verdict)
-    return analysis
+    names = {number: str(number) for number in classes} | dict(names)
+    return Analysis(names, images, overall.best_threshold or 0.5, overall, classes)

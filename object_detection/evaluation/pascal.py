@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pycocotools import mask as run_lengths
 
 from object_detection.common.arrays import Array
 from object_detection.config.metric_names import ANY_RECALL, MetricSet
+from object_detection.evaluation import matching
+from object_detection.evaluation.matching import HIT, IGNORED, MISS
 from object_detection.evaluation.structures import EvaluatedImage
 
-if TYPE_CHECKING:
-    from object_detection.inputs.example import Instances
-
-_THRESHOLD = 0.5
+MATCH_IOU = 0.5
 
 
 def _areas(boxes: Array) -> Array:
@@ -35,82 +33,57 @@ def iou(first: Array, second: Array) -> Array:
     return np.asarray(shared / (_areas(first)[:, None] + _areas(second) - shared).clip(1e-30))
 
 
-def _fraction_inside(first: Array, second: Array) -> Array:
-    """Returns how much of each of the first boxes lies inside each of the second."""
-    return np.asarray(_intersections(first, second) / _areas(first)[:, None])
+def overlaps(image: EvaluatedImage, groups: Array, masks: bool = False) -> Array:
+    """Returns [D, N]: each detection's IoU with each object, or its fraction inside a group."""
+    found, objects = image.detections.boxes, image.groundtruth.boxes
+    if masks:
+        table = run_lengths.iou(image.detection_masks, image.groundtruth_masks, groups.tolist())
+        return np.reshape(table, (len(found), len(objects)))
+    table = iou(found, objects)
+    if groups.any():
+        inside = _intersections(found, objects[groups])
+        table[:, groups] = inside / _areas(found)[:, None].clip(1e-30)
+    return table
 
 
-def _overlaps(
-    image: EvaluatedImage, rows: Array, columns: Array, masks: bool, inside: bool
-) -> Array:
-    """Returns the IoU of some detections with some objects, or their fraction `inside` those."""
-    if not masks:
-        measure = _fraction_inside if inside else iou
-        return measure(image.detections.boxes[rows], image.groundtruth.boxes[columns])
-    found = [image.detection_masks[row] for row in rows]
-    true = [image.groundtruth_masks[column] for column in columns]
-    return np.reshape(run_lengths.iou(found, true, [inside] * len(true)), (len(found), len(true)))
+def largest_only(table: Array) -> Array:
+    """Returns the table with zeros in place of all but the largest value of each row."""
+    if not table.size:
+        return table
+    return np.asarray(table * (np.arange(table.shape[1]) == table.argmax(axis=1)[:, None]))
 
 
-def _verdicts(overlaps: Array, difficult: Array, in_groups: Array) -> Array:
-    verdicts = np.zeros(len(overlaps), int)
-    if overlaps.size:
-        taken = set()
-        for row, column in enumerate(overlaps.argmax(axis=1)):
-            if overlaps[row, column] >= _THRESHOLD:
-                verdicts[row] = -1 if difficult[column] else column not in taken
-                taken.add(column)
-    return np.where((in_groups >= _THRESHOLD).any(axis=1) & (verdicts == 0), -1, verdicts)
+def match(table: Array, difficult: Array, groups: Array) -> Array:
+    """Returns each detection's object by Pascal's rule, from a table of `overlaps`.
 
-
-def judge(detections: Array, groundtruth: Array, difficult: Array, groups: Array) -> Array:
-    """Returns 1 for a hit, 0 for a miss and -1 for a detection to ignore.
-
-    The boxes are those of one image and one class, and the best detection comes first.
+    A detection may take only the object that it overlaps most, or else a group that it lies in.
     """
-    return _verdicts(iou(detections, groundtruth), difficult, _fraction_inside(detections, groups))
+    choices = largest_only(table * ~groups) + largest_only(table * groups)
+    return matching.assign(choices, [MATCH_IOU], difficult | groups, difficult | groups)[:, 0]
 
 
-def _is_difficult(kind: MetricSet, objects: Instances) -> Array:
-    """Open Images has no such mark, so its metrics count a difficult box like any other."""
-    return np.asarray(objects.difficult & (not kind.groups))
-
-
-def _lacks_mask(kind: MetricSet, image: EvaluatedImage) -> Array:
-    """Says for each object whether a mask metric must pass it over, because its mask is empty."""
-    if not kind.masks:
-        return np.zeros(len(image.groundtruth), bool)
-    return np.array([not run_lengths.area(mask) for mask in image.groundtruth_masks], bool)
-
-
-def _match(
-    kind: MetricSet, image: EvaluatedImage, rows: Array, is_candidate: Array, masks: bool
-) -> Array:
-    """Returns the verdict on some detections, against the objects that are candidates."""
-    is_group = image.groundtruth.group & kind.groups
-    singles, groups = (
-        np.flatnonzero(is_candidate & ~is_group),
-        np.flatnonzero(is_candidate & is_group),
-    )
-    overlaps = _overlaps(image, rows, singles, masks, inside=False)
-    in_groups = _overlaps(image, rows, groups, masks, inside=True)
-    verdicts = _verdicts(overlaps, _is_difficult(kind, image.groundtruth)[singles], in_groups)
-    if kind.counts_groups and len(groups):
-        finders = np.flatnonzero(verdicts == -1)
-        firsts = np.unique(in_groups[finders].argmax(axis=1), return_index=True)[1]
-        verdicts[finders[firsts]] = 1
-    return verdicts
-
-
-def _scored_hits(kind: MetricSet, image: EvaluatedImage, number: int, lacks_mask: Array) -> Array:
-    """Returns [N, 2]: the score of each detection of a class that counts, and 1 if it is a hit."""
-    rows = np.flatnonzero(image.detections.classes == number)
-    of_class = image.groundtruth.classes == number
-    verdicts = _match(kind, image, rows, of_class & ~lacks_mask, kind.masks)
+def _judged(kind: MetricSet, image: EvaluatedImage) -> tuple[Array, Array]:
+    """Returns the verdict on each detection, and the class of each object that counts."""
+    objects, found = image.groundtruth, image.detections
+    # Open Images has no mark for difficult boxes, so its metrics count them like any other.
+    difficult, groups = objects.difficult & (not kind.groups), objects.group & kind.groups
+    lacks_mask = np.zeros(len(objects), bool)
+    if kind.masks:
+        lacks_mask[:] = [not run_lengths.area(mask) for mask in image.groundtruth_masks]
+    same_class = found.classes[:, None] == objects.classes
+    targets = match(overlaps(image, groups, kind.masks) * same_class, difficult, groups)
+    verdicts = matching.verdicts(targets, difficult | groups)
+    if kind.counts_groups:  # The best detection inside a group finds it.
+        inside = np.flatnonzero(verdicts == IGNORED)
+        verdicts[inside[np.unique(targets[inside], return_index=True)[1]]] = HIT
     if lacks_mask.any():  # A detection that finds the box of such an object is ignored.
-        missed = verdicts == 0
-        verdicts[missed] = -abs(_match(kind, image, rows[missed], of_class & lacks_mask, False))
-    return np.asarray(np.stack([image.detections.scores[rows], verdicts], axis=1)[verdicts >= 0])
+        pairs = same_class & lacks_mask & (verdicts == MISS)[:, None]
+        by_box = match(overlaps(image, groups) * pairs, difficult, groups)
+        verdicts[by_box != matching.UNMATCHED] = IGNORED
+    if kind.labelled_only:
+        verdicts[~np.isin(found.classes, [*objects.classes, *image.image_classes])] = IGNORED
+    is_ignored = difficult | lacks_mask | (groups & (not kind.counts_groups))
+    return verdicts, objects.classes[~is_ignored]
 
 
 def average_precision(
@@ -134,24 +107,17 @@ def metrics(
     kind: MetricSet, images: Sequence[EvaluatedImage], names: Mapping[int, str]
 ) -> dict[str, float]:
     """Returns the set's mean and each class's figure. A class with no objects leaves the mean."""
-    rows: dict[int, list[Array]] = collections.defaultdict(list)
-    objects: collections.Counter[int] = collections.Counter()
-    for image in images:
-        groundtruth, lacks_mask = image.groundtruth, _lacks_mask(kind, image)
-        is_ignored = groundtruth.group & (kind.groups and not kind.counts_groups)
-        is_ignored |= _is_difficult(kind, groundtruth) | lacks_mask
-        objects.update(groundtruth.classes[~is_ignored].tolist())
-        numbers = set(image.detections.classes.tolist())
-        if kind.labelled_only:
-            numbers &= {*groundtruth.classes.tolist(), *image.image_classes}
-        for number in numbers:
-            rows[number].append(_scored_hits(kind, image, number, lacks_mask))
+    judged = [_judged(kind, image) for image in images]
+    objects = collections.Counter(n for _, classes in judged for n in classes.tolist())
+    verdicts = np.concatenate([one for one, _ in judged])
+    scores = np.concatenate([image.detections.scores for image in images])
+    detected = np.concatenate([image.detections.classes for image in images])
+    rows = {n: np.flatnonzero((detected == n) & (verdicts != IGNORED)) for n in objects}
 
     def precision(numbers: Sequence[int]) -> float:
-        table = np.concatenate([np.zeros((0, 2)), *(part for n in numbers for part in rows[n])])
-        return average_precision(
-            table[:, 0], table[:, 1], sum(objects[n] for n in numbers), kind.recall
-        )
+        chosen = np.concatenate([np.zeros(0, int), *(rows[n] for n in numbers if n in rows)])
+        count = sum(objects[n] for n in numbers)
+        return average_precision(scores[chosen], verdicts[chosen], count, kind.recall)
 
     by_class = {number: precision([number]) for number in names}
     present = [number for number in names if objects[number]]

@@ -61,7 +61,7 @@ def curves(title: str, lines: Lines, kept: Sequence[int], best: int | None) -> F
 
 
 def precision_recall(analysis: Analysis) -> Figure:
-    """With many classes, only the weakest are coloured and named."""
+    """Plots each class's precision over recall, and names only the weakest of many."""
     figure = Figure(figsize=(5.4, 4), layout="constrained")
     axes = figure.subplots()
     present = [item for item in analysis.classes.items() if item[1].objects]
@@ -88,12 +88,12 @@ def precision_recall(analysis: Analysis) -> Figure:
 
 
 def _plain(label: str) -> str:
-    """Keeps matplotlib from taking a user's text as mathematics, or as a label to hide."""
+    """Escapes a label, which matplotlib might otherwise hide or set as mathematics."""
     return " " + label.replace("$", r"\$")
 
 
 def svg(figure: Figure) -> bytes:
-    """Leaves text as text, so that the browser's fonts show names in any script."""
+    """Returns the figure as SVG. Its text stays text, which the browser draws in any script."""
     file = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")

@@ -14,13 +14,14 @@ from object_detection.common import console
 from object_detection.common.console import counted, listed
 from object_detection.evaluation import drawing
 from object_detection.evaluation.analysis import (
+    ERROR_KINDS,
     NOTHING,
     SIZES,
     Analysis,
     ClassAnalysis,
     Curve,
-    Error,
-    ErrorKind,
+    Kind,
+    Outcome,
 )
 from object_detection.inputs.example import Example
 from object_detection.storage import photos
@@ -32,25 +33,23 @@ _FEW_OBJECTS = 10
 _LEAST_RECALL_WHEN_LEARNT = 1 / 3
 _SHORTEST_PICTURE, _LONGEST_PICTURE = 560, 1400
 _COLOURS = {
-    ErrorKind.MISSED: ("orange", (255, 170, 0)),
-    ErrorKind.WRONG_CLASS: ("red", (255, 70, 70)),
-    ErrorKind.LOOSE_BOX: ("blue", (90, 170, 255)),
-    ErrorKind.DUPLICATE: ("violet", (200, 130, 255)),
-    ErrorKind.BACKGROUND: ("yellow", (255, 255, 90)),
+    Kind.MISSED: ("orange", (255, 170, 0)),
+    Kind.WRONG_CLASS: ("red", (255, 70, 70)),
+    Kind.LOOSE_BOX: ("blue", (90, 170, 255)),
+    Kind.DUPLICATE: ("violet", (200, 130, 255)),
+    Kind.BACKGROUND: ("yellow", (255, 255, 90)),
 }
 _ADVICE_BY_KIND = {
-    ErrorKind.MISSED: "objects that it missed. Train for longer, or add photos like the worst ones",
-    ErrorKind.WRONG_CLASS: (
-        "objects given the wrong class. Add photos of the classes that it confuses"
-    ),
-    ErrorKind.LOOSE_BOX: (
+    Kind.MISSED: "objects that it missed. Train for longer, or add photos like the worst ones",
+    Kind.WRONG_CLASS: ("objects given the wrong class. Add photos of the classes that it confuses"),
+    Kind.LOOSE_BOX: (
         "boxes that fit too loosely. Check that your boxes are tight and alike, and train for"
         " longer"
     ),
-    ErrorKind.DUPLICATE: (
+    Kind.DUPLICATE: (
         "second boxes on one object. Lower iou_threshold in batch_non_max_suppression"
     ),
-    ErrorKind.BACKGROUND: (
+    Kind.BACKGROUND: (
         "detections where nothing is labelled. If the worst images show real objects there, label "
         "them; if not, add photos that have no objects"
     ),
@@ -67,7 +66,7 @@ class WorstImage:
     jpeg: bytes
 
 
-def _confusions(errors: Iterable[Error]) -> collections.Counter[tuple[int, int]]:
+def _confusions(errors: Iterable[Outcome]) -> collections.Counter[tuple[int, int]]:
     return collections.Counter((error.labelled, error.detected) for error in errors)
 
 
@@ -85,13 +84,19 @@ class ErrorReport:
     def _name(self, number: int) -> str:
         return "nothing" if number == NOTHING else self.analysis.names.get(number, str(number))
 
+    def _box(self, error: Outcome) -> list[float]:
+        image = self.analysis.images[error.image]
+        if error.kind is Kind.MISSED:
+            return list(image.groundtruth.boxes[error.label].tolist())
+        return list(image.detections.boxes[error.detection].tolist())
+
     def summary(self) -> str:
         found = self.analysis
         if found.overall.best_threshold is None:
             return f"Step {self.step} finds none of the objects in {self.source}, at any score."
         precision, recall = found.overall.at(found.threshold)
         return (
-            f"On {counted(len(found.image_names), 'image')} of {self.source}, step {self.step} does"
+            f"On {counted(len(found.images), 'image')} of {self.source}, step {self.step} does"
             f" best with a score threshold of {found.threshold:.2f} (F1"
             f" {found.overall.f1.max():.2f}). Then {precision:.0%} of its detections are right"
             f" (precision), and it finds {recall:.0%} of the objects (recall)."
@@ -99,7 +104,7 @@ class ErrorReport:
         )
 
     def class_table(self) -> Table:
-        """Lists the classes that have objects, weakest first."""
+        """Returns the figures of the classes that have objects, weakest first."""
         rows: list[list[object]] = []
         present = (item for item in self.analysis.classes.items() if item[1].objects)
         for number, one in sorted(present, key=lambda item: item[1].average_precision):
@@ -118,7 +123,7 @@ class ErrorReport:
 
     def _errors_by_size(self) -> dict[str, dict[str, int]]:
         counts = collections.Counter((error.kind, error.size) for error in self.analysis.errors)
-        return {kind.value: {size: counts[kind, size] for size in SIZES} for kind in ErrorKind}
+        return {kind.value: {size: counts[kind, size] for size in SIZES} for kind in ERROR_KINDS}
 
     def error_table(self) -> Table:
         found = self.analysis
@@ -138,8 +143,8 @@ class ErrorReport:
         return ["errors", "all", *SIZES], [*rows, ["objects found", total, *recalls]]
 
     def confusion_table(self) -> Table:
-        """With many classes, it shows those that are confused most."""
-        wrong = (error for error in self.analysis.errors if error.kind is ErrorKind.WRONG_CLASS)
+        """Returns the confusion matrix, with many classes only of those confused most."""
+        wrong = (error for error in self.analysis.errors if error.kind is Kind.WRONG_CLASS)
         confused = [number for pair, _ in _confusions(wrong).most_common() for number in pair]
         shown = list(dict.fromkeys([*confused, *self.analysis.classes]))[:_MOST_CLASSES_IN_MATRIX]
         numbers = [*sorted(shown), NOTHING]
@@ -153,16 +158,16 @@ class ErrorReport:
         _, recall = self.analysis.classes[number].curve.at(self.analysis.threshold)
         return recall >= _LEAST_RECALL_WHEN_LEARNT
 
-    def suspected_labels(self) -> list[Error]:
+    def suspected_labels(self) -> list[Outcome]:
         """Returns the objects of a learnt class that the model takes for another, surest first."""
         learnt = set(filter(self._has_learnt, self.analysis.classes))
-        wrong = (error for error in self.analysis.errors if error.kind is ErrorKind.WRONG_CLASS)
+        wrong = (e for e in self.analysis.errors if e.detected not in (e.labelled, NOTHING))
         return sorted((e for e in wrong if e.labelled in learnt), key=lambda error: -error.score)
 
     def suspect_table(self, most: int = 100) -> Table:
         rows: list[list[object]] = [
             [
-                self.analysis.image_names[e.image],
+                self.analysis.images[e.image].name,
                 self._name(e.labelled),
                 self._name(e.detected),
                 f"{e.score:.2f}",
@@ -181,7 +186,7 @@ class ErrorReport:
             if is_rare or is_echo:
                 continue
             images = dict.fromkeys(
-                found.image_names[error.image]
+                found.images[error.image].name
                 for error in self.suspected_labels()
                 if (error.labelled, error.detected) == (labelled, detected)
             )
@@ -255,18 +260,16 @@ class ErrorReport:
             )
         return sentences
 
-    def _caption(self, error: Error) -> str:
-        if error.kind is ErrorKind.MISSED:
+    def _caption(self, error: Outcome) -> str:
+        if error.kind is Kind.MISSED:
             return f"missed {self._name(error.labelled)}"
         guess = drawing.caption(self._name(error.detected), error.score)
-        if error.kind is ErrorKind.WRONG_CLASS:
+        if error.kind is Kind.WRONG_CLASS:
             return f"{guess}, labelled {self._name(error.labelled)}"
-        return (
-            f"{guess}, {'not labelled' if error.kind is ErrorKind.BACKGROUND else error.kind.value}"
-        )
+        return f"{guess}, {'not labelled' if error.kind is Kind.BACKGROUND else error.kind.value}"
 
     def draw_worst(self, example_of: Callable[[int], Example]) -> None:
-        """Draws the images with the surest wrong classes first, since label mistakes show there."""
+        """Draws the worst images, starting with those that have the surest wrong classes."""
         by_image = collections.defaultdict(list)
         for error in self.analysis.errors:
             by_image[error.image].append(error)
@@ -275,7 +278,7 @@ class ErrorReport:
         chosen = list(dict.fromkeys([*suspects[: WORST_IMAGES * 2 // 3], *worst]))
         for number in chosen[:WORST_IMAGES]:
             example = example_of(number)
-            errors = sorted(by_image[number], key=lambda e: e.kind is not ErrorKind.WRONG_CLASS)
+            errors = sorted(by_image[number], key=lambda e: e.kind is not Kind.WRONG_CLASS)
             picture = Image.fromarray(example.image)
             scale = min(max(*picture.size, _SHORTEST_PICTURE), _LONGEST_PICTURE) / max(picture.size)
             picture = picture.resize(
@@ -284,7 +287,9 @@ class ErrorReport:
             drawing.draw(
                 picture, [drawing.Mark(box, (60, 220, 90)) for box in example.objects.boxes], 1
             )
-            marks = [drawing.Mark(e.box, _COLOURS[e.kind][1], self._caption(e)) for e in errors]
+            marks = [
+                drawing.Mark(self._box(e), _COLOURS[e.kind][1], self._caption(e)) for e in errors
+            ]
             drawing.draw(picture, marks, fit=True)
             kinds = collections.Counter(error.kind for error in errors)
             summary = ", ".join(
@@ -292,7 +297,7 @@ class ErrorReport:
             )
             self.worst_images.append(
                 WorstImage(
-                    self.analysis.image_names[number], summary, photos.encoded(picture, "JPEG")
+                    self.analysis.images[number].name, summary, photos.encoded(picture, "JPEG")
                 )
             )
 
@@ -325,7 +330,7 @@ class ErrorReport:
         return {
             "version": JSON_VERSION,
             "step": self.step,
-            "images": len(found.image_names),
+            "images": len(found.images),
             **figures(found.overall),
             "classes": [
                 {"id": number, "name": self._name(number), "objects": one.objects}
@@ -341,7 +346,7 @@ class ErrorReport:
             "objects_by_size": {size: found.objects_by_size[size] for size in SIZES},
             "found_by_size": {size: found.found_by_size[size] for size in SIZES},
             "suspected_labels": [
-                {"image": found.image_names[e.image], "box": e.box, "score": e.score}
+                {"image": found.images[e.image].name, "box": self._box(e), "score": e.score}
                 | {"labelled": self._name(e.labelled), "detected": self._name(e.detected)}
                 for e in self.suspected_labels()
             ],

@@ -44,7 +44,7 @@ def name(tag: str) -> str:
 
 
 def value(tag: str, number: float | None) -> str:
-    """pycocotools writes -1, and Pascal's metrics NaN, where there was nothing to measure."""
+    """Returns a metric as text. COCO's -1 and Pascal's NaN mean that nothing was measured."""
     if number is None and tag.startswith(("Losses/", "Loss/", "loss")):
         return "not finite"
     if number in (None, -1):

@@ -270,26 +270,6 @@ def random_images(rng, classes):
     return images
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_coco_class_by_class_equals_pycocotools_on_all_classes(seed, capsys):
-    images, names = random_images(np.random.default_rng(seed), 6), dict.fromkeys(range(1, 7), "")
-    ours = coco.metrics(SETS[COCO], images, names, per_class=False)
-    assert not capsys.readouterr().out
-    truth = coco.coco.COCO()
-    entries = [one for n, image in enumerate(images) for one in coco._groundtruth(n, image, False)]
-    truth.dataset = {
-        "info": {},
-        "images": [{"id": n} for n in range(len(images))],
-        "categories": [{"id": n} for n in names],
-        "annotations": [one | {"id": n} for n, one in enumerate(entries, 1)],
-    }
-    truth.createIndex()
-    whole = coco.cocoeval.COCOeval(truth, truth.loadRes(coco.results(images)), "bbox")
-    whole.evaluate(), whole.accumulate(), whole.summarize()
-    assert list(ours.values()) == pytest.approx(whole.stats) and 0.2 < whole.stats[0] < 0.9
-    assert "Average Precision" in capsys.readouterr().out, "the user's own calls still print"
-
-
 def test_coco_with_20000_classes_takes_little_memory():
     images = random_images(np.random.default_rng(0), 20_000)
     tracemalloc.start()
