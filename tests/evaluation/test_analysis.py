@@ -5,7 +5,7 @@ import collections
 import numpy as np
 import pytest
 
-from object_detection.evaluation import analysis
+from object_detection.evaluation import analysis, counting
 from object_detection.reports import metric_labels
 from tests.support import evaluated_image
 
@@ -74,3 +74,15 @@ def test_difficult_objects_and_empty_images_are_no_errors():
 )
 def test_tags_get_plain_names(tag, value, shown):
     assert (metric_labels.name(tag), metric_labels.value(tag, value)) == shown
+
+
+@pytest.mark.parametrize(
+    ("threshold", "errors"), [(0.5, {1: 1, 2: 0.5}), (0.8, {1: 1 / 3, 2: 0.5})]
+)
+def test_count_errors_do_not_cancel_between_images(threshold, errors):
+    images = [
+        evaluated_image([cell(0)], [cell(5), cell(6), cell(7)]),
+        evaluated_image([cell(0), cell(1), cell(2)], [cell(0)], [1, 1, 2]),
+        evaluated_image([cell(0)], [cell(0), cell(0)], [2], [2, 2], crowd=[1]),
+    ]
+    assert counting.count_errors(images, threshold) == pytest.approx(errors)
