@@ -6,6 +6,7 @@ import pytest
 
 import object_detection as od
 from object_detection.engine import devices
+from object_detection.evaluation import eval_graph
 from object_detection.system import onednn
 
 AVX512 = {"baseline": ["SSE2"], "found": ["AVX2", "AVX512F", "AVX512_SKX"]}
@@ -45,12 +46,12 @@ def test_without_avx_512_it_is_for_batches(project, monkeypatch, bits, batch, wi
     assert os.environ.get(onednn.SWITCH) == expected
 
 
-def test_an_image_that_is_doubled_gets_the_same_scores(shallow_backbone, trained, monkeypatch):
+def test_images_that_share_a_pass_get_the_same_scores(shallow_backbone, trained, monkeypatch):
     scores = []
-    for is_slow in (False, True):
-        monkeypatch.setattr(onednn, "is_slow_on_one_image", lambda is_slow=is_slow: is_slow)
+    for size in (1, 2, 4):
+        monkeypatch.setattr(eval_graph, "_BATCH_SIZE", size)
         scores.append(od.evaluate(trained.config, trained.run))
-    assert scores[0]["mAP"] > 0.3 and scores[1] == pytest.approx(scores[0], 1e-4)
+    assert scores[0]["mAP"] > 0.3 and scores[1:] == [pytest.approx(scores[0], 1e-4)] * 2
 
 
 @pytest.mark.parametrize(

@@ -78,14 +78,20 @@ def _check_model(
     message, config = pipeline.message, sources.located(pipeline).train_config
     graph = StepGraph(message.model, config, options.script, pipeline.place, message.graph_rewriter)
     graph.build(devices.choose(1, True, None), 1)
-    need = forecast.disk(options.rules(message, images), 0, graph.checkpoint_bytes)
+    need = forecast.disk(
+        options.rules(message, images), 0, graph.checkpoint_bytes, graph.optimizer_bytes
+    )
     media = (
         f"at most {config.max_event_disk_mb:g} MB"
         if config.max_event_disk_mb
         else "to that without limit"
     )
+    size = console.size(graph.checkpoint_bytes)
+    if config.keep_optimizer_state:
+        slim = console.size(graph.checkpoint_bytes - graph.optimizer_bytes)
+        size += f" ({slim} without the optimizer's state)"
     yield (
-        f"A checkpoint is {console.size(graph.checkpoint_bytes)}, and the run needs {need} of disk "
+        f"A checkpoint is {size}, and the run needs {need} of disk "
         f"for them. Pictures and histograms add {media}."
     )
     place = pipeline.place("train_config.fine_tune_checkpoint")

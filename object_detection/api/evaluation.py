@@ -19,11 +19,13 @@ from object_detection.config import label_map, loader, scripts, sources
 from object_detection.config.pipeline import Pipeline, Source, to_text
 from object_detection.exporting import class_names
 from object_detection.policy.rules import Metrics
-from object_detection.runs import layout
+from object_detection.runs import layout, trained_settings
 from object_detection.runs.checkpoints import checkpoint_paths, choice
+from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files, outputs
 
 if TYPE_CHECKING:
+    from object_detection.evaluation.continuous_eval import Schedule
     from object_detection.evaluation.evaluation_set import EvaluationSet
     from object_detection.evaluation.evaluator import Evaluator
     from object_detection.evaluation.structures import EvaluationResult, Predictor
@@ -48,6 +50,8 @@ class EvaluationJob:
     sample: int = 0
     timeout: float | None = None
     on_cpu: bool = False
+    names_config: bool = True
+    """Whether the user named the config. Otherwise it is just the one in the run's folder."""
 
 
 @console.logged
@@ -77,6 +81,7 @@ def score_once(
 ) -> tuple[EvaluationSet, EvaluationResult]:
     """Scores one checkpoint on the first reader, and stores nothing with its run."""
     pipeline, found = _checked(job)
+    pipeline = trained_settings.applied(pipeline, prefix, job.names_config)
     from object_detection.architectures.weights import restore
 
     values = restore.read_weights(prefix, "checkpoint")
@@ -201,17 +206,33 @@ def follow(job: EvaluationJob) -> list[tuple[EvaluationSet, EvaluationResult]]:
     It returns each set with its result for the last checkpoint.
     """
     pipeline, found = _checked(job)
-    message = pipeline.message
     everything = job.everything
     if everything is None:
-        everything = message.eval_config.eval_all_checkpoints
+        everything = pipeline.message.eval_config.eval_all_checkpoints
+    spans = []
     if job.once or everything:
-        checkpoint_paths.resolve(job.checkpoints, _FLAG)
+        prefix = checkpoint_paths.resolve(job.checkpoints, _FLAG)
+        if everything and files.is_folder(job.checkpoints):
+            spans = trained_settings.spans(pipeline, RunFolder.read(job.checkpoints))
+        if not spans:
+            pipeline = trained_settings.applied(pipeline, prefix, job.names_config)
     else:
         _wait_for(job.checkpoints)
+    from object_detection.evaluation.continuous_eval import Schedule
+
+    schedule = Schedule(job.checkpoints, job.once, everything, job.timeout)
+    for steps, earlier in spans[:-1]:
+        _follow(job, earlier, found, dataclasses.replace(schedule, once=True, steps=steps))
+    steps_left, pipeline = spans[-1] if spans else (None, pipeline)
+    return _follow(job, pipeline, found, dataclasses.replace(schedule, steps=steps_left))
+
+
+def _follow(
+    job: EvaluationJob, pipeline: Pipeline, found: Sequence[sources.DataSource], schedule: Schedule
+) -> list[tuple[EvaluationSet, EvaluationResult]]:
     from object_detection.evaluation import continuous_eval
 
-    paths = _result_paths(job, found)
+    message, paths = pipeline.message, _result_paths(job, found)
     with _opened(job, pipeline, found) as (evaluator, sets):
         budget, folders = message.train_config.max_event_disk_mb * 1e6 / len(sets), []
         for path, one in zip(paths, sets, strict=True):
@@ -226,7 +247,6 @@ def follow(job: EvaluationJob) -> list[tuple[EvaluationSet, EvaluationResult]]:
         if message.eval_config.save_graph and evaluator.network:
             graph = evaluator.network.build(found[0].masks).graph.as_graph_def()
             folders[0].writer.graph("eval.pbtxt", lambda: to_text(graph), graph.SerializeToString)
-        schedule = continuous_eval.Schedule(job.checkpoints, job.once, everything, job.timeout)
         following = continuous_eval.ContinuousEvaluation(
             evaluator, sets, folders, schedule, message
         )

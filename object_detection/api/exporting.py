@@ -13,7 +13,7 @@ from object_detection.config import loader, locations, sources
 from object_detection.config.pipeline import Pipeline, Source, copy_of
 from object_detection.exporting import checks, export_folder, exported_config, formats
 from object_detection.exporting.options import ExportOptions, PostProcessing
-from object_detection.runs import layout
+from object_detection.runs import layout, trained_settings
 from object_detection.runs.checkpoints import checkpoint_paths, choice
 from object_detection.storage import files
 
@@ -146,6 +146,7 @@ def _checkpoint_and_config(
     pipeline = loader.load(
         Source(path, working_folder=os.getcwd()), uses=loader.Use.MODEL, override=override
     )
+    pipeline = trained_settings.applied(pipeline, prefix, bool(config), override)
     return prefix, provenance.in_project(pipeline)
 
 

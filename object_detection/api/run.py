@@ -132,6 +132,8 @@ class Pruning:
 
     status: Status
     plan: Plan
+    slimmed: dict[int, int]
+    """The new size of each checkpoint that loses its optimizer's state."""
 
 
 def _retention_config(path: str) -> train_pb2.TrainConfig:
@@ -142,6 +144,9 @@ def _retention_config(path: str) -> train_pb2.TrainConfig:
     findings.report()
     config = pipeline.message.train_config
     if not (says_what_to_keep(config) or config.HasField("early_stopping")):
+        if config.keep_optimizer_state:  # That alone is no reason to delete.
+            config.max_to_keep = 0
+            return config
         raise InputError(
             f"{path}: train_config does not say what to keep, so nothing is deleted. Write one of "
             f"{', '.join(RETENTION_FIELDS)} there."
@@ -152,10 +157,13 @@ def _retention_config(path: str) -> train_pb2.TrainConfig:
 def prune(folder: str, config_path: str | None, scores: str | None, apply: bool) -> Pruning:
     found = status(folder, scores)
     config = _retention_config(config_path or found.run.file(layout.CONFIG))
-    plan = pruning.plan(found.run, Retention.of(config), found.by_step, config.fine_tune_checkpoint)
+    run, rules, start = found.run, Retention.of(config), config.fine_tune_checkpoint
+    sizes = pruning.slimmed_sizes(run, rules, start)
+    plan = pruning.plan(run, rules, found.by_step, start, sizes)
+    sizes = {step: size for step, size in sizes.items() if step in plan.kept}
     if apply and plan.dropped:
-        pruning.apply(found.run, plan.dropped)
-    return Pruning(found, plan)
+        pruning.apply(run, plan.dropped)
+    return Pruning(found, plan, pruning.slim(run, sizes) if apply else sizes)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from object_detection.evaluation.tiling import Tiling, tiled
 from object_detection.exporting import class_names, exported_model, formats
 from object_detection.exporting.exported_model import ExportedModel
 from object_detection.labelled.identity import Identity
-from object_detection.runs import layout, lock
+from object_detection.runs import layout, lock, trained_settings
 from object_detection.runs.checkpoints import checkpoint_paths, choice
 from object_detection.storage import files
 
@@ -67,7 +67,8 @@ def opened(name: str, path: str, tile: int | None, scores: str | None) -> Iterat
             f"{name}: there is no {layout.CONFIG} beside this checkpoint, so its model is not "
             "known. Put its config there."
         )
-    config = provenance.in_project(loader.load(source, loader.Use.MODEL))
+    config = trained_settings.applied(loader.load(source, loader.Use.MODEL), prefix, is_named=False)
+    config = provenance.in_project(config)
     tiling = Tiling.chosen(tile, Tiling.of(config.detector.image_resizer))
     from object_detection.architectures.weights import restore
     from object_detection.evaluation import evaluator

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,6 +15,12 @@ from object_detection.system.runtime import tf
 
 FeatureMaps = dict[int, tf.Tensor]
 """[B, h, w, channels] maps by their stride in pixels, the finest first."""
+
+
+def _rows(batch: object, kind: type, index: int) -> dict[str, tf.Tensor]:
+    """Returns one image's part of each tensor that a dataclass declares, as a batch of one."""
+    tensors = {field.name: getattr(batch, field.name) for field in fields(kind)}
+    return {name: x[index : index + 1] for name, x in tensors.items() if x is not None}
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,9 @@ class GroundTruth:
     @property
     def is_valid(self) -> tf.Tensor:
         return tf.reduce_any(self.classes > 0, axis=2)
+
+    def of_image(self, index: int) -> GroundTruth:
+        return replace(self, **_rows(self, GroundTruth, index))
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,9 @@ class DensePredictions(HeadOutputs):
     size: tf.Tensor
     """[2] height and width of the padded image."""
     box_coder_scales: tuple[float, float, float, float]
+
+    def of_image(self, index: int) -> DensePredictions:
+        return replace(self, boxes=self.boxes[index : index + 1], **_rows(self, HeadOutputs, index))
 
 
 class DetectionModel(Protocol):

@@ -43,8 +43,6 @@ class LayerBuilder:
     in_place_updates: list[tf.Operation] = field(default_factory=list)
     winograd_on_crops: bool = False
     """On a whole image, Winograd's rounding would part the scores that tie on flat areas."""
-    doubles_image: bool = False
-    """An SSD convolves its one image as a batch of two, which oneDNN needs on some CPUs."""
     quantizer: Quantizer | None = None
     op_scope: str = ""
     """TF1 names a quantizer's weights after its ops, whose scope is not always the layer's."""

@@ -84,7 +84,6 @@ class OneStageModel:
         if row.preprocessing.bgr:  # Every export format can convolve, and not all can reverse.
             x = tf.nn.conv2d(x, np.eye(3, dtype=np.float32)[None, None, ::-1], 1, "VALID")
         x = _pad_to_multiple(x, config.pad_to_multiple)
-        x = tf.concat([x, x], 0) if builder.doubles_image else x
         maps: FeatureMaps = row.backbone.load()(builder, config, x)
         return row.neck.load()(builder, config, maps) if row.neck else maps
 
@@ -96,8 +95,6 @@ class OneStageModel:
         grids = self._parts.anchors.load()(config.anchor_generator, maps, size, centred)
         columns = config.num_classes + self.background
         outputs = vars(self._parts.head.load()(config, builder, maps, grids.per_cell, columns))
-        if builder.doubles_image:
-            outputs = {name: x[:1] for name, x in outputs.items() if x is not None}
         scales = box_coder_scales(config)
         return DensePredictions(
             **outputs,

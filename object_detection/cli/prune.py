@@ -20,18 +20,24 @@ def main(words: Sequence[str]) -> None:
     result = run.prune(flags.run, flags.pipeline_config_path, flags.scores, flags.apply)
     checkpoints, plan = result.status.run.checkpoints, result.plan
     verdicts = {step: ("keep", ", ".join(map(str, why))) for step, why in plan.kept.items()}
+    for step, size in result.slimmed.items():
+        why = f"{verdicts[step][1]}; {console.size(size)} without the optimizer's state"
+        verdicts[step] = ("slim", why)
     verdicts |= {step: ("delete", why) for step, why in plan.dropped.items()}
     rows = [(step, console.size(one.bytes), *verdicts[step]) for step, one in checkpoints.items()]
     say(console.table(("step", "size", "", "why"), rows))
-    if choice := result.status.choice_of_scores():
+    if choice := result.status.best.choice_of_scores():
         say(choice)
-    size = console.size(sum(checkpoints[step].bytes for step in plan.dropped))
-    amount = f"{console.counted(len(plan.dropped), 'checkpoint')} ({size})"
-    if not plan.dropped:
+    deleted = [checkpoints[step].bytes for step in plan.dropped]
+    removed = [checkpoints[step].bytes - size for step, size in result.slimmed.items()]
+    amounts = " and ".join(
+        f"{what}{console.counted(len(sizes), 'checkpoint')} ({console.size(sum(sizes))})"
+        for what, sizes in (("", deleted), ("the optimizer's state in ", removed))
+        if sizes
+    )
+    if not amounts:
         say("Nothing to delete.")
+    elif flags.apply:
+        say(f"Deleted {amounts}.")
     else:
-        say(
-            f"Deleted {amount}."
-            if flags.apply
-            else f"Nothing was changed. Add --apply to delete {amount}."
-        )
+        say(f"Nothing was changed. Add --apply to delete {amounts}.")

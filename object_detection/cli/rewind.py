@@ -8,6 +8,7 @@ from object_detection.api import run
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
 from object_detection.common import console
+from object_detection.runs.checkpoints import slimming
 from object_detection.storage import atomic, files
 
 
@@ -23,6 +24,8 @@ def main(words: Sequence[str]) -> None:
     for caveat in result.status.best.caveats() if flags.step == "best" else ():
         say(caveat)
     say(f"The next start of {flags.run} goes on from step {result.step}.")
+    if result.status.run.checkpoints[result.step].is_slim:
+        say(f"That checkpoint {slimming.STARTS_AFRESH}")
     if not result.later:
         return say("That is its newest checkpoint, so nothing will be set aside.")
     best = result.status.best

@@ -188,6 +188,12 @@ def _location(path: str, run: str, digest: str = "") -> _Location:
     return _Location(files.absolute(path), relative, digest)
 
 
+def from_run(path: str, run: str) -> str:
+    """Returns a path from a run's folder, so that it holds after a move, or else a whole path."""
+    location = _location(path, run)
+    return location.relative or location.absolute
+
+
 def _write(folder: str, record: _Record) -> None:
     path = files.join(folder, NAME)
     if files.exists(path) and _read(folder) is None:

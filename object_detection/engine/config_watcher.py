@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import queue
 import threading
 from collections.abc import Iterator
@@ -12,15 +11,13 @@ from object_detection.common.console import log
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import document, edits, loader
 from object_detection.config.pipeline import Pipeline
+from object_detection.policy.rules import Retention
 from object_detection.runs import layout
+from object_detection.runs.checkpoints.checkpoint_manager import UnappliedEdit
 from object_detection.runs.ledger import Ledger
 from object_detection.storage import atomic, files
 
 POLL_SECONDS = 1.0
-
-
-def _fingerprint(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 class _WatchedFile:
@@ -57,6 +54,8 @@ class ConfigWatcher:
     ) -> None:
         self._uses = uses
         self.current = self._started_with = pipeline
+        self.in_force = pipeline
+        """The config whose rules every hook has taken up, which `current` is a moment earlier."""
         self._folder, self._ledger = folder, ledger
         self._source = _WatchedFile(pipeline.source.watched, pipeline.watched_bytes)
         copy = files.join(folder, layout.CONFIG)
@@ -81,7 +80,7 @@ class ConfigWatcher:
         content = pipeline.text.encode() if pipeline.source.blocks else pipeline.watched_bytes
         there = files.read(copy.path) if files.exists(copy.path) else None
         if there != content:
-            is_ours = _fingerprint(there or b"") == self._ledger.config
+            is_ours = layout.digest(there or b"") == self._ledger.config
             if there is not None and (not is_ours or files.is_link(copy.path)):
                 target = atomic.set_aside(self._folder, [layout.CONFIG])
                 log.warning(
@@ -89,12 +88,26 @@ class ConfigWatcher:
                     f"counts. It is now in {target}."
                 )
             atomic.write_atomically(copy.path, content)
-        copy.settled, self._ledger.config = content, _fingerprint(content)
+        copy.settled, self._ledger.config = content, layout.digest(content)
+
+    def unapplied_edit(self) -> UnappliedEdit | None:
+        """Reads the config now, and describes it unless it is the one in force."""
+        content, in_force = self._source.read(), self.in_force
+        if content == in_force.watched_bytes:
+            return None
+        try:
+            edited = loader.parse(in_force.source, findings := Findings(), watched=content or b"")
+            findings.raise_errors()
+        except InputError:
+            return UnappliedEdit(content, False)
+        old, new = (Retention.of(one.message.train_config) for one in (in_force, edited))
+        return UnappliedEdit(content, old == new and edited.message.HasField("train_config"))
 
     def reject(self, error: InputError) -> None:
         cause = " ".join(str(error).split("\n")[:2])
         log.warning(
-            f"The edit to {self._source.path} is rejected, and training goes on as before. {cause}"
+            f"The edit to {self._source.path} is rejected, and training goes on as before. {cause} "
+            "Until the file is mended, no checkpoint that is there now is deleted."
         )
 
     def poll(self) -> None:

@@ -8,8 +8,7 @@ from object_detection.common.errors import RunError
 from object_detection.engine.distributed.cluster import Cluster
 from object_detection.engine.state import StopReason
 from object_detection.policy import forecast
-from object_detection.policy.rules import Rules, Stopping
-from object_detection.runs import layout
+from object_detection.policy.rules import Stopping
 from object_detection.runs.best import Best
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files, google_drive
@@ -31,14 +30,14 @@ def describe_start(run: RunFolder, step: int | None, fine_tunes: bool) -> None:
     log.info(f"Resuming from {run.prefix(step)}, with seed {run.ledger.seed}.{ignored}")
 
 
-def warn_of_storage(run: RunFolder, rules: Rules, step: int, checkpoint_bytes: int) -> None:
+def warn_of_storage(run: RunFolder, need: forecast.Need) -> None:
     if google_drive.holds(run.path):
         log.warning(
             f"{run.path} is on Google Drive, where deleted files go to the trash and still use your"
             " quota. Checkpoints are emptied before they are deleted; check the trash all the"
             " same."
         )
-    need, free = forecast.disk(rules, step, checkpoint_bytes), files.free_bytes(run.path)
+    free = files.free_bytes(run.path)
     own = sum(one.bytes for one in run.checkpoints.values() if not one.inherited)
     if free is not None and need.bytes > free + (own if need.reuses_space else 0):
         log.warning(
@@ -47,10 +46,13 @@ def warn_of_storage(run: RunFolder, rules: Rules, step: int, checkpoint_bytes: i
         )
 
 
-def _why_early(run: RunFolder, rule: Stopping) -> tuple[str, str]:
+def _why_early(run: RunFolder, rule: Stopping, step: int) -> tuple[str, str]:
     """Returns the cause of an early stop, and the edit that lets the run go on."""
     if run.ledger.has_reached_target(rule):
         return f"{rule.goal.metric} has reached the target of {rule.target:g}", "change target"
+    if rule.fraction:
+        cause = f"its last {rule.fraction:.0%} brought no real gain in {rule.goal.metric}"
+        return f"{cause}, so more training would hardly help", f"write min_steps: {2 * step}"
     misses = counted(rule.patience, "evaluation")
     return f"{misses} in a row brought no gain in {rule.goal.metric}", "raise patience"
 
@@ -67,7 +69,7 @@ def describe_stop(
             "command goes on from there."
         )
     elif reason is StopReason.EARLY_STOPPING and run.ledger.stopping:
-        cause, fix = _why_early(run, run.ledger.stopping)
+        cause, fix = _why_early(run, run.ledger.stopping, step)
         log.info(
             f"{'Stopped' if trained else 'This run has already stopped'} early at step {step}: "
             f"{cause}. To go on, {fix} in early_stopping or remove that block in {config}, and "
@@ -90,7 +92,7 @@ def advise(run: RunFolder, last_step: int, can_score: bool) -> None:
     if best.step is not None:
         log.info(f"To export the best, {best}:\n  {run.export_command(best.step)}")
     else:
-        first = "" if can_score else f"add an eval_input_reader to {run.file(layout.CONFIG)}, and "
+        first = "" if can_score else f"add an eval_input_reader to {run.editable_config}, and "
         log.info(
             f"No checkpoint has a score, and the last is not always the best. To find the best of "
             f"the {len(run.checkpoints)} that are kept, {first}run:\n  {run.scoring_command()}"

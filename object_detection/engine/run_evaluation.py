@@ -42,8 +42,9 @@ class RunEvaluation:
             source = dataclasses.replace(self._training.source, name=evaluation_set.ON_TRAIN)
             datasets = [*datasets[: len(found)], self._training.whole(source)]
             samples.append(options.sample_train)
+        metrics, size = options.script.metrics_set, message.train_config.eval_sample_size
         self._sets = [
-            evaluation_set.select(dataset, sample, message, options.script.metrics_set, index == 0)
+            evaluation_set.select(dataset, sample, message, metrics, index == 0, size)
             for index, (dataset, sample) in enumerate(zip(datasets, samples, strict=True))
         ]
         self._evaluator = self._evaluator or Evaluator.of(

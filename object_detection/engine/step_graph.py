@@ -27,6 +27,7 @@ from object_detection.engine.optimizers import Optimizer
 from object_detection.inputs.batches import Batch
 from object_detection.protos import model_pb2, train_pb2
 from object_detection.protos.graph_rewriter_pb2 import GraphRewriter
+from object_detection.runs.checkpoints import slimming
 from object_detection.runs.checkpoints.bundle import Values
 from object_detection.system import runtime
 from object_detection.system.runtime import tf
@@ -225,6 +226,12 @@ class StepGraph:
     @property
     def checkpoint_bytes(self) -> int:
         return sum(4 * int(np.prod(one.shape)) for one in self.variables)
+
+    @property
+    def optimizer_bytes(self) -> int:
+        """The part of a checkpoint that keep_optimizer_state removes."""
+        state = (one for one in self.variables if slimming.is_optimizer_state(one.name))
+        return sum(4 * int(np.prod(one.shape)) for one in state)
 
     def fine_tuned(self, stored: StoredWeights, names: Mapping[int, str]) -> Values:
         """Returns what the model takes of fine_tune_checkpoint. `names` are its classes'."""

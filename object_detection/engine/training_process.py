@@ -10,11 +10,12 @@ from collections.abc import Sequence
 
 from object_detection.common.console import counted, log
 from object_detection.common.errors import Findings, InputError, RunError
-from object_detection.config import locations, sources
+from object_detection.config import locations, model_settings, sources
 from object_detection.config.checks import schedule_checks
-from object_detection.config.pipeline import Pipeline
+from object_detection.config.metric_names import LEARNING_RATE
+from object_detection.config.pipeline import Pipeline, oneof
 from object_detection.config.sources import DataSource
-from object_detection.engine import devices, messages
+from object_detection.engine import devices, messages, schedules
 from object_detection.engine.config_watcher import ConfigWatcher
 from object_detection.engine.distributed import roles, steps
 from object_detection.engine.hooks.base import TrainerHook
@@ -39,14 +40,14 @@ from object_detection.engine.state import StopReason
 from object_detection.engine.step_graph import StepGraph
 from object_detection.engine.train_step import TrainStep
 from object_detection.engine.trainer import Trainer
-from object_detection.evaluation import version_1
+from object_detection.evaluation import old_scores
 from object_detection.inputs.batches import TrainingBatches
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.labelled import readers, trained_photos
-from object_detection.policy import descriptions
+from object_detection.policy import descriptions, forecast
 from object_detection.policy.cadence import Cadence, Moment
 from object_detection.policy.rules import Rules
-from object_detection.runs import layout, resume
+from object_detection.runs import history, layout, resume, trained_settings
 from object_detection.runs.checkpoints.bundle import Values
 from object_detection.runs.checkpoints.checkpoint_manager import CheckpointManager
 from object_detection.runs.lock import FolderLock
@@ -54,6 +55,8 @@ from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files
 
 _IMAGES_TO_RECOGNIZE = 20
+_RATE_MARGIN = 1.01
+"""The factor from which a learning rate counts as raised."""
 
 
 class TrainingProcess:
@@ -84,7 +87,9 @@ class TrainingProcess:
         seconds = 0 if point.step is None else run.checkpoints[first_step].seconds
         rules = self._options.rules(self._pipeline.message, len(self._dataset))
         cadence = Cadence(rules, Moment(first_step, seconds), run.ledger.evaluated_at)
-        messages.warn_of_storage(run, rules, first_step, self._step.graph.checkpoint_bytes)
+        sizes = self._step.graph.checkpoint_bytes, self._step.graph.optimizer_bytes
+        messages.warn_of_storage(run, forecast.disk(rules, first_step, *sizes))
+        self._note_raised_rate(rules, first_step)
         manager, hooks = self._hooks(point, request, user_hooks)
         with self._step.connected():
             self._step.load(self._step.graph.completed(values, first_step, seed), seed)
@@ -107,6 +112,7 @@ class TrainingProcess:
             "seed": run.ledger.seed,
             "label_map": run.ledger.label_map,
             "label_digests": run.ledger.label_digests,
+            "models": run.ledger.models,
         }
         summaries = SummaryHook(
             run.path,
@@ -115,18 +121,26 @@ class TrainingProcess:
             graph.graph.as_graph_def,
             self._options.script.curves,
         )
-        manager = CheckpointManager(run, summaries.history, summaries.writer.drop_media)
         watcher = ConfigWatcher(self._pipeline, run.path, run.ledger, self._options.uses)
+        manager = CheckpointManager(
+            run, summaries.history, summaries.writer.drop_media, watcher.unapplied_edit
+        )
+        summaries.writer.may_trim = lambda: watcher.unapplied_edit() is None
+
+        def needs_no_score(step: int, metric: str) -> bool:
+            is_of_other_model = step > 0 and step in run.ledger.models
+            return is_of_other_model or manager.has_score(step, metric)
+
         return manager, [
             SignalHook(request),  # First, so that a signal waits until the last line is written.
             DivergenceHook(),  # Before anything could save or show a step that has diverged.
-            ProgressHook(),
+            ProgressHook(manager.outlook),
             summaries,  # Before the saves, so that "start" and "stop" enclose them in the history.
             UserHooks(
                 user_hooks, request
             ),  # Before the evaluation, which a hook's stop then spares.
             CheckpointHook(manager, evaluation.measurement),  # A save must not wait for a score.
-            EvaluationHook(evaluation.evaluate, manager.has_score, manager.add_failure),
+            EvaluationHook(evaluation.evaluate, needs_no_score, manager.add_failure),
             LiveEditHook(watcher, self._take_up, summaries.history, self._options.overrides),
             # These come last, so that they see this step's score and edits.
             PlateauHook(run.ledger, self._step),
@@ -179,6 +193,8 @@ class TrainingProcess:
             run.ledger.inherit(layout.step_at(config.fine_tune_checkpoint))
         resume.take_up_classes(point, self._dataset.source.labels, self._evaluation.measurement())
         self._recognize_old_scores(run)
+        trained_settings.note(run, point.step, self._pipeline.message.model)
+        run.ledger.watched_config = locations.from_run(self._options.source.watched, run.path)
         locations.remember(self._pipeline, run.path)
         trained_photos.note(run.path, self._dataset.source.paths, config.fine_tune_checkpoint)
         self._evaluation.check_earlier_training(run.path)
@@ -187,18 +203,36 @@ class TrainingProcess:
 
     def _recognize_old_scores(self, run: RunFolder) -> None:
         new = self._evaluation.measurement()
-        if new and (old := version_1.equivalent(run, new, self._pipeline.message)):
+        if new and (old := old_scores.equivalent(run, new, self._pipeline.message)):
             run.ledger.aliases.add(old, new)
+
+    def _rate(self, step: int, rules: Rules) -> float:
+        """Returns the schedule's learning rate for the step after `step`."""
+        config = oneof(self._pipeline.message.train_config.optimizer)[1].learning_rate
+        return schedules.learning_rate(config, step, rules.num_steps)
+
+    def _note_raised_rate(self, rules: Rules, step: int) -> None:
+        """Notes a schedule that is higher than the one with which the run came to this step."""
+        events = history.standing(self._run.events())
+        for event in [one for one in events if one["event"] == "train" and one["step"] <= step][
+            -1:
+        ]:
+            now = self._rate(event["step"] - 1, rules) * self._run.ledger.rate_factor
+            if now > _RATE_MARGIN * (event["metrics"].get(LEARNING_RATE) or 0):
+                self._run.ledger.rate_raised_at = step
 
     def _take_up(self, edited: Pipeline) -> Rules:
         rules = self._options.rules(edited.message, len(self._dataset))
         if rules.evaluates:
             self._evaluation.prepare(edited)
             self._recognize_old_scores(self._run)
-        if (
-            rules.num_steps
-            != self._options.rules(self._pipeline.message, len(self._dataset)).num_steps
-        ):
+        before, step = (
+            self._options.rules(self._pipeline.message, len(self._dataset)),
+            self._step.step,
+        )
+        if self._rate(step, rules) > _RATE_MARGIN * self._rate(step, before):
+            self._run.ledger.rate_raised_at = step
+        if rules.num_steps != before.num_steps:
             schedule_checks.warn(edited, rules.num_steps, findings := Findings())
             findings.report()
         self._pipeline = edited
@@ -240,6 +274,23 @@ def _train_step(
     return kind(graph, device_layout, batches, cluster)
 
 
+def _as_trained_if_finished(pipeline: Pipeline, run: RunFolder, rules: Rules) -> Pipeline:
+    """Returns the config with the run's own model, if no step is left to train an edited one."""
+    step = max(run.checkpoints, default=0)
+    if not 0 < rules.num_steps <= step or run.requested_step() is not None:
+        return pipeline
+    trained = trained_settings.earlier_model(run, step)
+    if not trained or not (
+        keys := model_settings.network_differences(trained, pipeline.message.model)
+    ):
+        return pipeline
+    log.warning(
+        f"{pipeline.place(f'model.{keys[0]}')}: this edit has no effect until the run trains on, so"
+        f" raise num_steps. The checkpoints keep the settings that they were trained with."
+    )
+    return trained_settings.with_model(pipeline, trained)
+
+
 def train(
     pipeline: Pipeline,
     options: TrainOptions,
@@ -256,6 +307,8 @@ def train(
     dataset = RecordDataset(source)
     dataset.preview()
     rules = options.rules(pipeline.message, len(dataset))
+    if options.is_chief:
+        pipeline = _as_trained_if_finished(pipeline, RunFolder.read(options.folder), rules)
     evaluation = RunEvaluation(options, dataset, device_layout.use_gpu)
     if options.is_chief and rules.evaluates:
         evaluation.prepare(pipeline)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from object_detection.architectures.weights import restore
@@ -14,7 +14,7 @@ from object_detection.common.errors import InputError
 from object_detection.config import sources
 from object_detection.config.pipeline import Message
 from object_detection.config.scripts import Curves
-from object_detection.evaluation import version_1
+from object_detection.evaluation import old_scores
 from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.evaluator import Evaluator
 from object_detection.evaluation.structures import EvaluationResult
@@ -86,6 +86,8 @@ class Schedule:
     everything: bool
     timeout: float | None = None
     """Seconds without a new checkpoint after which it ends."""
+    steps: Container[int] | None = None
+    """With `everything`, the only steps to score."""
 
 
 class ContinuousEvaluation:
@@ -115,7 +117,8 @@ class ContinuousEvaluation:
         """Returns prefixes with their fingerprints, since a run may write a step anew."""
         steps, everything = layout.prefixes(self._folder), self._schedule.everything
         if everything and steps and not self._single:
-            prefixes = list(steps.values())
+            wanted = self._schedule.steps
+            prefixes = [steps[step] for step in steps if wanted is None or step in wanted]
         else:
             prefixes = list(
                 filter(None, [self._single or checkpoint_paths.in_folder(self._folder)])
@@ -156,7 +159,7 @@ class ContinuousEvaluation:
             result = dataclasses.replace(result, score=score)
             if numbered is not None:
                 is_new = score.measurement not in self._recognized
-                old = is_new and version_1.equivalent(run, score.measurement, self._message)
+                old = is_new and old_scores.equivalent(run, score.measurement, self._message)
                 self._recognized.add(score.measurement)
                 run.add_outside_score(
                     step, result.event_fields | ({"replaces": old} if old else {})

@@ -2,40 +2,27 @@
 
 from __future__ import annotations
 
+import collections
 import hashlib
+import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from object_detection.config import document, metric_names
-from object_detection.config.pipeline import Message, blocks
+from object_detection.config import metric_names, model_settings
+from object_detection.config.model_settings import Settings
+from object_detection.config.pipeline import Message
 from object_detection.config.sources import DataSource
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.inputs.index import RecordIndex
 from object_detection.policy.scores import Measurement
 from object_detection.protos import eval_pb2
+from object_detection.protos.model_pb2 import DetectionModel
 
 ON_TRAIN = "on_train"
 """The name of the evaluation on the training images."""
-
-# Every field of the model that is in neither list is taken to change the detections. Stored scores
-# depend on these lists, so a field that a release has had must stay where it is.
-_ONLY_FOR_TRAINING = frozenset(
-    """initializer use_dropout dropout_keep_probability decay train freeze_batchnorm
-    inplace_batchnorm_update batch_norm_trainable class_prediction_bias_init second_stage_batch_size
-    second_stage_balance_fraction use_matmul_gather use_matmul_crop_and_resize use_static_shapes
-    use_static_balanced_label_sampler parallel_iterations anchorwise_output add_summaries""".split()
-)
-_ONLY_FOR_THE_LOSS = frozenset(
-    """loss matcher similarity_calculator regularizer regularize_depthwise negative_class_weight
-    normalize_loss_by_num_matches normalize_loc_loss_by_codesize encode_background_as_zeros
-    first_stage_minibatch_size first_stage_positive_balance_fraction hard_example_miner
-    first_stage_localization_loss_weight first_stage_objectness_loss_weight
-    second_stage_localization_loss_weight second_stage_classification_loss_weight
-    second_stage_mask_prediction_loss_weight second_stage_classification_loss""".split()
-)
 
 
 @dataclass(frozen=True)
@@ -58,11 +45,12 @@ def _digest(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def settings_digests(message: Message, masks: bool) -> tuple[str, str]:
-    """Returns digests of the settings that change the detections, and of those for the loss.
-
-    A field at its default counts as unwritten, so that a config can be saved again by any tool.
-    """
+def settings_digests(
+    message: Message,
+    masks: bool,
+    of_model: Callable[[DetectionModel], tuple[Settings, Settings]] = model_settings.of,
+) -> tuple[str, str]:
+    """Returns digests of the settings that change the detections, and of those for the loss."""
     config = message.eval_config
     settings: dict[str, object] = {"averages": config.use_moving_averages}
     if (bounds := metric_names.recall_bounds(config)) != metric_names.ANY_RECALL:
@@ -73,18 +61,8 @@ def settings_digests(message: Message, masks: bool) -> tuple[str, str]:
         "masks": masks,
         "penalty": message.train_config.add_regularization_loss,
     }
-    for prefix, block in blocks(message.model):
-        for field, value in block.ListFields():
-            if field.message_type:
-                value = True if field.containing_oneof else None
-            elif document.is_repeated(block, field.name):
-                value = list(value)
-            elif value == field.default_value:
-                value = None
-            path = (prefix + field.name).split(".")
-            if value is not None and _ONLY_FOR_TRAINING.isdisjoint(path):
-                (settings if _ONLY_FOR_THE_LOSS.isdisjoint(path) else loss)[".".join(path)] = value
-    return _digest(settings), _digest(loss)
+    for_detections, for_loss = of_model(message.model)
+    return _digest(settings | for_detections), _digest(loss | for_loss)
 
 
 def record_numbers(
@@ -98,6 +76,29 @@ def record_numbers(
             numbers[n] for n in sorted(np.random.default_rng(0).permutation(len(numbers))[:limit])
         ]
     return list(numbers[: limit or None])
+
+
+def sample_with_every_class(
+    numbers: Sequence[int], size: int, classes_of: Callable[[int], set[int]], classes: int
+) -> list[int]:
+    """Returns a fixed sample of the records, which grows past `size` only to have every class.
+
+    Up to half of it goes to giving each class several images, since a class weighs as much in the
+    mean whether it has one or a hundred.
+    """
+    if not 0 < size < len(numbers):
+        return list(numbers)
+    order = [numbers[n] for n in np.random.default_rng(0).permutation(len(numbers))]
+    wanted, counts, chosen = max(size // (2 * classes), 1), collections.Counter[int](), set()
+    for number in order:
+        if len(counts) >= classes and min(counts.values()) >= wanted:
+            break
+        found = classes_of(number)
+        if any(counts[one] < wanted for one in found):
+            chosen.add(number)
+            counts.update(found)
+    others = (number for number in order if number not in chosen)
+    return sorted([*chosen, *itertools.islice(others, max(size - len(chosen), 0))])
 
 
 def _measurement(
@@ -122,10 +123,22 @@ def open_datasets(found: Sequence[DataSource]) -> list[RecordDataset]:
 
 
 def select(
-    dataset: RecordDataset, sample_1_of: int, message: Message, default_metrics: str, main: bool
+    dataset: RecordDataset,
+    sample_1_of: int,
+    message: Message,
+    default_metrics: str,
+    main: bool,
+    sample_size: int = 0,
 ) -> EvaluationSet:
+    """Returns the records that a config evaluates. `sample_size` is eval_sample_size, or 0."""
     source = dataset.source
     numbers = record_numbers(len(dataset), sample_1_of, source.reader.shuffle, message.eval_config)
+    numbers = sample_with_every_class(
+        numbers,
+        sample_size,
+        lambda number: set(dataset.record(number).objects.classes.tolist()),
+        max(len(source.labels.names), 1),
+    )
     headline = metric_names.sets(message.eval_config, default_metrics)[0].summary_tags[0]
     measurement = _measurement(
         dataset.index, numbers, source.labels.names, source.masks, message, headline

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import dataclasses
+import itertools
 import json
 import os
 import re
@@ -39,8 +40,9 @@ from object_detection.storage import atomic, files, photos
 if TYPE_CHECKING:
     from object_detection.evaluation.eval_graph import GraphPredictor
 
-_IMAGES_AT_ONCE = 2
-"""Threads: one decodes or suppresses while the other is in the convolutions."""
+_Finished = tuple[EvaluatedImage, Image.Image | None]
+_THREADS = 2
+"""One decodes or suppresses while the other is in the convolutions."""
 
 
 def network_of(message: Message, use_gpu: bool) -> GraphPredictor:
@@ -136,14 +138,15 @@ class Evaluator:
                 _log(result, len(one.dataset), f" of {one.name}" if len(sets) > 1 else "")
             yield result
 
-    def _run(self, example: Example, seed: int) -> tuple[dict[str, float], Detections]:
-        """Returns the losses, which are always of the whole image, and the detections."""
-        losses: dict[str, float] = {}
-        if self.network:
-            losses, detections = self.network.run(example, seed)
-            if self._predictor is self.network:
-                return losses, detections
-        return losses, self._predictor.predict([example.image])[0]
+    def _run(
+        self, examples: Sequence[Example], seeds: Sequence[int]
+    ) -> list[tuple[dict[str, float], Detections]]:
+        """Returns each example's losses, which are always of the whole image, and detections."""
+        whole = self.network.run(examples, seeds) if self.network else []
+        if self._predictor is self.network:
+            return whole
+        found = self._predictor.predict([example.image for example in examples])
+        return [(whole[n][0] if whole else {}, one) for n, one in enumerate(found)]
 
     def _predict(
         self, chosen: EvaluationSet, step: int, tick: Callable[[], None]
@@ -151,22 +154,32 @@ class Evaluator:
         numbers, names = chosen.numbers, chosen.dataset.source.labels.names
         masks = any(kind.masks for kind in self._metric_sets)
 
-        def predict(index: int) -> tuple[EvaluatedImage, dict[str, float], Image.Image | None]:
-            example, picture = chosen.dataset.example(numbers[index]), None
-            losses, detections = self._run(example, numbers[index] // chosen.sample_1_of)
+        def finish(index: int, example: Example, detections: Detections) -> _Finished:
+            picture = None
             if index < self._config.num_visualizations:
                 picture = visualization.side_by_side(example, detections, names, self._config)
             if self._class_agnostic:
                 example = example.with_objects(classes=example.objects.classes.clip(1, 1))
-            return evaluated(example, detections, masks), losses, picture
+            return evaluated(example, detections, masks), picture
 
-        images, drawn = [], []
+        def predict(start: int) -> list[tuple[_Finished, dict[str, float]]]:
+            batch = numbers[start : start + size]
+            examples = [chosen.dataset.example(number) for number in batch]
+            results = self._run(examples, [number // chosen.sample_1_of for number in batch])
+            return [
+                (finish(start + n, examples[n], detections), losses)
+                for n, (losses, detections) in enumerate(results)
+            ]
+
+        images, drawn, size = [], [], self.network.batch_size if self.network else 1
         means: dict[str, float] = collections.defaultdict(float)
         with (
             console.progress(f"Evaluating step {step}", len(numbers)) as show,
-            contextlib.closing(prefetch(predict, range(len(numbers)), _IMAGES_AT_ONCE)) as results,
+            contextlib.closing(
+                prefetch(predict, range(0, len(numbers), size), _THREADS)
+            ) as results,
         ):
-            for image, losses, picture in results:
+            for (image, picture), losses in itertools.chain.from_iterable(results):
                 images.append(image)
                 if picture:
                     drawn.append(picture)

@@ -46,7 +46,8 @@ class Cadence:
         return crosses(steps, self.before.step, self.now.step)
 
     def at_multiple(self, interval: Interval) -> bool:
-        return any(crosses(one, self.before.step, self.now.step) for one in interval.periods)
+        periods = interval.at(self.now.step).periods
+        return any(crosses(one, self.before.step, self.now.step) for one in periods)
 
     def _elapsed(self, interval: Interval, since: float) -> bool:
         return 0 < interval.seconds <= self.now.seconds - since
@@ -137,7 +138,8 @@ class Cadence:
 
     @property
     def _seconds_between_multiples(self) -> float:
-        return float(min(self.rules.evaluate.periods, default=0)) * self.seconds_per_step
+        periods = self.rules.evaluate.at(self.now.step).periods
+        return float(min(periods, default=0)) * self.seconds_per_step
 
     @property
     def evaluation_is_held_back(self) -> bool:
@@ -171,5 +173,5 @@ class Cadence:
         rested = max(delayed, self._evaluated_at + self.rest - self.now.seconds)
         timed = self._evaluated_at + (rules.evaluate.seconds or math.inf) - self.now.seconds
         wait = delayed if rules.eval_steps_exact else rested
-        by_steps = self._seconds_to_multiple(rules.evaluate.periods, wait)
+        by_steps = self._seconds_to_multiple(rules.evaluate.at(self.now.step).periods, wait)
         return min(by_steps, max(timed, rested), self.seconds_left)

@@ -12,6 +12,8 @@ def _every(steps: int) -> str:
 
 def _interval(interval: Interval) -> list[str]:
     parts = [_every(interval.steps)] if interval.steps else []
+    if interval.steps and interval.fraction:
+        parts[0] += " (less often as the run grows long)"
     if interval.epochs:
         epochs = "every epoch" if interval.epochs == 1 else f"every {interval.epochs:g} epochs"
         steps = f" ({float(interval.periods[-1]):g} steps)" if interval.epoch_steps else ""
@@ -55,6 +57,11 @@ def keeping(rules: Rules) -> str:
     return f"Keeps {listed(parts)}{budget}; deletes its other checkpoints."
 
 
+def slimming(rules: Rules) -> list[str]:
+    count = rules.retention.optimizer_states
+    return [f"Leaves the optimizer's state in the newest {count} only."] if count else []
+
+
 def evaluating(rules: Rules) -> str:
     if not rules.evaluates:
         return (
@@ -83,9 +90,12 @@ def ending(rules: Rules) -> str:
     if (rule := rules.stopping) and rule.target is not None:
         parts.append(f"when {rule.goal.metric} reaches {rule.target:g}")
     if rule and rule.patience:
+        wait = f"{counted(rule.patience, 'evaluation')} in a row"
+        wait += f", and the last {rule.fraction:.0%} of its steps," if rule.fraction else ""
         parts.append(
-            f"after {counted(rule.patience, 'evaluation')} in a row with no gain in "
-            f"{rule.goal.metric}{' at the lowest learning rate' * bool(rules.plateau)}"
+            f"after {wait} with no gain in {rule.goal.metric}"
+            + (" at the lowest learning rate" if rules.plateau else "")
+            + (f" (not before step {rule.min_steps})" if rule.min_steps else "")
         )
     if rules.time_limit:
         parts.append(f"within {duration(rules.time_limit)} of each start")
@@ -93,4 +103,5 @@ def ending(rules: Rules) -> str:
 
 
 def describe(rules: Rules) -> list[str]:
-    return [saving(rules), keeping(rules), evaluating(rules), *reducing(rules), ending(rules)]
+    about_checkpoints = saving(rules), keeping(rules), *slimming(rules)
+    return [*about_checkpoints, evaluating(rules), *reducing(rules), ending(rules)]

@@ -26,8 +26,11 @@ class Need:
         return f"about {size(self.bytes)} {self.per}".strip()
 
 
-def disk(rules: Rules, step: int, checkpoint_bytes: int) -> Need:
-    """Returns the most that is needed, which is while one more checkpoint is being written."""
+def disk(rules: Rules, step: int, checkpoint_bytes: int, optimizer_bytes: int = 0) -> Need:
+    """Returns the most that is needed, which is while one more checkpoint is being written.
+
+    `optimizer_bytes` is the part of a checkpoint that keep_optimizer_state removes.
+    """
     keep = rules.retention
     steps = max(rules.num_steps - step, 0) if rules.num_steps else _OPEN_ENDED_STEPS
     kept_steps: list[int | Fraction] = [
@@ -42,9 +45,14 @@ def disk(rules: Rules, step: int, checkpoint_bytes: int) -> Need:
         keep.newest + keep.spread + protected - (1 if keep.newest else 0) + by_steps + by_time,
         steps + 1 + bool(step),
     )
-    if keep.budget_bytes and (by_time or count * checkpoint_bytes > keep.budget_bytes):
-        return Need(max(keep.budget_bytes, protected * checkpoint_bytes) + checkpoint_bytes)
+
+    def bytes_of(count: float) -> float:
+        slim = max(count - keep.optimizer_states - 1, 0) if keep.optimizer_states else 0
+        return count * checkpoint_bytes - slim * optimizer_bytes
+
+    if keep.budget_bytes and (by_time or bytes_of(count) > keep.budget_bytes):
+        return Need(max(keep.budget_bytes, bytes_of(protected)) + checkpoint_bytes)
     per = "for each day of training" if by_time else ""
     if by_steps and not rules.num_steps:
         per = f"for each {_OPEN_ENDED_STEPS} steps"
-    return Need(count * checkpoint_bytes, per, reuses_space=not (by_steps or by_time))
+    return Need(bytes_of(count), per, reuses_space=not (by_steps or by_time))

@@ -58,6 +58,8 @@ class Checkpoint:
     """Whether the trainer neither counts nor deletes it."""
     fingerprint: str = ""
     """Digest of its content, or empty where none has been taken."""
+    is_slim: bool = False
+    """Whether the optimizer's state has been removed from it."""
 
 
 @dataclass
@@ -101,8 +103,6 @@ def _wanted(
     ordered: list[Checkpoint], scores: Mapping[int, Metrics], rules: Retention
 ) -> dict[int, list[Keep]]:
     reasons: dict[int, list[Keep]] = {checkpoint.step: [] for checkpoint in ordered}
-    for checkpoint in ordered[-1:]:
-        reasons[checkpoint.step].append(Keep(KeepReason.NEWEST))
     for checkpoint in ordered[-rules.newest :]:
         reasons[checkpoint.step].append(Keep(KeepReason.MAX_TO_KEEP))
     seconds_before = 0.0
@@ -155,7 +155,14 @@ def plan(
     if rules.budget_bytes:
         _thin(result, {one.step: one.bytes for one in own}, rules.budget_bytes)
     result.kept |= {one.step: [Keep(KeepReason.INHERITED)] for one in checkpoints if one.inherited}
+    if own and own[-1].step == max(result.kept):  # max_to_keep has kept it in any case.
+        result.kept[own[-1].step].insert(0, Keep(KeepReason.NEWEST))
     return result
+
+
+def to_slim(checkpoints: Iterable[Checkpoint], rules: Retention) -> list[int]:
+    """Returns the steps whose optimizer state keep_optimizer_state no longer wants."""
+    return [one.step for one in _own(checkpoints)[: -rules.optimizer_states] if not one.is_slim]
 
 
 def tightens(
@@ -165,6 +172,8 @@ def tightens(
     own, counts = _own(checkpoints), dict(new.best)
     in_force = bool(scores) or not old.best_is_default
     unpinned = set(old.steps) - set(new.steps)
+    if (new.optimizer_states or math.inf) < (old.optimizer_states or math.inf):
+        return True
     if not (new.newest or new.budget_bytes):
         return False
     return (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from object_detection.protos import train_pb2
@@ -25,6 +25,8 @@ RETENTION_FIELDS = (
     "keep_checkpoint_every_n_hours",
     "max_checkpoint_disk_mb",
 )
+_RELATIVE_GAIN = 0.1
+"""With patience_fraction, a gain of this fraction of the score counts, however small it is."""
 
 
 def is_loss(metric: str) -> bool:
@@ -56,6 +58,8 @@ class Interval:
     epochs: float = 0
     epoch_steps: Fraction = Fraction(0)
     """Steps in an epoch, or 0 where the training set has not been counted."""
+    fraction: float = 0
+    """`steps` doubles for as long as it stays within this fraction of the steps done."""
 
     @classmethod
     def of(
@@ -83,6 +87,20 @@ class Interval:
         """The numbers of steps at whose multiples it fires, as exact fractions."""
         by_epochs = Fraction(str(self.epochs)) * self.epoch_steps
         return [max(one, Fraction(1)) for one in (Fraction(self.steps), by_epochs) if one]
+
+    def at(self, step: int) -> Interval:
+        """Returns the interval as it has grown by a step."""
+        steps = self.steps
+        while 0 < 2 * steps <= round(self.fraction * step, 6):
+            steps *= 2
+        return replace(self, steps=steps)
+
+    def next_step(self, step: int) -> int:
+        """Returns the first step after this one at which an interval in steps or epochs fires."""
+        while True:
+            step = min(math.ceil((step // one + 1) * one) for one in self.at(step).periods)
+            if any(crosses(one, step - 1, step) for one in self.at(step).periods):
+                return step
 
 
 @dataclass(frozen=True)
@@ -114,6 +132,16 @@ class Goal:
 
 
 @dataclass(frozen=True)
+class Stall:
+    """The evaluations since the last gain, or since the learning rate was last reduced."""
+
+    since: int
+    step: int
+    """The step of the last evaluation."""
+    misses: int = 0
+
+
+@dataclass(frozen=True)
 class Patience:
     """A limit on the evaluations in a row that may bring no gain."""
 
@@ -121,19 +149,35 @@ class Patience:
     patience: int
     min_delta: float
 
-    def misses(self, scores: Mapping[int, Metrics], reductions: Collection[int] = ()) -> int:
-        """Counts the last evaluations with no gain, since the learning rate was last reduced."""
-        best, misses, only_zeros = -math.inf, 0, self.goal.maximize
+    def _least_gain(self, best: float) -> float:
+        return self.min_delta
+
+    def _excuses_zero(self, step: int) -> bool:
+        """Whether patience still waits at this step for the first score above 0."""
+        return True
+
+    def stall(
+        self, scores: Mapping[int, Metrics], reductions: Collection[int] = ()
+    ) -> Stall | None:
+        """Returns the present stall, or None while patience has not started to run."""
+        best, stall, only_zeros = -math.inf, None, self.goal.maximize
         for step in sorted(step for step in scores if self.goal.metric in scores[step]):
             value = self.goal.signed_score(scores[step])
-            only_zeros = only_zeros and not value
+            only_zeros = only_zeros and not value and self._excuses_zero(step)
             if only_zeros:
                 continue
-            if value is not None and value > best + self.min_delta:
-                best, misses = value, 0
+            if value is not None and value > best + self._least_gain(best):
+                best, stall = value, Stall(step, step)
+            elif step in reductions:
+                stall = Stall(step, step)
             else:
-                misses = 0 if step in reductions else misses + 1
-        return misses
+                stall = Stall(stall.since, step, stall.misses + 1) if stall else Stall(0, step, 1)
+        return stall
+
+    def misses(self, scores: Mapping[int, Metrics], reductions: Collection[int] = ()) -> int:
+        """Counts the last evaluations with no gain, since the learning rate was last reduced."""
+        stall = self.stall(scores, reductions)
+        return stall.misses if stall else 0
 
 
 @dataclass(frozen=True)
@@ -141,12 +185,34 @@ class Stopping(Patience):
     """The rule for early stopping. A patience of 0 never runs out."""
 
     target: float | None = None
+    fraction: float = 0
+    """The last fraction of the run that must have brought no gain."""
+    min_steps: int = 0
 
     @classmethod
     def of(cls, rule: train_pb2.EarlyStopping) -> Stopping:
         target = rule.target if rule.HasField("target") else None
         patience = rule.patience if target is None or rule.HasField("patience") else 0
-        return cls(Goal.of(rule), patience, rule.min_delta, target)
+        waits = rule.patience_fraction, rule.min_steps
+        return cls(Goal.of(rule), patience, rule.min_delta, target, *waits)
+
+    def _least_gain(self, best: float) -> float:
+        return min(self.min_delta, _RELATIVE_GAIN * abs(best)) if self.fraction else self.min_delta
+
+    def _excuses_zero(self, step: int) -> bool:
+        return not 0 < self.min_steps <= step
+
+    def has_run_out(self, stall: Stall) -> bool:
+        is_long = stall.step * (1 - self.fraction) >= stall.since - 1e-6
+        return 0 < self.patience <= stall.misses and is_long and stall.step >= self.min_steps
+
+    def last_step(self, stall: Stall, interval: Interval) -> int | None:
+        """Returns the step at which patience runs out if nothing improves, where that is known."""
+        if not (self.patience and interval.counts_steps) or interval.seconds:
+            return None
+        while not self.has_run_out(stall):
+            stall = replace(stall, step=interval.next_step(stall.step), misses=stall.misses + 1)
+        return stall.step
 
     def is_reached(self, metrics: Metrics) -> bool:
         value, target = map(self.goal.signed_score, (metrics, {self.goal.metric: self.target}))
@@ -190,6 +256,8 @@ class Retention:
     spread_after_failure: int = 0
     """The spread once an evaluation has failed, since no score then protects its steps."""
     best_is_default: bool = False
+    optimizer_states: int = 0
+    """The number of newest checkpoints that keep the optimizer's state. 0 is all."""
 
     @classmethod
     def of(cls, config: train_pb2.TrainConfig, default_newest: int = 0) -> Retention:
@@ -213,6 +281,7 @@ class Retention:
             steps=tuple(sorted(set(config.keep_steps))),
             spread_after_failure=spread,
             best_is_default=not best,
+            optimizer_states=config.keep_optimizer_state,
         )
 
     @property
@@ -275,6 +344,7 @@ class Rules:
             config.eval_interval_secs,
             config.eval_interval_epochs,
             epoch,
+            config.eval_interval_fraction,
         )
         retention = Retention.of(config, default_newest)
         stops, reduces = config.HasField("early_stopping"), config.HasField("reduce_on_plateau")

@@ -56,7 +56,7 @@ class Score:
     threshold: float | None = None
     """The score threshold with the best F1."""
     unscheduled: bool = False
-    """Whether only stop_after_secs caused it. Patience leaves those out, so resuming is exact."""
+    """Whether only a planned end caused it. Patience leaves those out, so resuming is exact."""
     on_trained_images: bool = False
     """Whether the training set has images that it was scored on."""
 

@@ -13,7 +13,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$object_detection/protos/bundle.proto\x12\x17object_detection.bundle\"\x1f\n\x06Header\x12\x15\n\nnum_shards\x18\x01 \x01(\x05:\x01\x31\"\xf0\x01\n\x05\x45ntry\x12\r\n\x05\x64type\x18\x01 \x01(\x05\x12\x33\n\x05shape\x18\x02 \x01(\x0b\x32$.object_detection.bundle.Entry.Shape\x12\x10\n\x08shard_id\x18\x03 \x01(\x05\x12\x0e\n\x06offset\x18\x04 \x01(\x03\x12\x0c\n\x04size\x18\x05 \x01(\x03\x12\x0e\n\x06\x63rc32c\x18\x06 \x01(\x07\x12\x0e\n\x06slices\x18\x07 \x03(\x0c\x1aS\n\x05Shape\x12\x35\n\x03\x64im\x18\x02 \x03(\x0b\x32(.object_detection.bundle.Entry.Shape.Dim\x1a\x13\n\x03\x44im\x12\x0c\n\x04size\x18\x01 \x01(\x03')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$object_detection/protos/bundle.proto\x12\x17object_detection.bundle\"5\n\x06Header\x12\x15\n\nnum_shards\x18\x01 \x01(\x05:\x01\x31\x12\x14\n\x0cslimmed_from\x18\x65 \x01(\t\"\xf0\x01\n\x05\x45ntry\x12\r\n\x05\x64type\x18\x01 \x01(\x05\x12\x33\n\x05shape\x18\x02 \x01(\x0b\x32$.object_detection.bundle.Entry.Shape\x12\x10\n\x08shard_id\x18\x03 \x01(\x05\x12\x0e\n\x06offset\x18\x04 \x01(\x03\x12\x0c\n\x04size\x18\x05 \x01(\x03\x12\x0e\n\x06\x63rc32c\x18\x06 \x01(\x07\x12\x0e\n\x06slices\x18\x07 \x03(\x0c\x1aS\n\x05Shape\x12\x35\n\x03\x64im\x18\x02 \x03(\x0b\x32(.object_detection.bundle.Entry.Shape.Dim\x1a\x13\n\x03\x44im\x12\x0c\n\x04size\x18\x01 \x01(\x03')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -21,11 +21,11 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'object_detection.protos.bun
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_HEADER']._serialized_start=65
-  _globals['_HEADER']._serialized_end=96
-  _globals['_ENTRY']._serialized_start=99
-  _globals['_ENTRY']._serialized_end=339
-  _globals['_ENTRY_SHAPE']._serialized_start=256
-  _globals['_ENTRY_SHAPE']._serialized_end=339
-  _globals['_ENTRY_SHAPE_DIM']._serialized_start=320
-  _globals['_ENTRY_SHAPE_DIM']._serialized_end=339
+  _globals['_HEADER']._serialized_end=118
+  _globals['_ENTRY']._serialized_start=121
+  _globals['_ENTRY']._serialized_end=361
+  _globals['_ENTRY_SHAPE']._serialized_start=278
+  _globals['_ENTRY_SHAPE']._serialized_end=361
+  _globals['_ENTRY_SHAPE_DIM']._serialized_start=342
+  _globals['_ENTRY_SHAPE_DIM']._serialized_end=361
 # @@protoc_insertion_point(module_scope)

@@ -6,10 +6,12 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Header(_message.Message):
-    __slots__ = ["num_shards"]
+    __slots__ = ["num_shards", "slimmed_from"]
     NUM_SHARDS_FIELD_NUMBER: _ClassVar[int]
+    SLIMMED_FROM_FIELD_NUMBER: _ClassVar[int]
     num_shards: int
-    def __init__(self, num_shards: _Optional[int] = ...) -> None: ...
+    slimmed_from: str
+    def __init__(self, num_shards: _Optional[int] = ..., slimmed_from: _Optional[str] = ...) -> None: ...
 
 class Entry(_message.Message):
     __slots__ = ["dtype", "shape", "shard_id", "offset", "size", "crc32c", "slices"]

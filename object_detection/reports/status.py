@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from object_detection.runs.best import Best
 from object_detection.runs.run_folder import RunFolder
 
 JSON_VERSION = 1
+_TO_SET_ASIDE = "the next start sets it aside"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class CheckpointInfo:
     """Its metrics under the measurement that chooses the best, if it has any."""
     kept_because: list[str]
     """The rules that keep it, or none for a checkpoint that the trainer is about to delete."""
+    has_optimizer_state: bool = True
+    """False once keep_optimizer_state has removed that state."""
 
 
 def _cell(metrics: Metrics, tag: str) -> str:
@@ -46,13 +50,20 @@ class Status:
 
     @functools.cached_property
     def checkpoints(self) -> list[CheckpointInfo]:
-        kept = self.run.plan().kept
+        kept = {step: list(map(str, why)) for step, why in self.run.plan().kept.items()}
+        with contextlib.suppress(InputError):  # `rules` names a mistake in the `checkpoint` file.
+            if (requested := self._requested_step()) is not None:
+                kept |= {step: [_TO_SET_ASIDE] for step in self.run.checkpoints if step > requested}
+                kept[requested] = [KeepReason.NEWEST.value, *kept.get(requested, [])]
         return [
             CheckpointInfo(
-                step, one.bytes, self.by_step.get(step, {}), list(map(str, kept.get(step, [])))
+                step, one.bytes, self.by_step.get(step, {}), kept.get(step, []), not one.is_slim
             )
             for step, one in self.run.checkpoints.items()
         ]
+
+    def _requested_step(self) -> int | None:
+        return None if self.run.has_trainer() else self.run.requested_step()
 
     @functools.cached_property
     def other_files(self) -> list[inventory.Entry]:
@@ -75,7 +86,7 @@ class Status:
         rows: list[list[object]] = [
             [
                 one.step,
-                console.size(one.bytes),
+                console.size(one.bytes) + ("" if one.has_optimizer_state else " (no optimizer)"),
                 *(_cell(found.get(one.step, {}), tag) for found, tag in columns.values()),
                 "best" if one.step == self.best_step else "",
                 ", ".join(one.kept_because) or "nothing: the trainer will delete it",
@@ -102,7 +113,7 @@ class Status:
                 "An evaluation has failed, so not every step has the score that it should."
             )
         try:
-            requested = None if self.run.has_trainer() else self.run.requested_step()
+            requested = self._requested_step()
         except InputError as error:
             return [*found, str(error)]
         if requested is not None:

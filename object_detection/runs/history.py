@@ -19,7 +19,7 @@ from object_detection.storage import files
 NAME = "history.jsonl"
 SCORES_NAME = "scores.jsonl"
 """A file of the same format, with the scores that `eval` gave a run's checkpoints."""
-VERSION = 3
+VERSION = 4
 Event = dict[str, Any]
 
 

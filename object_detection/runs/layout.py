@@ -13,12 +13,18 @@ STATE = "checkpoint"
 CONFIG = "pipeline.config"
 REPORT, COMPARISON = "report.html", "comparison.html"
 DATA = "data-00000-of-00001"
+SPARE_DATA = "data-00000-of-99999"
+"""The data file that a checkpoint's index points to for a moment, while it is made slim."""
+SLIMMED_FROM = "slimmed from "
+SLIMMING = "slimming"
+"""The label of the temporary files of that work."""
 SUFFIX = r"\.(index|meta|data-\d{5}-of-(\d{5}))"
 _NAME = r"model\.ckpt-(0|[1-9]\d*)"
 _FILE = re.compile(_NAME + SUFFIX)
 _TF2_FILE = re.compile(tf2_checkpoints.NAME + SUFFIX)
 TEMPORARY = re.compile(r"\.saving-\d+\.(index|graph|data-).*")
 """A save writes under these names. Notebooks look for model.ckpt-* and for *.meta."""
+_HEADER_BYTES = 100
 
 
 def name(step: int) -> str:
@@ -94,18 +100,36 @@ def complete(folder: str) -> dict[int, list[str]]:
     return {step: names for step, names in listing(folder).items() if is_complete(names)}
 
 
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 def fingerprint(path: str) -> str:
     """Identifies a checkpoint by its index, which has every value's checksum.
 
-    Returns an empty string if the checkpoint is gone.
+    Removing the optimizer's state does not change it. It is empty if the checkpoint is gone.
     """
     for file in (path + ".index", path):
         try:
             content = files.read(file)
         except FileNotFoundError:
             continue
-        return hashlib.sha256(files.base_name(path).encode() + content).hexdigest()[:16]
+        return _slimmed_from(content) or digest(files.base_name(path).encode() + content)
     return ""
+
+
+def _slimmed_from(index: bytes) -> str:
+    """Returns the fingerprint that a slim checkpoint's index keeps at its start."""
+    match = re.search(SLIMMED_FROM.encode() + b"([0-9a-f]{16})", index[:_HEADER_BYTES])
+    return match[1].decode() if match else ""
+
+
+def is_slim(prefix: str) -> bool:
+    """Whether the optimizer's state has been removed from a checkpoint."""
+    try:
+        return bool(_slimmed_from(files.read(prefix + ".index", _HEADER_BYTES)))
+    except FileNotFoundError:
+        return False
 
 
 def size(folder: str, names: Iterable[str]) -> int:

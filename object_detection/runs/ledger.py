@@ -15,16 +15,16 @@ import msgspec
 
 from object_detection.common.errors import InputError
 from object_detection.policy.retention import Checkpoint
-from object_detection.policy.rules import Patience, Plateau, Retention, Stopping
+from object_detection.policy.rules import Metrics, Patience, Plateau, Retention, Stall, Stopping
 from object_detection.policy.scores import Aliases, Measurement, Score, by_step
 from object_detection.runs import version_1
 from object_detection.storage import atomic, files
 
 NAME = "ledger.jsonl"
-VERSION = 3
-"""Version 3 only added fields, whose defaults are what version 2 did."""
+VERSION = 4
+"""Versions 3 and 4 only added fields, whose defaults are what the earlier ones did."""
 _CHANGES_BEFORE_REWRITE = 1000
-_CAN_WAIT = {"saved", "listed", "gone"}
+_CAN_WAIT = {"saved", "slimmed", "listed", "gone"}
 """Changes that a restart can work out from the files, so an object store gets them later."""
 
 
@@ -66,6 +66,12 @@ class Ledger:
     """Text of the label map that the run trains with."""
     label_digests: list[str] = field(default_factory=list)
     """Digests of the boxes and class ids of the first training images."""
+    models: dict[int, str] = field(default_factory=dict)
+    """The text of each model block that the run has had, by the step after which it trained."""
+    watched_config: str = ""
+    """The path of the config that the trainer last watched, from the run's folder if it can be."""
+    rate_raised_at: int | None = None
+    """The last step at which an edit raised the learning rate. Patience waits for a later gain."""
     torn: bool = False
     """Whether the file's last line was cut off."""
 
@@ -75,6 +81,9 @@ class Ledger:
                 self.saving = checkpoint and msgspec.convert(checkpoint, Checkpoint)
             case {"saved": checkpoint}:
                 self.add_checkpoint(msgspec.convert(checkpoint, Checkpoint))
+            case {"slimmed": int(step), "bytes": int(size)} if step in self.checkpoints:
+                slim = dataclasses.replace(self.checkpoints[step], bytes=size, is_slim=True)
+                self.checkpoints[step] = slim
             case {"scored": score, "seconds": seconds, "stopping": rule}:
                 self.evaluated_at = msgspec.convert(seconds, float)
                 self.stopping = rule and msgspec.convert(rule, Stopping)
@@ -126,10 +135,21 @@ class Ledger:
         recent = (one for one in self.scores if one.main and one.step >= self.measured_since)
         return list(map(self.aliases.applied, recent))
 
+    def _scheduled_scores(self) -> dict[int, Metrics]:
+        scheduled = (one for one in self._recent_scores() if not one.unscheduled)
+        return by_step(scheduled, self.measurement)
+
     def misses(self, rule: Patience) -> int:
         """Counts the trainer's last evaluations in a row that brought no gain."""
-        scheduled = (one for one in self._recent_scores() if not one.unscheduled)
-        return rule.misses(by_step(scheduled, self.measurement), self.reductions)
+        return rule.misses(self._scheduled_scores(), self.reductions)
+
+    def stall(self, rule: Stopping) -> Stall | None:
+        """Returns the stall that early stopping counts, or None while it waits for something."""
+        scores, plateau = self._scheduled_scores(), self.plateau
+        gain = rule.stall(scores)
+        is_in_dip = gain and self.rate_raised_at is not None and gain.since <= self.rate_raised_at
+        will_reduce = plateau and plateau.next_factor(self.reductions) and self.misses(plateau)
+        return None if is_in_dip or will_reduce else rule.stall(scores, self.reductions)
 
     @property
     def rate_factor(self) -> float:
@@ -144,11 +164,8 @@ class Ledger:
         """Says whether the target is reached, or patience has run out with no lower rate to try."""
         if rule != self.stopping:  # An edited rule gets at least one more evaluation.
             return False
-        if self.has_reached_target(rule):
-            return True
-        plateau = self.plateau
-        waits = plateau and plateau.next_factor(self.reductions) and self.misses(plateau)
-        return 0 < rule.patience <= self.misses(rule) and not waits
+        stall = self.stall(rule)
+        return self.has_reached_target(rule) or bool(stall and rule.has_run_out(stall))
 
     def state(self) -> dict[str, Any]:
         state = vars(self) | {

@@ -28,6 +28,7 @@ REWRITTEN_FILES = (
     ledger.NAME,
     layout.STATE,
     layout.CONFIG,
+    layout.SLIMMING,
     manifest.TRAINER,
     locations.NAME,
     "trained_photos.json",

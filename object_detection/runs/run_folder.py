@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -88,13 +89,16 @@ class RunFolder:
         for step, names in self.listing.items():
             if step in book.deleting or not layout.is_complete(names):
                 continue
-            size, record = layout.size(self.path, names), recorded.get(step)
+            settled = [name for name in names if not name.endswith(layout.SPARE_DATA)]
+            size, record = layout.size(self.path, settled), recorded.get(step)
             if book.saving and book.saving.step == step:
                 record = recorded[step] = dataclasses.replace(book.saving, bytes=size)
                 book.saving = None
-            if record is None:
-                record = Checkpoint(step, size, step - 1, inherited=True)
-            elif size > record.bytes or (step in scored and not self.is_as_recorded(record)):
+            may_be_slim = record is None or size != record.bytes
+            record = record or Checkpoint(step, size, step - 1, inherited=True)
+            if may_be_slim and layout.is_slim(self.prefix(step)):
+                record = dataclasses.replace(record, bytes=size, is_slim=settled == names)
+            if size > record.bytes or (step in scored and not self.is_as_recorded(record)):
                 # Another program has written over it.
                 record = dataclasses.replace(record, bytes=size, inherited=True, fingerprint="")
             if step in scored and not record.fingerprint:
@@ -158,6 +162,14 @@ class RunFolder:
             return loader.parse(Source(self.file(layout.CONFIG)), Findings())
         except InputError:
             return None
+
+    @property
+    def editable_config(self) -> str:
+        """The config whose edits count: the one that the trainer last watched, if it is there."""
+        written = self.ledger.watched_config
+        is_whole = files.is_remote(written) or os.path.isabs(written)
+        path = written if is_whole else os.path.normpath(self.file(written))
+        return path if written and files.exists(path) else self.file(layout.CONFIG)
 
     @property
     def labels(self) -> LabelMap | None:
@@ -292,6 +304,8 @@ class RunFolder:
         last = -1 if step is None else step
         self.ledger.scores = [score for score in self.ledger.scores if score.step <= last]
         self.ledger.reductions = {s: f for s, f in self.ledger.reductions.items() if s <= last}
+        if (self.ledger.rate_raised_at or 0) > last:
+            self.ledger.rate_raised_at = None
         self.ledger.measured_since = min(self.ledger.measured_since, max(last, 0))
         if any(event["step"] > last for event in history.standing(self._outside_events())):
             history.append(self.path, history.SCORES_NAME, "start", step or 0, resumed_from=step)
@@ -326,6 +340,9 @@ def _ledger_from_history(folder: str) -> Ledger:
         book.seed = event.get("seed", book.seed)
         book.label_map = event.get("label_map", book.label_map)
         book.label_digests = event.get("label_digests", book.label_digests)
+        book.models = msgspec.convert(
+            event.get("models", book.models), dict[int, str], str_keys=True
+        )
         book.evaluation_failed |= event["event"] == "eval_failed"
     standing = history.standing(events)
     saved = {e["step"]: e.get("checkpoint", "") for e in standing if e["event"] == "save"}

@@ -80,7 +80,7 @@ def evaluated(case, image):
     network.load(bundle.read("seeded/model.ckpt"), "seeded", False)
     one, no = np.ones(1, np.float32), np.zeros(1, bool)
     objects = Instances(np.float32([[0, 0, 1, 1]]), np.array([1]), one, no, no, no, one)
-    _, found = network.run(Example(image, objects), 0)
+    [(_, found)] = network.run([Example(image, objects)], [0])
     network.close()
     return {f"detection_{name}": [value] for name, value in vars(found).items()}
 

@@ -1,10 +1,12 @@
 """Early stopping and reduce_on_plateau, as a ledger works them out from its scores."""
 
+import itertools
 import json
 
 import pytest
 from google.protobuf import text_format
 
+from object_detection.policy.cadence import Cadence, Moment
 from object_detection.policy.rules import Rules
 from object_detection.policy.scores import Measurement, Score
 from object_detection.protos import train_pb2
@@ -64,3 +66,39 @@ def test_a_number_that_an_edit_has_spoilt_is_damage(tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"reductions": {"3": "x"}}) + "\n")
     with pytest.raises(ledger.DamagedLedger):
         ledger.read(str(tmp_path))
+
+
+OPEN_ENDED = """eval_interval_steps: 60 eval_interval_fraction: 0.1
+    early_stopping { patience_fraction: 0.33 min_delta: 0.005 min_steps: 500 }"""
+
+
+@pytest.mark.parametrize(
+    ("curve", "least", "most"),
+    [
+        (lambda step: min(step / 200, 1) * 0.8, 500, 600),
+        (lambda step: min(step / 4000, 1) * 0.8, 5900, 6500),
+        (lambda step: min(step / 400_000, 1) * 0.8, 590_000, 650_000),
+        (lambda step: 0, 750, 900),
+    ],
+)
+def test_a_run_of_any_length_ends_when_it_said_it_would(curve, least, most):
+    rules = Rules.of(text_format.Parse(OPEN_ENDED, train_pb2.TrainConfig()))
+    book, step, forecasts = ledger.Ledger(measurement=MEASUREMENT, stopping=rules.stopping), 0, []
+    while not book.stops_early(rules.stopping):
+        step = rules.evaluate.next_step(step)
+        book.scores.append(Score(step, {"mAP": curve(step)}, MEASUREMENT, ""))
+        if stall := book.stall(rules.stopping):
+            forecasts.append(rules.stopping.last_step(stall, rules.evaluate))
+    assert least <= step <= most and len(book.scores) < 120
+    assert forecasts[-5:] == [step] * 5
+
+
+@pytest.mark.parametrize(("steps", "fraction"), [(60, 0.1), (7, 0.13), (50, 0)])
+def test_the_next_evaluation_is_where_the_cadence_has_it(steps, fraction):
+    config = train_pb2.TrainConfig(eval_interval_steps=steps, eval_interval_fraction=fraction)
+    cadence, due = Cadence(Rules.of(config), Moment(0, 0)), [0]
+    for step in range(1, 5000):
+        cadence.advance(step, 1)
+        due += [step] * cadence.evaluation_due()
+    assert [cadence.rules.evaluate.next_step(step) for step in due[:-1]] == due[1:]
+    assert all(b - a <= max(steps, fraction * b) for a, b in itertools.pairwise(due))

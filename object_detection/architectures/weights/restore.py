@@ -10,21 +10,19 @@ from object_detection.architectures.weights import first_release, tf2_names
 from object_detection.common.console import counted, log
 from object_detection.common.errors import InputError
 from object_detection.protos import model_pb2
-from object_detection.runs.checkpoints import bundle
+from object_detection.runs import layout
+from object_detection.runs.checkpoints import bundle, slimming
 from object_detection.runs.checkpoints.bundle import Values
 
 Shapes = Mapping[str, tuple[int, ...]]
 AVERAGE = "/ExponentialMovingAverage"
-_SLOT = re.compile(
-    r".*/(RMSProp|RMSProp_1|Momentum|Adam|Adam_1)|beta[12]_power|.*/\.OPTIMIZER_SLOT/(?!.*average).*"
-)
 EXTRACTOR = re.compile(r"(FirstStage|SecondStage)?FeatureExtractor/|model/_feature_extractor")
 
 
 def read_weights(prefix: str, place: str) -> Values:
     """Reads all of a checkpoint but the optimizer's slots."""
     try:
-        values = bundle.read(prefix, lambda name: not _SLOT.fullmatch(name))
+        values = bundle.read(prefix, lambda name: not slimming.is_optimizer_state(name))
     except bundle.Damaged as error:
         raise InputError(
             f"{place}: {prefix} cannot be read ({error}). It is damaged or cut off: copy or "
@@ -117,7 +115,9 @@ def for_resuming(
         for name, shape in {**model, **slots}.items()
         if fits(values, name, shape)
     }
-    if fresh := [name for name in slots if name not in kept]:
+    if layout.is_slim(prefix):
+        log.warning(f"{prefix} {slimming.STARTS_AFRESH}")
+    elif fresh := [name for name in slots if name not in kept]:
         log.warning(
             f"The optimizer, or what it trains, has changed since {prefix}. The weights resume, "
             f"and {counted(len(fresh), 'optimizer slot')} (such as {fresh[0]}) start fresh."

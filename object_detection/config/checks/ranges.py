@@ -148,6 +148,7 @@ _FIELDS = {
         BidirectionalFeaturePyramidNetworks: combine_method""",
     _one_of("detection", "full", "classification"): "TrainConfig: fine_tune_checkpoint_type",
     _between(0, 0.5): "RandomAdjustHue: max_delta",
+    _between(0, 0.9): "EarlyStopping: patience_fraction TrainConfig: eval_interval_fraction",
     _between(0, MAX_SIDE): """
         RandomPadImage: min_image_height min_image_width max_image_height max_image_width
         RandomAbsolutePadImage: max_height_padding max_width_padding

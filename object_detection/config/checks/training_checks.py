@@ -46,6 +46,18 @@ def _unwise(train: train_pb2.TrainConfig) -> Problems:
             "no periodic save is left, so a crash would lose the whole run. Set save_interval_secs "
             "or save_interval_steps.",
         )
+    is_timed = (
+        not (rules.evaluate.counts_steps and rules.eval_steps_exact) or rules.evaluate.seconds
+    )
+    if rules.plateau and (is_timed or rules.eval_delay):
+        yield (
+            "reduce_on_plateau",
+            "the clock decides which steps are evaluated, and so when the learning rate falls: a "
+            "resumed run will differ from an unbroken one. Write eval_interval_steps, and remove "
+            "eval_interval_secs, eval_start_delay_secs and eval_max_time_fraction.",
+        )
+    if train.eval_interval_fraction and not train.eval_interval_steps:
+        yield "eval_interval_fraction", "it needs eval_interval_steps. Write that, or remove this."
     if late := [str(step) for step in train.keep_steps if 0 < train.num_steps < step]:
         yield "keep_steps[0]", f"the run ends at step {train.num_steps}, before {listed(late)}."
 

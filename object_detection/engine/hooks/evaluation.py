@@ -31,7 +31,7 @@ class EvaluationHook(TrainerHook):
     """Evaluates when that is due and at the last step.
 
     `evaluate(values, step, tick)` yields a result for each evaluation set, and calls `tick` after
-    each image. `has_score(step, metric)` says whether an earlier process evaluated that step.
+    each image. `has_score(step, metric)` says whether the step that resumes needs no evaluation.
     `failed(step, cause)` hears of an evaluation that gave no score.
     """
 
@@ -70,8 +70,10 @@ class EvaluationHook(TrainerHook):
         results = self._results(state, started)
         seconds = self._clock() - started
         state.cadence.evaluated(seconds)
+        interval = state.rules.evaluate
+        is_scheduled = state.cadence.at_multiple(interval) and state.cadence.finished
         for result in results:
-            if state.stop_reason is StopReason.TIME_LIMIT and state.rules.evaluate.counts_steps:
+            if interval.counts_steps and state.stop_reason and not is_scheduled:
                 score = dataclasses.replace(result.score, unscheduled=True)
                 result = dataclasses.replace(result, score=score)
             state.hooks.after_evaluation(state, result)

@@ -62,3 +62,4 @@ class LiveEditHook(TrainerHook):
         self._watcher.current = edited
         self._watcher.write_copy()
         state.hooks.after_edit(state)
+        self._watcher.in_force = edited

@@ -5,12 +5,17 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from object_detection.common import console
 from object_detection.common.console import duration, log
 from object_detection.config.metric_names import TOTAL_LOSS
 from object_detection.engine.hooks.base import TrainerHook
 from object_detection.engine.state import StepResult, TrainerState
+from object_detection.policy.rules import Rules
+
+if TYPE_CHECKING:
+    from object_detection.evaluation.structures import EvaluationResult
 
 PERMANENT_LINE_SECONDS = 30
 """Time between the lines left under a bar. Colab shows a terminal's last bar and nothing else."""
@@ -22,9 +27,15 @@ def step_line(result: StepResult, seconds: float) -> str:
 
 
 class ProgressHook(TrainerHook):
-    """Tells the user how far the run is, and what comes next."""
+    """Tells the user how far the run is, and what comes next.
 
-    def __init__(self) -> None:
+    `outlook(rules)` gives the best score in words, and the step of an early stop if none is better.
+    """
+
+    def __init__(self, outlook: Callable[[Rules], tuple[str, int | None]]) -> None:
+        self._outlook, self._best = outlook, ""
+        self._early_end: int | None = None
+        self._is_stale, self._has_new_score = True, False
         self._show_bar: Callable[[str, float, float | None, str], None] | None = None
         self._last_line, self._last_epoch = -math.inf, -1
 
@@ -33,9 +44,20 @@ class ProgressHook(TrainerHook):
         with console.bar() if console.on_terminal() else contextlib.nullcontext() as self._show_bar:
             yield
 
+    def after_evaluation(self, state: TrainerState, result: EvaluationResult) -> None:
+        self._is_stale = self._has_new_score = True
+
+    def after_edit(self, state: TrainerState) -> None:
+        self._is_stale = True
+
     def after_step(self, state: TrainerState) -> None:
         if not state.result.losses:
             return
+        if self._is_stale:  # The later hooks have recorded the score only by now.
+            self._best, self._early_end = self._outlook(state.rules)
+            if self._has_new_score and (end := self._end_text(state)):
+                log.info(f"So far: {self._best}. The run {end}.")
+            self._is_stale = self._has_new_score = False
         cadence, now = state.cadence, state.cadence.now.seconds
         is_due = cadence.every(state.rules.log_steps)
         if self._show_bar and state.rules.log_steps == 1:
@@ -50,7 +72,19 @@ class ProgressHook(TrainerHook):
             last = state.rules.num_steps
             label = f"step {state.step} of {last}" if last else f"step {state.step}"
             label += f"\n{_epoch_text(state)}, loss {state.result.losses[TOTAL_LOSS]:.4f}"
-            self._show_bar(label, state.step, last or None, _note(state))
+            note = _note(state)
+            if self._best:
+                label += f"\n{self._best}"
+                note += f"\n{self._end_text(state)}"
+            total = min(filter(None, (last, self._early_end)), default=None)
+            self._show_bar(label, state.step, total, note)
+
+    def _end_text(self, state: TrainerState) -> str:
+        """Says when early stopping will end the run, if that comes before num_steps."""
+        if self._early_end is None or 0 < state.rules.num_steps <= self._early_end:
+            return ""
+        left = duration(max(self._early_end - state.step, 0) * state.cadence.seconds_per_step)
+        return f"ends at step {self._early_end}, in {left}, if nothing improves"
 
 
 def _epoch(state: TrainerState) -> int:

@@ -79,9 +79,19 @@ def _values(prefix: str, wanted: Callable[[str], bool]) -> Iterator[tuple[str, A
     return _by_tensorflow(prefix, wanted)
 
 
+def _index(prefix: str) -> bytes | None:
+    return files.read(prefix + ".index") if files.exists(prefix + ".index") else None
+
+
 def read(prefix: str, wanted: Callable[[str], bool] = _everything) -> Values:
     """Reads the numeric values into memory, and verifies the checksum of each."""
-    return dict(_values(prefix, wanted))
+    while True:
+        index = _index(prefix)
+        try:
+            return dict(_values(prefix, wanted))
+        except (Damaged, FileNotFoundError):
+            if _index(prefix) in (index, None):  # Otherwise it was made slim meanwhile.
+                raise
 
 
 def not_finite(values: Values) -> list[str]:

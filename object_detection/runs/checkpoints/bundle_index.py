@@ -1,4 +1,4 @@
-"""Reads a checkpoint's .index file, which says where each value is and what its checksum is.
+"""Reads and writes a checkpoint's .index file, which has each value's place and checksum.
 
 TensorFlow's own reader takes the path as a pattern, cannot tell a damaged file from one that could
 not be read, and takes seconds to import. The file is a LevelDB table of protobuf messages.
@@ -7,7 +7,10 @@ not be read, and takes seconds to import. The file is a LevelDB table of protobu
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator
+import itertools
+import operator
+import struct
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from google.protobuf.message import DecodeError
@@ -17,6 +20,8 @@ from object_detection.storage import tfrecord
 
 TABLE_MAGIC = bytes.fromhex("57fb808b247547db")
 _FOOTER_BYTES = 48
+_RESTART_INTERVAL = 16
+"""Every so many keys of a block are written whole, and the rest after their shared prefix."""
 
 
 class Damaged(Exception):
@@ -79,16 +84,55 @@ def _entry(message: bytes, shards: int) -> Entry:
     )
 
 
-def parse(table: bytes) -> dict[str, Entry]:
+def rows(table: bytes) -> dict[bytes, bytes]:
+    """Returns each value's serialized Entry by its name, and the Header under an empty name."""
     if len(table) < _FOOTER_BYTES or not table.endswith(TABLE_MAGIC):
         raise Damaged("its .index is cut off")
+    footer = io.BytesIO(table[-_FOOTER_BYTES:])
+    list(_block(table, footer))  # The first handle is of a block that is not used.
+    return dict(
+        row for _, handle in _block(table, footer) for row in _block(table, io.BytesIO(handle))
+    )
+
+
+def parse(table: bytes) -> dict[str, Entry]:
     try:
-        footer = io.BytesIO(table[-_FOOTER_BYTES:])
-        list(_block(table, footer))  # The first handle is of a block that is not used.
-        rows = dict(
-            row for _, handle in _block(table, footer) for row in _block(table, io.BytesIO(handle))
-        )
-        shards = bundle_pb2.Header.FromString(rows.pop(b"")).num_shards
-        return {key.decode(errors="replace"): _entry(value, shards) for key, value in rows.items()}
+        found = rows(table)
+        shards = bundle_pb2.Header.FromString(found.pop(b"")).num_shards
+        return {key.decode(errors="replace"): _entry(value, shards) for key, value in found.items()}
     except (LookupError, DecodeError):
         raise Damaged("its .index is malformed") from None
+
+
+def _varints(*values: int) -> bytes:
+    encoded = bytearray()
+    for value in values:
+        while value >= 0x80:
+            encoded.append(value & 0x7F | 0x80)
+            value >>= 7
+        encoded.append(value)
+    return bytes(encoded)
+
+
+def serialized(content: Mapping[bytes, bytes]) -> bytes:
+    """Returns the .index file that `rows` reads as `content`."""
+    table = bytearray()
+
+    def add_block(block_rows: Mapping[bytes, bytes]) -> bytes:
+        block, restarts, previous = bytearray(), [], b""
+        for number, (key, value) in enumerate(sorted(block_rows.items())):
+            if number % _RESTART_INTERVAL == 0:
+                restarts.append(len(block))
+                previous = b""
+            shared = sum(itertools.takewhile(bool, map(operator.eq, previous, key)))
+            block += _varints(shared, len(key) - shared, len(value)) + key[shared:] + value
+            previous = key
+        restarts = restarts or [0]
+        block += struct.pack(f"<{len(restarts) + 1}I", *restarts, len(restarts))
+        handle, uncompressed = _varints(len(table), len(block)), bytes(block) + b"\0"
+        table.extend(uncompressed + tfrecord.checksum(uncompressed))
+        return handle
+
+    data = add_block(content)
+    handles = add_block({}) + add_block({max(content): data})
+    return bytes(table) + handles.ljust(_FOOTER_BYTES - len(TABLE_MAGIC), b"\0") + TABLE_MAGIC

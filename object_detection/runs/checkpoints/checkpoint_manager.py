@@ -19,7 +19,7 @@ from object_detection.policy.retention import Checkpoint, KeepReason
 from object_detection.policy.rules import Goal, Retention, Rules, Stopping
 from object_detection.policy.scores import Measurement, Score
 from object_detection.runs import layout
-from object_detection.runs.checkpoints import state_file
+from object_detection.runs.checkpoints import bundle_index, slimming, state_file
 from object_detection.runs.history import History
 from object_detection.runs.ledger import LedgerFile
 from object_detection.runs.run_folder import RunFolder
@@ -29,23 +29,39 @@ Write = Callable[[str, str], None]
 """Writer of a checkpoint's index and data under a prefix, and of its .meta content to a path."""
 
 
+@dataclasses.dataclass(frozen=True)
+class UnappliedEdit:
+    """A config on disk that is not the one in force: new, rejected, half written or missing."""
+
+    content: bytes | None
+    has_same_retention: bool
+
+
 def clear_unfinished_save(folder: str, step: int) -> None:
-    """Removes what a save of ours left behind without completing."""
-    stem = layout.temporary_name(step) + "."
-    temporary = [file for file in files.names(folder) if file.startswith(stem)]
+    """Removes what a save or a deletion of ours left behind without completing."""
+    stems = (layout.temporary_name(step) + ".", f"{layout.name(step)}.{layout.SPARE_DATA}")
+    temporary = [file for file in files.names(folder) if file.startswith(stems)]
     layout.delete(folder, [*layout.our_files(step), *temporary])
 
 
 class CheckpointManager:
     """The only writer of a run's ledger. The saving thread and the training thread both call it."""
 
-    def __init__(self, run: RunFolder, history: History, drop_media: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        run: RunFolder,
+        history: History,
+        drop_media: Callable[[], bool],
+        unapplied_edit: Callable[[], UnappliedEdit | None] = lambda: None,
+    ) -> None:
         self.run = run
         self.folder = run.path
         self._ledger = run.ledger
         self._file = LedgerFile(run.path, run.ledger)
         self._history = history
-        self._drop_media = drop_media
+        self._drop_media, self._unapplied_edit = drop_media, unapplied_edit
+        self._edit: UnappliedEdit | None = None
+        self._older_than_edit: set[int] = set()
         self._lock = threading.RLock()
         self._warned_of_budget = self._evaluates = False
         self._last_attempt: str | None = None
@@ -248,8 +264,23 @@ class CheckpointManager:
                 for step, why in later.dropped.items()
                 if step < newest.step and not now.keeps(step, KeepReason.BEST)
             }
+            held = self._held_by_edit(disk_is_full=True)
+            doomed = {step: why for step, why in doomed.items() if step not in held}
             self._delete(doomed)
         return bool(doomed)
+
+    def _held_by_edit(self, disk_is_full: bool = False) -> set[int]:
+        """Returns the steps that must stay as they are, since the config on disk may want them.
+
+        Those from before the edit always do. Later ones go only by rules that it still has, or to
+        make room for a save.
+        """
+        edit = self._unapplied_edit()
+        if edit != self._edit:
+            self._edit, self._older_than_edit = edit, set(self.run.checkpoints if edit else ())
+        if edit and not (edit.has_same_retention or disk_is_full):
+            return set(self.run.checkpoints)
+        return self._older_than_edit
 
     def _forget_missing(self) -> None:
         """Users and `prune` may delete checkpoints at any time."""
@@ -263,6 +294,7 @@ class CheckpointManager:
         with self._lock, self._or_warn("delete old checkpoints"):
             self._forget_missing()
             self._follow_outside_measurement()
+            self._slim()
             plan = self.run.plan()
             if plan.over_budget and not self._warned_of_budget:
                 log.warning(
@@ -270,9 +302,31 @@ class CheckpointManager:
                     "max_checkpoint_disk_mb. They are kept all the same."
                 )
             self._warned_of_budget = plan.over_budget
-            self._delete(plan.dropped)
-            if not plan.dropped:
+            held = self._held_by_edit()
+            dropped = {step: why for step, why in plan.dropped.items() if step not in held}
+            self._delete(dropped)
+            if not dropped:
                 self._file.flush()
+
+    def _slim(self) -> None:
+        """Applies keep_optimizer_state. It comes first, so that a budget sees the new sizes."""
+        rules, checkpoints = self._ledger.retention or Retention(), self.run.checkpoints
+        for step in retention.to_slim(checkpoints.values(), rules):
+            if step in self._held_by_edit() | self._ledger.deleting:
+                continue
+            try:
+                with self._or_warn(f"remove the optimizer's state from {layout.name(step)}"):
+                    if not self.run.is_as_recorded(checkpoints[step]):
+                        raise bundle_index.Damaged
+                    size = slimming.slim(self.run.prefix(step))
+                    self._record(slimmed=step, bytes=size)
+                    self._history.add("slim", step, bytes=size)
+                    log.info(
+                        f"Removed the optimizer's state from {layout.name(step)} "
+                        f"(keep_optimizer_state), which is now {console.size(size)}."
+                    )
+            except (bundle_index.Damaged, bundle_index.Unsupported):  # It is not what we wrote.
+                self._record(inherited=step)
 
     def _delete(self, reasons: dict[int, str]) -> None:
         for step in reasons:
@@ -290,6 +344,8 @@ class CheckpointManager:
             # Windows refuses while another program reads it.
             with self._or_warn(f"delete {layout.name(step)}"):
                 layout.delete(self.folder, layout.our_files(step))
+                if files.exists(spare := f"{self.run.prefix(step)}.{layout.SPARE_DATA}"):
+                    files.remove(spare)
                 gone.append(step)
         if gone:
             self._record(gone=gone)
@@ -329,6 +385,20 @@ class CheckpointManager:
     def stops_early(self, rule: Stopping | None) -> bool:
         with self._lock:
             return rule is not None and self._ledger.stops_early(rule)
+
+    def outlook(self, rules: Rules) -> tuple[str, int | None]:
+        """Returns the best score in words, and the step of an early stop if nothing improves."""
+        with self._lock:
+            goal, found = rules.retention.goal, self.run.scores()
+            by_step = scores.by_step(found, self.run.trainer_measurement)
+            stall = rules.stopping and self._ledger.stall(rules.stopping)
+        best = "".join(
+            f"best {goal.metric} {console.score(by_step[step][goal.metric])} at step {step}"
+            for step in goal.ranking(by_step)[:1]
+        )
+        if not (stall and rules.stopping) or rules.plateau:
+            return best, None
+        return best, rules.stopping.last_step(stall, rules.evaluate)
 
     def finish(self, step: int) -> None:
         self._record(finished_at=step)

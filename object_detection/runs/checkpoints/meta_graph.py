@@ -6,6 +6,7 @@ It is put together as a message, because a Saver takes seconds to build for a th
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from object_detection.storage import files
@@ -22,7 +23,25 @@ def is_from_first_release(path: str) -> bool:
     return b"save/slices" in head and _WRITER.encode() not in head
 
 
-@functools.lru_cache(maxsize=1)
+def without(path: str, is_dropped: Callable[[str], bool]) -> bytes | None:
+    """Returns a .meta file of ours with fewer variables, or None for another writer's."""
+    if not files.exists(path) or _WRITER.encode() not in files.read(path, _HEAD_BYTES):
+        return None
+    nodes = tf.MetaGraphDef.FromString(files.read(path)).graph_def.node
+    return serialized(
+        tuple(
+            (
+                node.name,
+                tf.as_dtype(node.attr["dtype"].type).name,
+                tuple(one.size for one in node.attr["shape"].shape.dim),
+            )
+            for node in nodes
+            if node.op == "VariableV2" and not is_dropped(node.name)
+        )
+    )
+
+
+@functools.lru_cache(maxsize=2)
 def serialized(variables: tuple[tuple[str, str, tuple[int, ...]], ...]) -> bytes:
     """`variables` holds each one's name, type and shape."""
     meta = tf.MetaGraphDef()

@@ -32,6 +32,8 @@ class EventWriter:
         self, manifest: Manifest, recorded: Callable[[str], list[Event]], media_bytes: float
     ) -> None:
         self.media_bytes = media_bytes
+        self.may_trim: Callable[[], bool] = lambda: True
+        """Says whether the budget is still the user's wish."""
         self._root = files.parent(manifest.path)
         self._manifest = manifest
         self._recorded = recorded
@@ -204,7 +206,7 @@ class EventWriter:
         """Drops the oldest segments until `room` more bytes fit. Returns the sizes of the rest."""
         sizes = self._sizes()
         for segment in list(sizes):
-            if not 0 < self.media_bytes < sum(sizes.values()) + room:
+            if not (0 < self.media_bytes < sum(sizes.values()) + room and self.may_trim()):
                 break
             with contextlib.suppress(PermissionError):  # On Windows, TensorBoard may hold it.
                 files.remove(self._path(segment))

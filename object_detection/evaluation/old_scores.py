@@ -1,9 +1,12 @@
-"""Recognizes what the scores of format version 1 measured, which they did not record."""
+"""Recognizes the scores of earlier formats that measured what a new evaluation measures."""
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
+
 from object_detection.common.errors import Findings, InputError
-from object_detection.config import sources
+from object_detection.config import model_settings, sources
 from object_detection.config.pipeline import Message
 from object_detection.evaluation.evaluation_set import record_numbers, settings_digests
 from object_detection.inputs.index import RecordIndex
@@ -13,11 +16,27 @@ from object_detection.storage import files
 
 
 def equivalent(run: RunFolder, new: Measurement, message: Message) -> Measurement | None:
-    """Returns the measurement of the run's version 1 scores, if `new` measures the same.
+    """Returns the older description of `new` under which the run has scores, if it has any.
 
-    Those scores recorded only their metric and their number of images. The rest is taken from the
-    config that the run folder has kept, so this must be asked before that is replaced.
+    It reads the run's copy of the config, so ask before that is replaced.
     """
+    return _of_version_3(run, new, message) or _of_version_1(run, new, message)
+
+
+def _of_version_3(run: RunFolder, new: Measurement, message: Message) -> Measurement | None:
+    """Those digests also counted some fields that change nothing, such as frozen_stages."""
+    stored = {score.measurement for score in run.scores()} - {new}
+    configs = [message, *([run.config.message] if run.config else [])] if stored else []
+    for config, masks in itertools.product(configs, (False, True)):
+        if settings_digests(config, masks) == (new.settings, new.loss_settings):
+            settings, loss = settings_digests(config, masks, model_settings.as_version_3)
+            if (old := dataclasses.replace(new, settings=settings, loss_settings=loss)) in stored:
+                return old
+    return None
+
+
+def _of_version_1(run: RunFolder, new: Measurement, message: Message) -> Measurement | None:
+    """Those scores recorded only their metric and number of images, so the config says the rest."""
     old = {score.measurement for score in run.scores() if not score.measurement.images}
     alike = [one for one in old if one.headline == new.headline and one.count in (0, new.count)]
     if not alike or run.config is None:
