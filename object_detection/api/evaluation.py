@@ -11,13 +11,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from object_detection.api import provenance
 from object_detection.common import console
 from object_detection.common.console import listed, log
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import label_map, loader, scripts, sources
 from object_detection.config.pipeline import Pipeline, Source, to_text
-from object_detection.exporting import class_names
+from object_detection.exporting import class_names, provenance
 from object_detection.policy.rules import Metrics
 from object_detection.runs import layout, trained_settings
 from object_detection.runs.checkpoints import checkpoint_paths, choice

@@ -6,12 +6,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from object_detection.api import provenance
 from object_detection.common import console
 from object_detection.common.errors import Findings
 from object_detection.config import loader, locations, sources
 from object_detection.config.pipeline import Pipeline, Source, copy_of
-from object_detection.exporting import checks, export_folder, exported_config, formats
+from object_detection.exporting import checks, export_folder, exported_config, formats, provenance
 from object_detection.exporting.options import ExportOptions, PostProcessing
 from object_detection.runs import layout, trained_settings
 from object_detection.runs.checkpoints import checkpoint_paths, choice

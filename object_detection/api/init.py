@@ -217,7 +217,7 @@ def init(
     wanted = _best_of_run(files.as_text(weights)) if weights else None
     detector, start = _model_and_weights(model, wanted)
     wishes.check(detector)
-    from object_detection.labelled import conversion, known_photos, partition
+    from object_detection.labelled import conversion, known_photos, split_assignment
     from object_detection.labelled.earlier_run import EarlierRun
 
     is_local = start and not catalog.find(start.path, "--weights")
@@ -225,7 +225,7 @@ def init(
     known = earlier.known if earlier else known_photos.KnownPhotos()
     options = conversion.Options(
         image_folder,
-        partition.SplitOptions(test_fraction, seed, new_split, keep_clips, known),
+        split_assignment.SplitOptions(test_fraction, seed, new_split, keep_clips, known),
         labels=given,
         earlier_labels=earlier.labels if earlier else None,
         masks=predicts_masks(detector),

@@ -56,18 +56,19 @@ def make_records(
     check_split(test_fraction, seed)
     if shards < 1:
         raise InputError("shards must be at least 1.")
-    from object_detection.labelled import conversion, known_photos, partition, readers
+    from object_detection.labelled import conversion, known_photos, records_in_use, split_assignment
 
     if overwrite:
-        readers.refuse_if_read(folder)
+        records_in_use.refuse_if_read(folder)
     known = known_photos.of_folder(folder) if overwrite else known_photos.KnownPhotos()
     options = conversion.Options(
         existing(images) if images else None,
-        partition.SplitOptions(test_fraction, seed, new_split, keep_clips, known),
+        split_assignment.SplitOptions(test_fraction, seed, new_split, keep_clips, known),
         shards,
         label_maps.load(files.resolved(label_map)) if label_map else None,
         masks=masks,
         overwrite=overwrite,
         skip_bad=skip_bad,
     )
-    return conversion.convert(path, folder, options)
+    with conversion.prepared(path, options) as prepared:
+        return prepared.write(folder)

@@ -27,7 +27,7 @@ def add_label_flags(parser: Parser) -> None:
         type=fraction,
     )
     parser.number("seed", "decides a split that is drawn (default 0)", 0)
-    parser.switch("new_split", "let photos that had a part before change sides")
+    parser.switch("new_split", "let photos that had a split before change sides")
     parser.switch("keep_clips", "keep each video clip on one side (the default)", default=True)
     parser.flag("label_map", "use this file's ids", "FILE")
     parser.switch("skip_bad", "go on without the files that are wrong, and list them")
@@ -40,8 +40,8 @@ def shown(path: str) -> str:
 
 def table(written: Records) -> str:
     rows = [
-        (shown(files.join(written.folder, f"{part}.record")), count, written.boxes[part])
-        for part, count in written.images.items()
+        (shown(files.join(written.folder, f"{split}.record")), count, written.boxes[split])
+        for split, count in written.images.items()
     ]
     return console.table(("file", "images", "boxes and masks" if written.masks else "boxes"), rows)
 

@@ -43,7 +43,7 @@ from object_detection.engine.trainer import Trainer
 from object_detection.evaluation import old_scores
 from object_detection.inputs.batches import TrainingBatches
 from object_detection.inputs.dataset import RecordDataset
-from object_detection.labelled import readers, trained_photos
+from object_detection.labelled import records_in_use, trained_photos
 from object_detection.policy import descriptions, forecast
 from object_detection.policy.cadence import Cadence, Moment
 from object_detection.policy.rules import Rules
@@ -81,7 +81,7 @@ class TrainingProcess:
         values = self._known_values(point)
         lock.acquire()
         resume.put_in_order(point)
-        lock.enter_context(readers.registered(point.run.path, self._dataset.source.paths))
+        lock.enter_context(records_in_use.registered(point.run.path, self._dataset.source.paths))
         run, first_step = point.run, point.step or 0
         seed, run.ledger.label_digests = self._open(point), digests
         seconds = 0 if point.step is None else run.checkpoints[first_step].seconds

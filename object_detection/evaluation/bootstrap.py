@@ -12,7 +12,7 @@ from object_detection.evaluation import matching
 from object_detection.evaluation.matching import Matches
 
 LEAST_IMAGES = 6
-"""With fewer images, even a win on every one of them happens by chance over 5% of the time."""
+"""The fewest images that get an interval. On five, a model wins all by chance 6% of the time."""
 _FEWEST_RESAMPLES, _MOST_RESAMPLES = 100, 1000
 _OBJECTS_IN_ALL_RESAMPLES = 10**7
 

@@ -15,7 +15,7 @@ from object_detection.labelled.discovery import Discovery
 from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
 
 
-def _letters(name: str) -> str:
+def _spelling_key(name: str) -> str:
     """Returns what a class's spellings have in common. A last lone letter keeps its case."""
     name = re.sub(r"(?<=\w\w)\.$", "", unicodedata.normalize("NFKC", name))
     lone = re.search(r"(?<![^\W\d_])[^\W\d_](?=[\W\d_]*$)|(?<=^[a-z])[A-Z]$", name)
@@ -27,8 +27,8 @@ def _spellings(counts: collections.Counter[str], settled: Iterable[str]) -> dict
     """Returns each name's usual spelling: a label map's, or else the commonest."""
     known, usual = set(map(clean, settled)), dict[str, str]()
     for name in sorted(known) + sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
-        usual.setdefault(_letters(name), name)
-    return {name: name if name in known else usual[_letters(name)] for name in counts}
+        usual.setdefault(_spelling_key(name), name)
+    return {name: name if name in known else usual[_spelling_key(name)] for name in counts}
 
 
 def settle(
@@ -39,7 +39,7 @@ def settle(
     Args:
         found: The set, whose boxes are changed.
         given: The label map that the user named, which must hold every class.
-        earlier: The label map of the run that is gone on from, to which new classes are added.
+        earlier: The label map of the starting weights, to which new classes are added.
         findings: Takes the warnings.
     """
     labelled, annotations = found.labelled, [pair.annotation for pair in found.pairs]

@@ -20,15 +20,14 @@ from object_detection.labelled import (
     examples,
     known_photos,
     pairing,
-    partition,
-    splits,
+    split_assignment,
 )
-from object_detection.labelled.dataset import clean
+from object_detection.labelled.dataset import TEST, TRAIN, clean
 from object_detection.labelled.examples import LabelledImage
 from object_detection.labelled.known_photos import KnownPhotos
 from object_detection.labelled.pairing import Pair
-from object_detection.labelled.partition import SplitOptions
 from object_detection.labelled.record_writer import Records, RecordWriter
+from object_detection.labelled.split_assignment import SplitOptions
 from object_detection.storage import archives, files
 
 _ZIP_NAMES = (
@@ -43,7 +42,7 @@ class Options:
 
     images: str | None = None
     split: SplitOptions | None = field(default_factory=SplitOptions)
-    """None puts every image into the test part, as for scoring."""
+    """None puts every image into the test split, as for scoring."""
     shards: int = 1
     labels: LabelMap | None = None
     earlier_labels: LabelMap | None = None
@@ -55,19 +54,19 @@ class Options:
     needs_test_set: bool = False
 
 
-def _wants_masks(images: list[LabelledImage], wish: bool | None, findings: Findings) -> bool:
+def _wants_masks(images: list[LabelledImage], asked: bool | None, findings: Findings) -> bool:
     boxes = [box for image in images for box in image.boxes]
     without = [box for box in boxes if not box.segmentation]
-    if without and wish:
+    if without and asked:
         raise InputError(
             f"{without[0].place}: this object has no segmentation. Add one, or leave out --masks."
         )
-    if without and wish is None and len(without) < len(boxes):
+    if without and asked is None and len(without) < len(boxes):
         findings.warn(without[0].place, "this object has no segmentation, so no masks are written.")
-    return wish is not False and not without
+    return asked is not False and not without
 
 
-def _checked(
+def _checked_images(
     found: discovery.Discovery, labels: LabelMap, findings: Findings
 ) -> list[LabelledImage]:
     def inspect(pair: Pair) -> LabelledImage | None:
@@ -98,21 +97,21 @@ class Conversion:
     labels: LabelMap
     masks: bool
     images: list[LabelledImage]
-    parts: list[str | None]
+    splits: list[str | None]
     known: KnownPhotos
     remarks: list[tuple[str, str]]
 
-    def check(self, parts: dict[str, int]) -> None:
-        """Raises the errors so far, unless they are to be skipped. Takes each part's boxes."""
+    def check(self, boxes: dict[str, int]) -> None:
+        """Raises the errors so far, unless skipped. `boxes` counts those of each split."""
         errors, skip_bad = self.findings.errors, self.options.skip_bad
-        if errors and not (skip_bad and parts):
+        if errors and not (skip_bad and boxes):
             if not skip_bad and len(self.images) + len(errors) > 2:
                 errors[-1] += " To go on without the files that are wrong, add --skip_bad."
             self.findings.raise_errors()
-        if not any(parts.values()):
+        if not any(boxes.values()):
             place = next((at for text, at in self.remarks if "no box" in text), self.path)
             raise InputError(f"{place}: no box in the set has an area. Label the objects again.")
-        if self.options.needs_test_set and not (parts.get(splits.TRAIN) and splits.TEST in parts):
+        if self.options.needs_test_set and not (boxes.get(TRAIN) and TEST in boxes):
             raise InputError(
                 f"{self.path}: there are too few labelled images to train and to test on. Label"
                 " more, or split anew with --test_fraction."
@@ -122,7 +121,7 @@ class Conversion:
         """Writes all the records or none."""
         options = self.options
         writer = RecordWriter(folder, self.labels, self.masks, options.shards, options.overwrite)
-        with writer.writing(self.images, self.parts, self.findings) as records:
+        with writer.writing(self.images, self.splits, self.findings) as records:
             self.check(records.boxes)
         converted = [
             replace(one, identity=replace(one.identity, digest=digest))
@@ -138,17 +137,17 @@ class Conversion:
 def _prepare(path: str, options: Options, findings: Findings) -> Conversion:
     found = discovery.discover(path, options.images, options.labels, findings)
     labels = class_names.settle(found, options.labels, options.earlier_labels, findings)
-    images = _checked(found, labels, findings)
+    images = _checked_images(found, labels, findings)
     masks = _wants_masks(images, options.masks, findings)
-    parts: list[str | None] = [splits.TEST for _ in images]
+    splits: list[str | None] = [TEST for _ in images]
     known = KnownPhotos()
     if images and options.split:
-        parts, known = partition.assign(found, images, options.split)
+        splits, known = split_assignment.assign(found, images, options.split)
     remarks, boxes = found.labelled.remarks, dict[str, int]()
-    conversion = Conversion(path, options, findings, labels, masks, images, parts, known, remarks)
-    for image, part in zip(images, parts, strict=True):
-        if part:
-            boxes[part] = boxes.get(part, 0) + len(image.boxes)
+    conversion = Conversion(path, options, findings, labels, masks, images, splits, known, remarks)
+    for image, split in zip(images, splits, strict=True):
+        if split:
+            boxes[split] = boxes.get(split, 0) + len(image.boxes)
     conversion.check(boxes)
     return conversion
 
@@ -167,7 +166,7 @@ def _unpacked(path: str) -> Iterator[tuple[str, bool]]:
 
 @contextlib.contextmanager
 def prepared(path: str, options: Options) -> Iterator[Conversion]:
-    """Yields the set, and logs its warnings at the end. A zip is named as if it were a folder."""
+    """Yields the set, ready to write, and logs its warnings at the end."""
     findings = Findings()
     with _unpacked(path) as (source, may_be_garbled):
 
@@ -187,8 +186,3 @@ def prepared(path: str, options: Options) -> Iterator[Conversion]:
     ]
     for warning in dict.fromkeys(findings.warnings):
         log.warning(shown(warning))
-
-
-def convert(path: str, folder: str, options: Options) -> Records:
-    with prepared(path, options) as conversion:
-        return conversion.write(folder)

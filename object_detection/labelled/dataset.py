@@ -19,10 +19,12 @@ SLACK = 0.2
 """A box may stick out by this fraction of the image, and is then clipped."""
 MAX_JSON_BYTES = 1_000_000_000
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
+TRAIN, TEST, HOLDOUT = "train", "test", "holdout"
+"""The splits that have a record file."""
 
 
 class Split(enum.Enum):
-    """The part in which a set's authors have put an image."""
+    """The split in which a set's authors have put an image."""
 
     TRAIN = "train"
     VALIDATION = "validation"
@@ -91,7 +93,7 @@ class Annotation:
 
 @dataclass
 class LabelledSet:
-    """What a reader found."""
+    """The annotations and classes that one format's reader found."""
 
     annotations: list[Annotation] = field(default_factory=list)
     ids: dict[str, int] = field(default_factory=dict)
@@ -101,7 +103,7 @@ class LabelledSet:
     lacks_names: bool = False
     """Whether classes are named by their numbers, for want of a list of names."""
     split_lists: dict[str, Split] = field(default_factory=dict)
-    """The text files that the set names as lists of a part's images."""
+    """The text files that the set names as lists of a split's images."""
     remarks: list[tuple[str, str]] = field(default_factory=list)
     """Pairs of a kind of thing that was left out or assumed, and one place where it was."""
 
@@ -112,12 +114,13 @@ class LabelledSet:
 
 
 def clean(text: object) -> str:
-    """macOS writes an accent as a character of its own, and exports leave invisible ones."""
+    """Returns the text with composed accents, single spaces and no invisible characters."""
     visible = re.sub(r"\x1b\[[\d;]*m|[\0\u200b\ufeff\ud800-\udfff]", "", str(text))
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def digits(value: object) -> str:
+    """Returns a number's text with plain digits and a decimal point."""
     return unicodedata.normalize("NFKC", clean(value)).replace(",", ".")
 
 
@@ -155,7 +158,7 @@ def turned(outline: Sequence[float], centre: Sequence[float], degrees: float) ->
         (complex(x, y) - pivot) * turn + pivot
         for x, y in zip(outline[::2], outline[1::2], strict=True)
     )
-    return [part for point in moved for part in (point.real, point.imag)]
+    return [v for point in moved for v in (point.real, point.imag)]
 
 
 def rectangle(left: float, top: float, right: float, bottom: float) -> list[float]:
@@ -181,7 +184,7 @@ def ellipse(x: float, y: float, radius_x: float, radius_y: float) -> list[float]
 
 
 def claimed_size(width: object, height: object) -> tuple[float, float]:
-    """Reads a size, which is only a hint, so that a wrong one is no error."""
+    """Reads an image's stated size, or (0, 0) if that is no size. It is only a hint."""
     try:
         return max(number(width, "", ""), 0), max(number(height, "", ""), 0)
     except InputError:

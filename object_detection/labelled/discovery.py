@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from object_detection.common.console import counted, listed, log
 from object_detection.common.errors import Findings, InputError
 from object_detection.config.label_map import LabelMap
-from object_detection.labelled import pairing, splits
+from object_detection.labelled import own_split, pairing
 from object_detection.labelled.dataset import LabelledSet, clean
 from object_detection.labelled.folder import (
     ImageIndex,
@@ -60,9 +60,9 @@ class _Reading:
                 self.pairs = pairing.pairs(self.labelled.annotations, images, self.problems)
 
     def coverage(self) -> tuple[int, bool, bool, int]:
-        """Prefers the format that labels the most images, then with names, then with a split."""
+        """Returns the key that ranks formats: most images, then class names, then a split."""
         labelled = [pair.annotation for pair in self.pairs if pair.annotation.boxes]
-        has_split = any(map(splits.of_labels, labelled))
+        has_split = any(map(own_split.of_labels, labelled))
         boxes = sum(len(one.boxes) for one in self.labelled.annotations)
         return len(labelled), not self.labelled.lacks_names, has_split, 0 if labelled else boxes
 
@@ -88,7 +88,7 @@ def _readings(folder: SetFolder, findings: Findings) -> list[_Reading]:
     formats = {
         files.base_name(path): one for one, paths in by_format.items() if one for path in paths
     }
-    for path in by_format[None]:  # Each part's labels are called alike, so this is no stray.
+    for path in by_format[None]:  # Each split's labels are called alike, so this is related.
         if (like := formats.get(files.base_name(path))) and not path.lower().endswith(".txt"):
             findings.error(
                 path, f"it is empty, or not {like.NAME} like its namesake. Export it again."
@@ -121,7 +121,7 @@ def _merge(main: _Reading, other: _Reading, findings: Findings) -> bool:
 
 
 def _explain_unused(other: _Reading, left_out: set[str], findings: Findings) -> None:
-    """Faults in another format matter where it may hold the labels of images that have none."""
+    """Reports an unused format, with its faults if it may label images that were left out."""
     stems, name = set(map(stem, left_out)), other.format.NAME
     own = {path for path in other.paths if stem(os.path.splitext(path)[0]) in stems}
     errors = other.problems.errors

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import label_map, sources
 from object_detection.config.label_map import LabelMap
-from object_detection.labelled import known_photos, splits, trained_photos
+from object_detection.labelled import known_photos, trained_photos
+from object_detection.labelled.dataset import TEST, TRAIN
 from object_detection.labelled.identity import Identity
 from object_detection.labelled.known_photos import KnownPhoto, KnownPhotos
 from object_detection.labelled.record_writer import LABEL_MAP
@@ -23,7 +24,7 @@ FOLDER = "starting_weights"
 
 
 def _known_photos(run: RunFolder, trained: list[Identity]) -> KnownPhotos:
-    """Gathers the parts from the run's records. What it has learnt is for training in any case."""
+    """Returns the split of each of a run's photos. All that it has learnt are in training."""
     known, held, config = KnownPhotos(), list[KnownPhoto](), run.config
     if training := trained_photos.training_set(run):
         known = known_photos.of_folder(files.parent(training.paths[0]))
@@ -31,10 +32,8 @@ def _known_photos(run: RunFolder, trained: list[Identity]) -> KnownPhotos:
         for path in data.paths:
             if not known.photos or not known_photos.RECORD_FILE.fullmatch(files.base_name(path)):
                 with contextlib.suppress(InputError):
-                    held += [
-                        KnownPhoto(one, splits.TEST) for one in known_photos.in_records([path])
-                    ]
-    return known.updated(held).updated([KnownPhoto(one, splits.TRAIN) for one in trained])
+                    held += [KnownPhoto(one, TEST) for one in known_photos.in_records([path])]
+    return known.updated(held).updated([KnownPhoto(one, TRAIN) for one in trained])
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class EarlierRun:
 
     @classmethod
     def of(cls, prefix: str) -> EarlierRun | None:
-        """Returns None for weights whose classes are not recorded beside them."""
+        """Reads what is recorded beside some weights, or returns None if their classes are not."""
         run = RunFolder.read(checkpoint_paths.home(prefix))
         if not (run.config and files.exists(f"{prefix}.index")):
             return None

@@ -80,6 +80,7 @@ def _content(pair: Pair) -> bytes:
 
 
 def inspect(pair: Pair) -> LabelledImage:
+    """Decodes a pair's image for its size and identity. Raises InputError if it is damaged."""
     data = _content(pair)
     known = identity.identify(data, pair.path, read=lambda: _content(pair))
     header = photos.open_image(data, pair.path)
@@ -115,7 +116,7 @@ def resized(images: Sequence[LabelledImage]) -> set[str]:
     return found
 
 
-def _check(
+def _check_boxes(
     annotation: Annotation, corners: Array, size: Sequence[int], ids: Mapping[str, int]
 ) -> None:
     if len(corners) > MAX_BOXES:
@@ -200,7 +201,7 @@ def place_boxes(
         remarks.append((text, annotation.place))
     drawn_at = (1, 1) if annotation.normalized else pixels
     corners = _normalized(annotation.boxes, drawn_at)
-    _check(annotation, corners, size, ids)
+    _check_boxes(annotation, corners, size, ids)
     _check_rivals(image, corners, pixels)
     inside, kept = corners.clip(0, 1), dict[tuple[object, ...], int]()
     for row, (box, values) in enumerate(zip(annotation.boxes, inside.tolist(), strict=True)):
@@ -224,7 +225,7 @@ def place_boxes(
 
 
 def _tensorflow_decodes(data: bytes) -> bool:
-    """Pillow forgives faults that TensorFlow does not, such as a PNG without its end."""
+    """Whether TensorFlow decodes an image file. Pillow forgives more, such as a cut-off PNG."""
     from object_detection.system.runtime import eager, tf
 
     try:

@@ -21,13 +21,14 @@ IMAGE_NAME = "(?i:" + "|".join(map(re.escape, photos.EXTENSIONS)) + ")"
 """A pattern for the end of an image file's name."""
 
 
-def parts(path: str) -> list[str]:
+def path_names(path: str) -> list[str]:
     """Splits a path from any system into names that compare whatever their case and accents."""
     return clean(path).casefold().replace("\\", "/").split("/")
 
 
 def stem(path: str) -> str:
-    name = parts(path)[-1]
+    """Returns a file's name as `path_names` has it, without an image's extension."""
+    name = path_names(path)[-1]
     start, extension = os.path.splitext(name)
     return start if extension in photos.EXTENSIONS else name
 
@@ -43,7 +44,7 @@ def is_image(path: str) -> bool:
 
 
 def usual_image_folders(labels: str) -> list[str]:
-    """Images are beside the annotations, or where Pascal VOC, COCO and YOLO keep them."""
+    """Returns the labels' folder, and those where Pascal VOC, COCO and YOLO keep images."""
     folder = labels if files.is_folder(labels) else files.parent(labels)
     above = files.parent(files.absolute(folder))
     return [folder, files.join(above, "JPEGImages"), files.join(above, "images")]
@@ -88,7 +89,7 @@ class ImageIndex:
         if key not in self._by_trait:
             index = self._by_trait[key] = collections.defaultdict(set)
             for path in paths:
-                *folders, name = parts(path)
+                *folders, name = path_names(path)
                 traits = [*_ends(folders), *_starts(folders), *(("in", one) for one in folders)]
                 traits += [("folder", *folders), ("name", files.base_name(path)), ("as", name)]
                 for trait in traits + [("photo",)] * _MASK_FOLDERS.isdisjoint(folders[-2:]):
@@ -107,7 +108,11 @@ class ImageIndex:
             found = self._by_upload.get(key[1], [])
         if len(found) < 2:
             return found
-        index, (*wanted, file), (*home, own) = self._traits(key, found), parts(name), parts(source)
+        index, (*wanted, file), (*home, own) = (
+            self._traits(key, found),
+            path_names(name),
+            path_names(source),
+        )
         own = os.path.splitext(own)[0]
         words = [own, *re.split(r"[\W_]+", own)] if own != stem(name) else []
 
@@ -133,7 +138,7 @@ class ImageIndex:
 
 @dataclass(frozen=True)
 class SetFolder:
-    """What a format's reader may look at beside its own files."""
+    """A set's folder with all its files and images, as each format's reader sees it."""
 
     top: str
     paths: list[str]

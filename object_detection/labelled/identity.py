@@ -17,12 +17,12 @@ SIDE = 32
 _TABLES, _BITS, _NEIGHBOURS = 12, 12, 3
 _CHUNK = 2048
 _MOST_TRIES = 2
-"""A fixed camera's frames all look alike, and each close comparison decodes two of them."""
+"""The close comparisons for one image. A fixed camera's frames all look alike."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Identity:
-    """What a photo is known by."""
+    """The digest, thumbnail and boxes by which a photo is recognized."""
 
     digest: str
     """A hash of the image file's bytes."""
@@ -58,7 +58,7 @@ def identify(
 
 
 def _look_alike(first: Array, second: Array) -> Array:
-    """Compares rows. The difference must be small everywhere, and small beside the contrast."""
+    """Whether each pair of thumbnails differs little, everywhere and beside its contrast."""
     fine = first.astype(np.float32) - second
     fine -= fine.mean(axis=1, keepdims=True).clip(-3, 3)
     coarse = fine.reshape(-1, SIDE // 2, 2, SIDE // 2, 2).mean(axis=(2, 4))
@@ -68,7 +68,7 @@ def _look_alike(first: Array, second: Array) -> Array:
 
 
 def _labels_agree(first: Identity, second: Identity) -> bool:
-    """An object too small for the thumbnail shows in the labels: no two boxes coincide."""
+    """Whether two photos share a box. An object too small for a thumbnail still shows here."""
     if first.boxes is None or second.boxes is None or not len(first.boxes) + len(second.boxes):
         return True
     a, b = first.boxes[:100, None], second.boxes[None]
@@ -86,7 +86,7 @@ def _details_agree(first: bytes, second: bytes) -> bool:
 
 
 def are_copies(first: Identity, second: Identity) -> bool:
-    """Two chess pieces on one square of a board have nearly one thumbnail, so it takes more."""
+    """Whether two photos are the same picture, perhaps saved again or scaled."""
     if first.digest == second.digest:
         return True
     a, b = first.thumbnail, second.thumbnail
@@ -94,6 +94,7 @@ def are_copies(first: Identity, second: Identity) -> bool:
         return False
     if not (_labels_agree(first, second) and _look_alike(a[None], b[None])[0]):
         return False
+    # Two chess pieces on one square of a board have nearly one thumbnail, so it takes more.
     if first.read and second.read:
         return _details_agree(first.read(), second.read())
     if np.abs(np.subtract(a, b, dtype=int)).max() <= 2:

@@ -1,4 +1,4 @@
-"""The photos that a project has ever had, each with its part."""
+"""The photos that a project has ever had, each with its split."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ import numpy as np
 from object_detection.common import console
 from object_detection.common.errors import InputError
 from object_detection.common.parallel import prefetch
-from object_detection.labelled import identity, splits
-from object_detection.labelled.dataset import CORNERS
+from object_detection.labelled import identity
+from object_detection.labelled.dataset import CORNERS, HOLDOUT, TEST, TRAIN
 from object_detection.labelled.formats import records
 from object_detection.labelled.identity import Identity
 from object_detection.storage import atomic, files
@@ -32,7 +32,7 @@ class KnownPhoto:
     """One photo of a project."""
 
     identity: Identity
-    part: str
+    split: str
     current: bool = True
     """Whether it is in the records now."""
 
@@ -53,10 +53,10 @@ class KnownPhotos:
         return [None if index is None else self.photos[index] for index in found]
 
     def updated(self, newer: Sequence[KnownPhoto]) -> KnownPhotos:
-        """Gives photos their newer parts, adds new ones, and forgets none."""
+        """Gives photos their newer splits, adds new ones, and forgets none."""
         later = replace(self, photos=list(newer)).find([one.identity for one in self.photos])
         kept = [
-            KnownPhoto(old.identity, new.part if new else old.part, current=bool(new))
+            KnownPhoto(old.identity, new.split if new else old.split, current=bool(new))
             for old, new in zip(self.photos, later, strict=True)
         ]
         by_digest = {one.identity.digest: one for one in (*kept, *newer)}
@@ -64,7 +64,7 @@ class KnownPhotos:
 
 
 def set_key(paths: Sequence[str]) -> str:
-    """Tells one set of record files from another by their sizes, and on a disk by their ends."""
+    """Returns a quick fingerprint of some record files, from their sizes and last bytes."""
     marks = [f"{files.size(path)}" for path in paths if files.is_remote(path)]
     for path in itertools.filterfalse(files.is_remote, paths):
         with files.opened(path) as file:
@@ -131,28 +131,28 @@ def read(folder: str) -> KnownPhotos:
 
 
 def write(folder: str, known: KnownPhotos) -> None:
-    rows = [to_json(p.identity) | {"part": p.part, "current": p.current} for p in known.photos]
+    rows = [to_json(p.identity) | {"part": p.split, "current": p.current} for p in known.photos]
     content = {
         "version": VERSION,
         "test_fraction": known.test_fraction,
         "seed": known.seed,
-        "training_set": set_key(record_files(folder, splits.TRAIN)),
+        "training_set": set_key(record_files(folder, TRAIN)),
     }
     atomic.write_atomically(
         files.join(folder, FILE), json.dumps(content | {"photos": rows}).encode()
     )
 
 
-def record_files(folder: str, part: str) -> list[str]:
+def record_files(folder: str, split: str) -> list[str]:
     names = sorted(filter(RECORD_FILE.fullmatch, files.names(folder)))
-    return [files.join(folder, name) for name in names if name.startswith(part)]
+    return [files.join(folder, name) for name in names if name.startswith(split)]
 
 
 def of_folder(folder: str) -> KnownPhotos:
-    """Returns all that a folder of records knows. The records have the last word on their own."""
+    """Returns a folder's list of photos, corrected by what its records now hold."""
     stored, found = read(folder), list[KnownPhoto]()
-    for part in (splits.HOLDOUT, splits.TEST, splits.TRAIN):
-        for path in record_files(folder, part):
+    for split in (HOLDOUT, TEST, TRAIN):
+        for path in record_files(folder, split):
             with contextlib.suppress(InputError):  # Damaged records are there to be replaced.
-                found += [KnownPhoto(one, part) for one in in_records([path])]
+                found += [KnownPhoto(one, split) for one in in_records([path])]
     return stored.updated(found)

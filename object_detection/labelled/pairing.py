@@ -7,9 +7,9 @@ import os
 from dataclasses import dataclass, field
 
 from object_detection.common.errors import Findings, InputError
-from object_detection.labelled import splits
+from object_detection.labelled import own_split
 from object_detection.labelled.dataset import Annotation
-from object_detection.labelled.folder import ImageIndex, parts, shared_start, stem
+from object_detection.labelled.folder import ImageIndex, path_names, shared_start, stem
 from object_detection.storage import files
 
 MISSING = "Put it there, or name the right folder with --images."
@@ -24,7 +24,7 @@ class Pair:
     annotation: Annotation
     is_embedded: bool = False
     repeats: list[Annotation] = field(default_factory=list)
-    """Other annotations of the image with the same boxes, as from a table of each part."""
+    """Other annotations of the image with the same boxes, as from a table of each split."""
     rivals: list[Annotation] = field(default_factory=list)
     """The image's annotations in other formats."""
 
@@ -37,6 +37,8 @@ class Pair:
 
 @dataclass(slots=True)
 class _Claim:
+    """An annotation with the image that it most likely means."""
+
     annotation: Annotation
     path: str
     is_exact: bool
@@ -52,7 +54,7 @@ def _is_for_one_image(annotation: Annotation) -> bool:
 
 
 def _claim(annotation: Annotation, images: ImageIndex) -> _Claim | None:
-    hints, home = splits.words_for(annotation.split), parts(annotation.source)[:-1]
+    hints, home = own_split.words_for(annotation.split), path_names(annotation.source)[:-1]
     for choice, name in enumerate(annotation.file_names):
         found = images.nearest(name, annotation.source, hints)
         if len(found) > 1:
@@ -61,10 +63,10 @@ def _claim(annotation: Annotation, images: ImageIndex) -> _Claim | None:
                 " one, or name the right folder with --images."
             )
         if found:
-            folders, wanted = parts(found[0])[:-1], parts(annotation.file_names[0])[:-1]
+            folders, wanted = path_names(found[0])[:-1], path_names(annotation.file_names[0])[:-1]
             shared = shared_start(folders, home)
-            words = home[shared:] + splits.words_for(
-                splits.named(files.base_name(annotation.source))
+            words = home[shared:] + own_split.words_for(
+                own_split.named(files.base_name(annotation.source))
             )
             nearness = (
                 shared_start(folders[::-1], wanted[::-1]),
@@ -77,7 +79,7 @@ def _claim(annotation: Annotation, images: ImageIndex) -> _Claim | None:
     return None
 
 
-def _strays(claims: list[_Claim], images: ImageIndex) -> list[_Claim]:
+def _misplaced(claims: list[_Claim], images: ImageIndex) -> list[_Claim]:
     """Returns the claims on a deleted photo's namesake, which lies apart from the other photos."""
     fellows, stems = collections.defaultdict(list), collections.defaultdict(set)
     for path in images.paths:
@@ -85,16 +87,16 @@ def _strays(claims: list[_Claim], images: ImageIndex) -> list[_Claim]:
     for claim in claims:
         one = claim.annotation
         source = files.parent(one.source) if _is_for_one_image(one) else one.source
-        fellows[source, tuple(parts(one.file_names[0])[:-1])].append(claim)
-    strays = []
+        fellows[source, tuple(path_names(one.file_names[0])[:-1])].append(claim)
+    misplaced = []
     for group in fellows.values():
         best = max(group, key=lambda claim: claim.nearness)
         home = stems[files.parent(best.path)]
         far = [claim for claim in group if claim.nearness < best.nearness]
         folders = {files.parent(claim.path) for claim in far}
         alike = {one for one in folders if best.is_exact or not home.isdisjoint(stems[one])}
-        strays += [claim for claim in far if files.parent(claim.path) in alike]
-    return strays
+        misplaced += [claim for claim in far if files.parent(claim.path) in alike]
+    return misplaced
 
 
 def _content(annotation: Annotation) -> list[tuple[str, tuple[float, ...]]]:
@@ -107,8 +109,8 @@ def _settled(path: str, claims: list[_Claim], findings: Findings) -> Pair | None
     pair, is_tied = Pair(path, first.annotation), False
     for other in others:
         is_farther = (other.nearness, other.rank) != (first.nearness, first.rank)
-        own_parts = {splits.of_labels(claim.annotation) for claim in (first, other)} - {None}
-        is_namesake = is_farther and len(own_parts) > 1 and _is_for_one_image(other.annotation)
+        own_splits = {own_split.of_labels(claim.annotation) for claim in (first, other)} - {None}
+        is_namesake = is_farther and len(own_splits) > 1 and _is_for_one_image(other.annotation)
         if _content(other.annotation) == _content(first.annotation) and not is_namesake:
             pair.repeats.append(other.annotation)
             continue
@@ -137,14 +139,14 @@ def pairs(annotations: list[Annotation], images: ImageIndex, findings: Findings)
                 claims.append(claim)
             else:
                 go_without(annotation, f"in {images.folder}. {MISSING}")
-    strays, by_image = _strays(claims, images), collections.defaultdict(list)
-    for claim in strays:
+    misplaced, by_image = _misplaced(claims, images), collections.defaultdict(list)
+    for claim in misplaced:
         go_without(
             claim.annotation,
             f"with those of the labels beside it, and {claim.path} may be another photo of that"
             " name. Put the image with the others, or remove these labels.",
         )
-    gone = set(map(id, strays))
+    gone = set(map(id, misplaced))
     for claim in claims:
         if id(claim) not in gone:
             by_image[claim.path].append(claim)

@@ -15,8 +15,8 @@ from object_detection.common.arrays import Array
 from object_detection.common.errors import Findings, InputError
 from object_detection.common.parallel import prefetch
 from object_detection.config.label_map import LabelMap
-from object_detection.labelled import examples, known_photos, splits
-from object_detection.labelled.dataset import clean
+from object_detection.labelled import examples, known_photos
+from object_detection.labelled.dataset import HOLDOUT, TEST, TRAIN, clean
 from object_detection.labelled.examples import LabelledImage
 from object_detection.labelled.formats import records as record_format
 from object_detection.labelled.known_photos import RECORD_FILE
@@ -40,7 +40,7 @@ class Records:
     most_boxes: int = 0
     """The greatest number of boxes in one image."""
     class_boxes: dict[str, collections.Counter[int]] = field(default_factory=dict, repr=False)
-    """Each part's number of boxes by class id."""
+    """Each split's number of boxes by class id."""
     training_boxes: list[Array] = field(default_factory=list, repr=False)
     """[N, 7] for each image: the class, the normalized corners, and its width and height."""
 
@@ -60,15 +60,15 @@ class RecordWriter:
     def _files(
         self, images: Sequence[LabelledImage], names: Sequence[str | None]
     ) -> dict[str, list[LabelledImage]]:
-        """Shuffles each part, so that a subset of it or an unshuffled reader gets a fair mix."""
+        """Returns each record file's images, shuffled so that any subset is a fair mix."""
         result = {}
-        for part in (splits.TRAIN, splits.TEST, splits.HOLDOUT):
-            members = [image for image, name in zip(images, names, strict=True) if name == part]
+        for split in (TRAIN, TEST, HOLDOUT):
+            members = [image for image, name in zip(images, names, strict=True) if name == split]
             members = [members[n] for n in np.random.default_rng(0).permutation(len(members))]
             shards = min(self._shards, len(members))
             for shard in range(shards):
                 suffix = f"-{shard:05d}-of-{shards:05d}" if self._shards > 1 else ""
-                result[f"{part}.record{suffix}"] = members[shard::shards]
+                result[f"{split}.record{suffix}"] = members[shard::shards]
         return result
 
     def _holds_other_images(self, images: Sequence[LabelledImage]) -> bool:
@@ -88,7 +88,7 @@ class RecordWriter:
         if self._holds_other_images(images):
             raise InputError(
                 f"{taken} is there already, and that folder's records hold images that these labels"
-                " lack. If they are two parts of one set, name the folder that holds both, which"
+                " lack. If they are two splits of one set, name the folder that holds both, which"
                 " keeps its split. Either way, name another --output_dir."
             )
         raise InputError(
@@ -100,10 +100,12 @@ class RecordWriter:
         self, images: Sequence[LabelledImage], names: Sequence[str | None], findings: Findings
     ) -> Iterator[Records]:
         """Writes under temporary names, which become the real ones if the block raises nothing."""
-        parts, map_path = self._files(images, names), files.join(self._folder, LABEL_MAP)
+        splits, map_path = self._files(images, names), files.join(self._folder, LABEL_MAP)
         writes_map = not files.same(map_path, self._labels.path)
-        paths = [files.join(self._folder, name) for name in parts]
-        stale = sorted(set(filter(RECORD_FILE.fullmatch, files.names(self._folder))) - parts.keys())
+        paths = [files.join(self._folder, name) for name in splits]
+        stale = sorted(
+            set(filter(RECORD_FILE.fullmatch, files.names(self._folder))) - splits.keys()
+        )
         in_the_way = paths + [files.join(self._folder, name) for name in stale]
         self._check_free([*in_the_way, map_path] if writes_map else in_the_way, images)
         outputs.make_folder(self._folder)
@@ -121,9 +123,9 @@ class RecordWriter:
 
         with (
             contextlib.ExitStack() as whole,
-            console.progress("Writing records", sum(map(len, parts.values()))) as show,
+            console.progress("Writing records", sum(map(len, splits.values()))) as show,
         ):
-            for path, (name, members) in zip(paths, parts.items(), strict=True):
+            for path, (name, members) in zip(paths, splits.items(), strict=True):
                 with files.opened(whole.enter_context(atomic.replacing(path)), "wb") as file:
                     for image, encoded in zip(members, prefetch(encode, members), strict=True):
                         show(next(done))
@@ -138,13 +140,13 @@ class RecordWriter:
                 target = atomic.set_aside(self._folder, stale)
                 console.log.info(f"Moved the earlier {console.listed(stale, 3)} to {target}.")
 
-    def _count(self, records: Records, part: str, encoded: examples.Encoded) -> None:
+    def _count(self, records: Records, split: str, encoded: examples.Encoded) -> None:
         self.remarks += encoded.remarks
-        records.images[part] = records.images.get(part, 0) + 1
-        records.boxes[part] = records.boxes.get(part, 0) + len(encoded.classes)
+        records.images[split] = records.images.get(split, 0) + 1
+        records.boxes[split] = records.boxes.get(split, 0) + len(encoded.classes)
         records.most_boxes = max(records.most_boxes, len(encoded.classes))
-        records.class_boxes.setdefault(part, collections.Counter()).update(encoded.classes)
-        if part == splits.TRAIN:
+        records.class_boxes.setdefault(split, collections.Counter()).update(encoded.classes)
+        if split == TRAIN:
             sizes = np.tile(encoded.size, (len(encoded.classes), 1))
             records.training_boxes.append(
                 np.column_stack([encoded.classes, encoded.corners, sizes])

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import sources
-from object_detection.labelled import identity, known_photos, splits
+from object_detection.labelled import identity, known_photos
+from object_detection.labelled.dataset import TRAIN
 from object_detection.labelled.identity import Identity, by_digest
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import atomic, files, outputs
@@ -18,7 +19,7 @@ from object_detection.zoo import catalog
 FILE = "trained_photos.json"
 VERSION = 1
 _MOST_BYTES_AT_START = 10**8
-"""Larger or remote records that we did not make are read only when their photos are asked for."""
+"""The most of another program's records that are read for their photos as training starts."""
 
 
 @dataclass
@@ -51,7 +52,7 @@ def _listed(paths: Sequence[str]) -> list[Identity] | None:
     known = known_photos.read(folder)
     if known.training_set != known_photos.set_key(paths):
         return None
-    return [one.identity for one in known.photos if one.current and one.part == splits.TRAIN]
+    return [one.identity for one in known.photos if one.current and one.split == TRAIN]
 
 
 def note(run: str, training_records: Sequence[str], starting_weights: str) -> None:
@@ -86,7 +87,7 @@ def count_among(run: str, records: Sequence[str]) -> int:
     """Returns how many photos of some records that we made are in a run's list."""
     content, name = _read(run), known_photos.RECORD_FILE.fullmatch(files.base_name(records[0]))
     known = known_photos.read(files.parent(records[0])).photos if content and name else []
-    photos = [one.identity for one in known if one.current and name and one.part == name[1]]
+    photos = [one.identity for one in known if one.current and name and one.split == name[1]]
     found = identity.matches(photos, content.photos if content else [])
     return len(found) - found.count(None)
 
@@ -121,5 +122,5 @@ def of(folder: str) -> list[Identity] | None:
     return [
         *(content.photos if content else ()),
         *known_photos.in_records(data.paths),
-        *(one.identity for one in earlier if one.part == splits.TRAIN),
+        *(one.identity for one in earlier if one.split == TRAIN),
     ]

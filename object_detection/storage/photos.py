@@ -96,7 +96,7 @@ def _without_remarks(png: bytes) -> bytes:
 
 
 def open_image(data: bytes, place: str) -> Image.Image:
-    """Reads only the header, so that a huge image is refused before it fills the memory."""
+    """Opens an image file without decoding it, and refuses one that is huge or damaged."""
     too_large = (
         f"{place}: the image is above the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
     )

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 import object_detection as od
-from object_detection.api import scoring, scoring_set
-from object_detection.api.trained_model import TrainedModel
 from object_detection.config import label_map
 from object_detection.evaluation.structures import Detections
 from object_detection.labelled import identity
 from object_detection.reports import score_tables
+from object_detection.scoring import model_scores, scoring_set
+from object_detection.scoring.trained_model import TrainedModel
 from tests import support
 from tests.support import cli
 
@@ -51,7 +51,7 @@ def test_classes_go_by_name_and_a_looser_model_is_worse_by_more_than_chance(imag
         model("loose", ["square", "disc"], shrink=0.05),
         model("half", ["square", "ring"]),
     ]
-    scores = scoring.score_on(images, models, False)
+    scores = model_scores.score_on(images, models, False)
     exact, other_ids, loose, half = scores["models"]
     assert scores["images"] == 24 and "difference" not in exact and exact["trained_on"] is None
     assert exact["classes"] == loose["classes"] == pytest.approx({"square": 1, "disc": 1})
@@ -61,7 +61,7 @@ def test_classes_go_by_name_and_a_looser_model_is_worse_by_more_than_chance(imag
     verdicts = list(score_tables.verdicts(scores))
     assert "may be chance" in verdicts[0] and "loose is worse than exact" in verdicts[1]
     with pytest.raises(od.InputError, match="matched by name"):
-        scoring.score_on(images, [model("pets", ["cat", "dog"])], False)
+        model_scores.score_on(images, [model("pets", ["cat", "dog"])], False)
 
 
 def test_a_photo_that_any_model_was_trained_on_is_left_out_for_all(images):
@@ -69,13 +69,13 @@ def test_a_photo_that_any_model_was_trained_on_is_left_out_for_all(images):
     first = model("first", classes, trained_on=photos[:10])
     digests = [identity.by_digest(one.digest) for one in photos[8:12]]
     second = model("second", classes, trained_on=digests)
-    scores = scoring.score_on(images, [first, second], False)
+    scores = model_scores.score_on(images, [first, second], False)
     assert [scores["images"], *(one["trained_on"] for one in scores["models"])] == [12, 10, 4]
     assert "Left out 12 photos" in score_tables.text(scores)
     everything = model("all", classes, trained_on=photos)
-    assert scoring.score_on(images, [everything], True)["images"] == 24
+    assert model_scores.score_on(images, [everything], True)["images"] == 24
     with pytest.raises(od.InputError, match="all trained on all of its 24 photos"):
-        scoring.score_on(images, [first, everything], False)
+        model_scores.score_on(images, [first, everything], False)
 
 
 def test_a_run_its_checkpoint_and_its_export(trained, shallow_backbone, monkeypatch):
@@ -88,7 +88,7 @@ def test_a_run_its_checkpoint_and_its_export(trained, shallow_backbone, monkeypa
     assert export["mAP"] == pytest.approx(run["mAP"]) and run["difference"]["low"] > 0
     assert scores["images"] == 6 and [one["trained_on"] for one in scores["models"]] == [0] * 3
     support.write_records("mixed.record", map(support.features, range(195, 205)))
-    (mixed,) = scoring.score("export/saved_model", data="mixed.record")["models"]
+    (mixed,) = od.score("export/saved_model", data="mixed.record")["models"]
     assert mixed["trained_on"] == 5
 
 

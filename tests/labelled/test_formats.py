@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from object_detection.config import label_map
-from object_detection.labelled import identity, new_split
+from object_detection.labelled import identity, random_split
 from object_detection.storage import archives
 from tests import support
 from tests.labelled.sets import BOX, TABLE, convert, make, picture, voc, voc_set, written
@@ -394,7 +394,7 @@ def test_copies_are_found_among_many_and_stay_together(seed):
     groups = identity.groups(names, known)
     assert groups == [*range(399), 398, *range(100)]
     assert identity.matches(known[300:], known[:300]) == [None] * 100 + [*range(100)]
-    parts = new_split.draw(groups, [{"a"}] * 500, [None] * 500, 0.2, seed)
+    parts = random_split.draw(groups, [{"a"}] * 500, [None] * 500, 0.2, seed)
     assert parts.count("test") == 100 and parts == [parts[group] for group in groups]
 
 

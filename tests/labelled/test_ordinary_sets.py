@@ -50,10 +50,7 @@ def test_the_case_gives_its_answer(tmp_path, name, case):
     if is_refused:
         assert all(word in text for word in case["or_refused_naming"])
         return
-    found, records = measured(tmp_path), sorted(source.glob("*/*.tfrecord"))
-    if len(records) == 2 and records[0].read_bytes() == records[1].read_bytes():
-        # The stated answer counts six photos, but both files hold the same four.
-        case = {"parts": {"train": 3, "test": 1}, "boxes": {"cat": 4}, "says": ["is a copy"]}
+    found = measured(tmp_path)
     for key in case.keys() & {"images", "parts", "boxes", "sizes", "crowds"}:
         assert found[key] == case[key], text
     np.testing.assert_allclose(

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import object_detection as od
-from object_detection.labelled import known_photos, new_split, writers
+from object_detection.labelled import known_photos, random_split, writers
 from object_detection.storage import atomic
 from tests import support
 from tests.labelled.sets import BOX, convert, make, picture, voc, voc_set, written
@@ -53,7 +53,7 @@ def test_a_photo_keeps_its_part_through_every_change(tmp_path, has_list):
 @pytest.mark.parametrize("seed", range(20))
 def test_a_new_split_has_every_class_on_both_sides(seed):
     classes = [{"common"}] * 43 + [{"rare"}] * 2 + [{"common", "few"}] * 4 + [{"once"}]
-    drawn = new_split.draw(range(50), classes, [None] * 50, 0.2, seed)
+    drawn = random_split.draw(range(50), classes, [None] * 50, 0.2, seed)
     train, test = (
         {name for names, one in zip(classes, drawn, strict=True) if one == part for name in names}
         for part in ("train", "test")

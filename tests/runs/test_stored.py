@@ -99,7 +99,7 @@ def test_a_stored_project_of_version_3_opens_from_another_folder_and_goes_on(tmp
     assert [scores["images"], *(one["trained_on"] for one in scores["models"])] == [2, 8, 8]
     (tmp_path / "a.jpg").write_bytes(support.features(0)["encoded"][0])
     assert "WARNING" not in cli("detect", "moved/export", "a.jpg", "--output_dir=moved/found").err
-    assert [one.part for one in known_photos.read("moved/data").photos].count("test") == 2
+    assert [one.split for one in known_photos.read("moved/data").photos].count("test") == 2
     config = folder / "pipeline.config"
     config.write_text(config.read_text().replace("num_steps: 4", "num_steps: 5"))
     log = cli("train", f"--pipeline_config_path={config}", "--train_dir=moved/run").err

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import document
-from object_detection.labelled import dataset, splits
+from object_detection.labelled import dataset, own_split
 from object_detection.labelled.dataset import Box, LabelledSet
 from object_detection.labelled.folder import SetFolder, shared_start
 from object_detection.storage import files
@@ -27,7 +27,7 @@ class ClassList:
     names: dict[int, str]
 
     def extends(self, other: ClassList) -> bool:
-        """labelImg's list grows as classes are typed, so an older copy is the start of a newer."""
+        """Whether this list starts with the other, as a later copy of labelImg's does."""
         return self.names.items() >= other.names.items()
 
 
@@ -72,9 +72,9 @@ def _choose(
     taken = {one.path for one in chosen.values()}
 
     def is_open_to(one: ClassList, home: tuple[str, ...]) -> bool:
-        """A list that lies with other labels is theirs, unless both are parts of one set."""
+        """Whether a list may serve a folder: it has no labels of its own, or is of its set."""
         theirs = folders_of(one.path)
-        return one.path not in taken or bool(splits.named(theirs[shared_start(theirs, home)]))
+        return one.path not in taken or bool(own_split.named(theirs[shared_start(theirs, home)]))
 
     for home in sorted(homes - chosen.keys()):
         if not (near := [one for one in lists if is_open_to(one, home)]):

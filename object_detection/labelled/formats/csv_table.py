@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 
 from object_detection.common.errors import Findings, InputError
-from object_detection.labelled import dataset, splits
+from object_detection.labelled import dataset, own_split
 from object_detection.labelled.dataset import CORNERS, Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
 from object_detection.labelled.formats import table
@@ -102,7 +102,7 @@ def _read_file(path: str, findings: Findings) -> list[Annotation]:
         named = dict(zip(header, row, strict=False))
         cells = {key: named.get(columns.get(key, "-"), "") for key in _COLUMNS}
         images.note_numbers((cells[key] for key in layout), place)
-        with images.row(place, cells["filename"], splits.named(cells["split"])) as image:
+        with images.row(place, cells["filename"], own_split.named(cells["split"])) as image:
             table.check_length(row, len(header), place)
             if not all(image.size):
                 image.size = dataset.claimed_size(cells["width"], cells["height"])

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from object_detection.common.errors import Findings, InputError
-from object_detection.labelled import dataset, splits
+from object_detection.labelled import dataset, own_split
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
 from object_detection.labelled.formats import xml_file
@@ -22,7 +22,7 @@ def recognizes(file: LabelFile) -> bool:
 
 
 def _mask_box(shape: Element, size: tuple[float, float], place: str, name: str) -> Box:
-    """CVAT's run lengths go row by row within the mask's own box."""
+    """Reads a brush mask, whose run lengths go row by row within its own box."""
     left, top, width, height = (
         int(dataset.number(shape.get(key), key, place))
         for key in ("left", "top", "width", "height")
@@ -68,7 +68,7 @@ def _annotation(path: str, image: Element, found: LabelledSet) -> Annotation:
     # A project's export has a folder of images for each subset.
     names = [f"{subset}/{name}" if subset else name]
     annotation = Annotation(
-        f'{path}, image "{name}"', path, names, size, split=splits.named(subset)
+        f'{path}, image "{name}"', path, names, size, split=own_split.named(subset)
     )
     for count, shape in enumerate(image, 1):
         place = f"{annotation.place}, shape {count}"

@@ -1,4 +1,4 @@
-"""Ultralytics' data.yaml, whatever it is called: the class names, and where each part lies."""
+"""Ultralytics' data.yaml, whatever it is called: the class names, and where each split lies."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from object_detection.common.errors import InputError
 from object_detection.config import document
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Split
-from object_detection.labelled.folder import LabelFile, SetFolder, parts
+from object_detection.labelled.folder import LabelFile, SetFolder, path_names
 from object_detection.labelled.formats.class_lists import ClassList, folders_of
 from object_detection.storage import files
 
@@ -34,11 +34,11 @@ class DataYaml:
     task: str
     """What the numbers after a row's first five are: "pose", "segment", or unknown."""
     places: list[tuple[list[str], Split]]
-    """The last two names of each part's folder or list. Their start is usually stale."""
+    """The last two names of each split's folder or list. Their start is usually stale."""
 
     def split_of(self, path: str) -> Split | None:
-        """Returns the part whose folder holds a file, or whose list it is."""
-        names, home = parts(path), parts(self.classes.path)[:-1]
+        """Returns the split whose folder holds a file, or whose list it is."""
+        names, home = path_names(path), path_names(self.classes.path)[:-1]
         names = names[max(len(home) - 1, 0) :] if names[: len(home)] == home else names
         found = [
             ((start + len(end), len(end)), split)
@@ -76,7 +76,7 @@ def _read(path: str) -> DataYaml:
     else:
         names = dict(enumerate(_texts(names, "names", path))) if isinstance(names, list) else {}
     places = [
-        ([name for name in parts(value) if name not in ("", ".", "..")][-2:], split)
+        ([name for name in path_names(value) if name not in ("", ".", "..")][-2:], split)
         for key, split in _SPLIT_KEYS.items()
         for value in _texts(content.get(key, []), key, path)
     ]

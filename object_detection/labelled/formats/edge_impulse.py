@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from object_detection.common.errors import Findings
-from object_detection.labelled import dataset, splits
+from object_detection.labelled import dataset, own_split
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
 
@@ -19,7 +19,7 @@ def recognizes(file: LabelFile) -> bool:
 
 
 def _annotation(path: str, entry: dict[str, Any]) -> Annotation:
-    name, split = str(entry.get("path")), splits.named(str(entry.get("category")))
+    name, split = str(entry.get("path")), own_split.named(str(entry.get("category")))
     found = Annotation(f'{path}, image "{name}"', path, [name], split=split)
     shapes = dataset.entries({"boundingboxes": []} | entry, "boundingboxes", found.place)
     for count, shape in enumerate(shapes, 1):

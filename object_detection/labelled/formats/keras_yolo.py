@@ -22,7 +22,7 @@ def recognizes(file: LabelFile) -> bool:
 
 
 def _annotation(path: str, line: str, place: str) -> Annotation:
-    """The boxes' names are still their classes' numbers."""
+    """Reads one line. The boxes are named by their classes' numbers."""
     match = _LINE.fullmatch(line)
     written = re.sub(r" ?[,;] ?", ",", match[2] or "").rstrip(",") if match else ""
     boxes = [one.split(",") for one in written.split()]

@@ -21,7 +21,7 @@ def recognizes(file: LabelFile) -> bool:
 
 
 def _image_name(task: dict[str, Any], place: str) -> str:
-    """The name is the end of a URL, or of its `d` parameter for files in local storage."""
+    """Returns the path in a task's URL, which for local storage is its `d` parameter."""
     data = task.get("data") if isinstance(task.get("data"), dict) else task
     for value in (data or {}).values():
         if isinstance(value, str):
@@ -33,7 +33,7 @@ def _image_name(task: dict[str, Any], place: str) -> str:
 
 
 def _lists(row: dict[str, Any]) -> list[dict[str, Any]]:
-    """JSON-MIN has the regions under the name of the labelling control."""
+    """Returns a JSON-MIN row's regions, which are under the labelling control's name."""
     lists = (value for value in row.values() if isinstance(value, list))
     return [one for several in lists for one in several if isinstance(one, dict)]
 

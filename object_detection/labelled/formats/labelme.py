@@ -18,7 +18,7 @@ _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
 
 def recognizes(file: LabelFile) -> bool:
-    """A file that is cut off and named like an image is no stray."""
+    """Whether the file is LabelMe JSON, by its content or, if cut off, by its image."""
     if file.extension == ".json" and file.has_image and file.json.strip()[-1:] not in (b"}", b"]"):
         return True
     return b'"shapes"' in (file.json[:2000] if b'"categories"' in file.json else file.json)
@@ -46,7 +46,7 @@ def _box(shape: dict[str, Any], place: str) -> Box:
 
 
 def _joined(parts: list[Box]) -> Box:
-    """Shapes with one label and one group_id are the visible parts of one object."""
+    """Joins the shapes that share a label and a group_id into one object."""
     bounds = Box.around(parts[0].place, parts[0].name, [v for part in parts for v in part.corners])
     outlines = [part.segmentation[0] for part in parts if part.segmentation]
     return Box(

@@ -1,9 +1,9 @@
-"""The CSV of TFLite Model Maker and AutoML: part, path, class, and four corners from 0 to 1."""
+"""The CSV of TFLite Model Maker and AutoML: split, path, class, and four corners from 0 to 1."""
 
 from __future__ import annotations
 
 from object_detection.common.errors import Findings
-from object_detection.labelled import dataset, splits
+from object_detection.labelled import dataset, own_split
 from object_detection.labelled.dataset import Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
 from object_detection.labelled.formats import table
@@ -12,7 +12,7 @@ NAME = "Model Maker CSV"
 
 
 def _cells(row: list[str]) -> list[str]:
-    """Returns at least 11 cells. The part may be left out."""
+    """Returns at least 11 cells. The split may be left out."""
     return [""] * table.is_image_name(row[0]) + row + [""] * 11
 
 
@@ -36,8 +36,8 @@ def read(paths: list[str], folder: SetFolder, findings: Findings) -> LabelledSet
         with findings.collecting():
             images = table.Images(path, findings, normalized=True)
             for place, row in table.rows_from(path, _is_row):
-                part, name, label, *numbers = cells = _cells(row)
-                with images.row(place, name, splits.named(part)) as image:
+                split, name, label, *numbers = cells = _cells(row)
+                with images.row(place, name, own_split.named(split)) as image:
                     table.check_length(cells, 11, place)
                     if label or any(numbers):  # Or it is an image with no objects.
                         corners = dataset.corners([*numbers[:2], *numbers[4:6]], place)

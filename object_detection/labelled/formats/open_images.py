@@ -17,7 +17,7 @@ _CODE = re.compile(r"/[mg]/\w+", re.I)
 
 
 def _is_header(row: list[str]) -> bool:
-    """Other tables use these six names too, with corners in pixels."""
+    """Whether a row is Open Images' header. Other tables share six of its names."""
     names = set(table.plain(row))
     return names >= set(_COLUMNS) and not names.isdisjoint({"source", "confidence", "isgroupof"})
 

@@ -17,7 +17,7 @@ from object_detection.config import label_map
 from object_detection.config.label_map import LabelMap
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import CORNERS, Annotation, Bitmap, Box, LabelledSet
-from object_detection.labelled.folder import LabelFile, SetFolder, parts, shared_start
+from object_detection.labelled.folder import LabelFile, SetFolder, path_names, shared_start
 from object_detection.storage import atomic, files, photos, tfrecord
 
 NAME = "TFRecord"
@@ -26,7 +26,7 @@ Features = dict[str, Sequence[Any]]
 
 def recognizes(file: LabelFile) -> bool:
     if re.search(r"\.(tf)?rec(ords?)?(-\d+-of-\d+)?$", file.name):
-        return file.is_named or atomic.SET_ASIDE not in parts(file.path)[-3:]
+        return file.is_named or atomic.SET_ASIDE not in path_names(file.path)[-3:]
     is_plain = file.is_named or "record" in file.name or re.search(r"-\d+-of-\d+$", file.name)
     start = files.read(file.path, tfrecord.HEADER_BYTES) if is_plain else b""
     return tfrecord.checksum(start[:8]) == start[8:]
@@ -75,9 +75,13 @@ def _text(value: object) -> str:
 
 
 def _label_map(path: str, folder: SetFolder, maps: list[LabelMap]) -> LabelMap | None:
-    nearness = [shared_start(parts(one.path)[:-1], parts(path)[:-1]) for one in maps]
+    nearness = [shared_start(path_names(one.path)[:-1], path_names(path)[:-1]) for one in maps]
     near = [one for one, count in zip(maps, nearness, strict=True) if count == max(nearness)]
-    own = [one for one in near if parts(one.path)[-1].startswith(parts(path)[-1].split(".")[0])]
+    own = [
+        one
+        for one in near
+        if path_names(one.path)[-1].startswith(path_names(path)[-1].split(".")[0])
+    ]
     near = own or near
     if other := next((one for one in near if one.ids != near[0].ids), None):
         if folder.label_map:
@@ -90,7 +94,7 @@ def _label_map(path: str, folder: SetFolder, maps: list[LabelMap]) -> LabelMap |
 
 
 def _class_name(text: str, number: Any, labels: LabelMap | None, place: str) -> str | None:
-    """Returns None for the background. As in training, the text wins over the number."""
+    """Returns a box's class, or None for the background. The text wins over the number."""
     ids = {dataset.clean(name): n for name, n in labels.ids.items()} if labels else {}
     if labels and (text in ids or (not text and number in labels.names)):
         return dataset.clean(labels.names[ids[text] if text else number])
@@ -165,7 +169,7 @@ def is_labelled_upright(
 
 
 def _turn_upright(turned: list[tuple[Annotation, Image.Image, tuple[object, ...]]]) -> bool:
-    """Decides for all of a set's turned photos at once, since few of them show it by themselves."""
+    """Moves all turned photos' boxes upright if any shows the need, and says if it did."""
     scales, votes = [], []
     for annotation, header, claimed in turned:
         reach = np.max([(0, 0), *(box.corners[2:] for box in annotation.boxes)], axis=0)

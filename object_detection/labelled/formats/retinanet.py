@@ -12,7 +12,7 @@ NAME = "RetinaNet CSV"
 
 
 def _is_row(row: list[str]) -> bool:
-    """With a number for the class, nothing would show the order of the columns."""
+    """Whether a row is an image's name, four corners and a class's name."""
     has_corners = len(row) >= 6 and all(map(table.is_number, row[1:5])) and not any(row[6:])
     return has_corners and table.is_image_name(row[0]) and not table.is_number(row[5])
 

@@ -51,7 +51,7 @@ def _starts(file: LabelFile) -> Iterator[list[list[str]]]:
 
 
 def first_rows(file: LabelFile) -> Iterator[list[str]]:
-    """Yields the rows at a file's start as each delimiter would part them."""
+    """Yields the rows at a file's start as each delimiter would divide them."""
     return itertools.chain.from_iterable(_starts(file))
 
 
@@ -65,7 +65,7 @@ def lacks_header(file: LabelFile, is_row: Callable[[list[str]], bool]) -> bool:
 
 
 def rows_from(path: str, is_first: Callable[[list[str]], bool]) -> Rows:
-    """Returns a table's rows below its titles, parted by the delimiter that shows a first row."""
+    """Returns a table's rows below its titles, divided by the delimiter that shows a first row."""
     text = read_text(path)
     for delimiter in DELIMITERS:
         start = itertools.islice(rows(path, text, delimiter), TITLE_ROWS)
@@ -109,7 +109,7 @@ class Images:
 
     @contextlib.contextmanager
     def row(self, place: str, name: str, split: Split | None = None) -> Iterator[Annotation]:
-        """Yields the annotation that a row adds to. Two parts may each have an image of a name."""
+        """Yields the annotation that a row adds to. Two splits may each have an image of a name."""
         cleaned = dataset.clean(name)
         split = self._last_split[cleaned] = split or self._last_split.get(cleaned)
         new = Annotation(place, self._path, [name], normalized=self._normalized, split=split)

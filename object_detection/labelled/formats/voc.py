@@ -16,7 +16,7 @@ NAME = "Pascal VOC XML"
 
 
 def recognizes(file: LabelFile) -> bool:
-    """A damaged file that is named like an image is no stray."""
+    """Whether the file is Pascal VOC XML, by its content or by an image of its name."""
     return file.extension == ".xml" and (
         file.is_named or file.has_image or bool(re.search(r"<(\w+:)?annotation[\s>]", file.start))
     )

@@ -10,9 +10,9 @@ import numpy as np
 
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import document
-from object_detection.labelled import dataset, splits
+from object_detection.labelled import dataset, own_split
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
-from object_detection.labelled.folder import LabelFile, SetFolder, parts, stem
+from object_detection.labelled.folder import LabelFile, SetFolder, path_names, stem
 from object_detection.labelled.formats import class_lists, data_yaml
 from object_detection.labelled.formats.data_yaml import DataYaml
 from object_detection.storage import files
@@ -30,7 +30,7 @@ def recognizes(file: LabelFile) -> bool:
     if file.extension != ".txt" or class_lists.FILE_NAMES.fullmatch(file.name):
         return file.is_named and data_yaml.recognizes(file)
     is_row = re.match(r"\s*\d+(\s+-?[\d.,e-]+){4}", file.start)
-    return bool(is_row) or (file.has_image and not splits.is_list(file.path))
+    return bool(is_row) or (file.has_image and not own_split.is_list(file.path))
 
 
 def _rows(path: str) -> list[_Row]:
@@ -86,7 +86,7 @@ def _box(row: _Row, are_polygons: bool) -> Box:
 
 
 def _image_path(label_path: str) -> str:
-    """Ultralytics has `labels` in the path where the image has `images`."""
+    """Returns a label's image without its extension. Ultralytics has `images` for `labels`."""
     return re.sub(r"^(.*[/\\]|)labels([/\\])", r"\1images\2", os.path.splitext(label_path)[0])
 
 
@@ -94,7 +94,7 @@ def _settings_of(path: str, yamls: list[DataYaml]) -> DataYaml | None:
     above = [one for one in yamls if one.lies_above(path)] or (yamls if len(yamls) == 1 else [])
     return max(
         above,
-        key=lambda one: (len(parts(one.classes.path)), bool(one.split_of(path))),
+        key=lambda one: (len(path_names(one.classes.path)), bool(one.split_of(path))),
         default=None,
     )
 
@@ -106,7 +106,7 @@ def _backgrounds(labels: list[str], folder: SetFolder, yamls: list[DataYaml]) ->
     and there such an image has been skipped.
     """
     expected = [
-        parts(_image_path(path))
+        path_names(_image_path(path))
         for path in labels
         if yamls or _image_path(path) != os.path.splitext(path)[0]
     ]
@@ -118,10 +118,10 @@ def _backgrounds(labels: list[str], folder: SetFolder, yamls: list[DataYaml]) ->
     all_labelled = len(named) == len(labels) and len(labels) >= len(folder.images.paths)
     found = []
     for path in () if all_labelled else folder.images.paths:
-        names, settings = tuple(parts(path)[:-1]), _settings_of(path, yamls)
+        names, settings = tuple(path_names(path)[:-1]), _settings_of(path, yamls)
         ends = [end for end in range(len(names) + 1) if names[:end] in folders]
-        # A part that has no labels at all, as many a test part, is not known to be empty.
-        is_apart = ends and not any(map(splits.named, names[ends[-1] :]))
+        # A split that has no labels at all, as many a test split, is not known to be empty.
+        is_apart = ends and not any(map(own_split.named, names[ends[-1] :]))
         is_negative = re.search(r"background|negative|empty", "/".join(names[-1:]))
         is_listed = settings and settings.split_of(path) and is_negative
         if (is_apart or is_listed) and (*names, stem(path)) not in labelled:

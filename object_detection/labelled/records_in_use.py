@@ -19,7 +19,7 @@ def _key(folder: str) -> str:
 
 
 def _marker(folder: str, ending: str) -> str:
-    """A marker is in the temporary folder, because that of the records may be read-only."""
+    """Returns a marker's path in the temporary folder, as the records' may be read-only."""
     return os.path.join(tempfile.gettempdir(), f"object-detection-{_key(folder)}-{ending}.reader")
 
 
@@ -39,9 +39,9 @@ def registered(run: str, record_paths: Iterable[str]) -> Iterator[None]:
 
 
 def refuse_if_read(folder: str) -> None:
-    """A killed trainer leaves its marker, so the run's lock has the last word."""
+    """Raises InputError if a running trainer reads the records in a folder."""
     for marker in files.glob(_marker(folder, "*")):
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):  # A killed trainer leaves its marker.
             if lock.has_trainer(run := os.fsdecode(files.read(marker, 10_000))):
                 raise InputError(
                     f"{folder}: the trainer that is running in {run} reads these records. Stop it"

@@ -7,15 +7,15 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from object_detection.api.trained_model import TrainedModel
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import sources
 from object_detection.config.label_map import LabelMap
 from object_detection.inputs import decoder
 from object_detection.inputs.dataset import RecordDataset
-from object_detection.labelled import conversion, examples, identity, known_photos, splits
-from object_detection.labelled.dataset import clean
+from object_detection.labelled import conversion, examples, identity, known_photos
+from object_detection.labelled.dataset import HOLDOUT, clean
 from object_detection.labelled.identity import Identity
+from object_detection.scoring.trained_model import TrainedModel
 from object_detection.storage import files
 
 
@@ -56,7 +56,7 @@ def of_model(model: TrainedModel) -> ScoringSet:
         )
     paths = found[0].paths
     if known_photos.RECORD_FILE.fullmatch(files.base_name(paths[0])):
-        paths = known_photos.record_files(files.parent(paths[0]), splits.HOLDOUT) or paths
+        paths = known_photos.record_files(files.parent(paths[0]), HOLDOUT) or paths
     source = dataclasses.replace(found[0], paths=paths, masks=False, surplus_ids=frozenset())
     dataset = RecordDataset(source, 1, for_evaluation=True)
 

@@ -8,11 +8,10 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from object_detection.config import document
-from object_detection.labelled.dataset import Annotation, Split
+from object_detection.labelled.dataset import HOLDOUT, TEST, TRAIN, Annotation, Split
 from object_detection.labelled.folder import SetFolder, shared_start, stem
 from object_detection.storage import files
 
-TRAIN, TEST, HOLDOUT = "train", "test", "holdout"
 _WORDS = {
     word: split
     for split, words in {
@@ -31,7 +30,7 @@ _FILLERS = re.compile(
 
 @functools.lru_cache(4096)
 def _words(name: str) -> tuple[Split | None, tuple[str, ...]]:
-    """Returns the part that a name mentions, and its other words that say something."""
+    """Returns the split that a name mentions, and its other words that say something."""
     name = re.sub(r"(?i)(h[oe]ld)[ _-]?out", "holdout", name)
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
     found = {_WORDS[word] for word in words if word in _WORDS}
@@ -41,7 +40,7 @@ def _words(name: str) -> tuple[Split | None, tuple[str, ...]]:
 
 
 def named(name: str) -> Split | None:
-    """Returns the part that a name such as val2017 or train_labels.csv mentions."""
+    """Returns the split that a name such as val2017 or train_labels.csv mentions."""
     return _words(name)[0]
 
 
@@ -50,6 +49,7 @@ def words_for(split: Split | None) -> list[str]:
 
 
 def is_list(path: str) -> bool:
+    """Whether a file is named like a list of a split's images, such as train.txt."""
     split, rest = _words(files.base_name(path))
     return (
         path.lower().endswith(".txt")
@@ -66,7 +66,7 @@ def _own_name(annotation: Annotation) -> list[str]:
 
 
 def of_labels(annotation: Annotation) -> Split | None:
-    """Returns the part that an annotation, its file's name or the two folders above it mention."""
+    """Returns the split that an annotation, its file's name or the two folders above it mention."""
     names = _own_name(annotation) + re.split(r"[/\\]", annotation.source)[-2:-4:-1]
     return annotation.split or next(filter(None, map(named, names)), None)
 
@@ -93,7 +93,7 @@ def _letters(name: str) -> str:
 
 
 def _meanings(folders: set[str], labels: set[str], classes: Collection[str]) -> dict[str, int]:
-    """Returns how surely each name stands for a part. A class's folder "test tube" does not."""
+    """Returns how surely each name stands for a split. A class's folder "test tube" does not."""
     class_names, found = set(map(_letters, classes)), {}
     has_training = Split.TRAIN in map(named, folders | labels)
     for name in filter(named, folders | labels):
@@ -105,17 +105,17 @@ def _meanings(folders: set[str], labels: set[str], classes: Collection[str]) -> 
     return found
 
 
-def own_split(
+def of_images(
     images: Sequence[tuple[str, Sequence[Annotation]]],
     folder: SetFolder,
     named_lists: Mapping[str, Split],
 ) -> list[set[Split]]:
-    """Returns the parts that the set puts each image in, given its path and its annotations."""
+    """Returns the splits that the set puts each image in, given its path and its annotations."""
     top = folder.top
     inside = [
         p for image, several in images for p in (image, several[0].source) if p.startswith(top)
     ]
-    if inside:  # A folder that holds everything names no part.
+    if inside:  # A folder that holds everything names no split.
         shared = min(inside)[: shared_start(min(inside), max(inside))]
         top = max(top, re.sub(r"[^/\\]*$", "", shared), key=len)
 
@@ -130,7 +130,7 @@ def own_split(
         {box.name for one in annotations for box in one.boxes},
     )
 
-    def part(image: str, annotation: Annotation) -> Split | None:
+    def split_of(image: str, annotation: Annotation) -> Split | None:
         names = _own_name(annotation) + above(image) + above(annotation.source)
         names = [name for name in names if name in meanings]
         if names and names[0] in _own_name(annotation):
@@ -139,15 +139,15 @@ def own_split(
 
     listed = _listed(folder, named_lists)
     return [
-        set(filter(None, listed.get(image) or (part(image, one) for one in several)))
+        set(filter(None, listed.get(image) or (split_of(image, one) for one in several)))
         for image, several in images
     ]
 
 
-def record_names(parts: Sequence[set[Split]]) -> list[str] | None:
-    """Returns each image's record file, or None if the parts are no split to train and test on."""
-    held = [min(one - {Split.TRAIN}, key=list(Split).index, default=None) for one in parts]
+def record_names(splits: Sequence[set[Split]]) -> list[str] | None:
+    """Returns each image's record file, or None if the set lacks a side to train or test on."""
+    held = [min(one - {Split.TRAIN}, key=list(Split).index, default=None) for one in splits]
     if all(held) or not any(held):
         return None
     first = min(filter(None, held), key=list(Split).index)
-    return [TRAIN if part is None else TEST if part is first else HOLDOUT for part in held]
+    return [TRAIN if split is None else TEST if split is first else HOLDOUT for split in held]

@@ -7,14 +7,13 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from object_detection.api import provenance
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import loader
 from object_detection.config.label_map import LabelMap
 from object_detection.config.pipeline import Pipeline, Source
 from object_detection.evaluation.structures import Predictor
 from object_detection.evaluation.tiling import Tiling, tiled
-from object_detection.exporting import class_names, exported_model, formats
+from object_detection.exporting import class_names, exported_model, formats, provenance
 from object_detection.exporting.exported_model import ExportedModel
 from object_detection.labelled.identity import Identity
 from object_detection.runs import layout, lock, trained_settings

@@ -1,0 +1,1 @@
+"""Loads trained models of any form, and scores them on the same images."""
