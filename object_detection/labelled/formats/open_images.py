@@ -6,7 +6,7 @@ import re
 
 from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import dataset
-from object_detection.labelled.dataset import CORNERS, Box, LabelledSet
+from object_detection.labelled.dataset import CORNERS, Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
 from object_detection.labelled.formats import table
 from object_detection.storage import files
@@ -53,23 +53,55 @@ def _box(cells: dict[str, str], names: dict[str, str], place: str) -> Box:
     return Box(place, name, corners, group_of=cells.get("isgroupof", "").lower() in ("1", "true"))
 
 
+class _Downloaded:
+    """Passes the rows of the images that are in the folder. People download only a few."""
+
+    def __init__(self, folder: SetFolder) -> None:
+        self._has = folder.images.has
+        self._last_absent = ""
+        self.header: list[str] = []
+        self.column = 0
+        self.absent = 0
+        """How many rows were of other images."""
+
+    def __call__(self, row: list[str]) -> bool:
+        name = row[self.column] if self.header and len(row) > self.column else ""
+        if name and name == self._last_absent:  # An image's rows follow each other.
+            self.absent += 1
+            return False
+        if (
+            not name.strip()
+            or self._has(name)
+            or ("mage" in "".join(row).lower() and _is_header(row))
+        ):
+            return True
+        self._last_absent, self.absent = name, self.absent + 1
+        return False
+
+
+def _read_file(
+    path: str, names: dict[str, str], folder: SetFolder, findings: Findings
+) -> list[Annotation]:
+    images, wanted = table.Images(path, findings, normalized=True), _Downloaded(folder)
+    for place, row in table.rows_from(path, _is_header, wanted):
+        cells = dict(zip(wanted.header, row, strict=False))
+        if not table.is_number(cells.get("xmin", "")) and _is_header(row):
+            wanted.header = table.plain(row)
+            wanted.column = wanted.header.index("imageid")
+        elif wanted.header:
+            with images.row(place, cells.get("imageid", "")) as image:
+                table.check_length(row, len(wanted.header), place)
+                image.boxes.append(_box(cells, names, place))
+    if wanted.absent:
+        findings.warn(
+            path, f"left out the boxes of images that are not in the folder: {wanted.absent}."
+        )
+    return images.annotations()
+
+
 def read(paths: list[str], folder: SetFolder, findings: Findings) -> LabelledSet:
     found, names = LabelledSet(), _class_names(folder)
     for path in paths:
         with findings.collecting():
-            images, absent = table.Images(path, findings, normalized=True), dict[str, str]()
-            header: list[str] = []
-            for place, row in table.rows_from(path, _is_header):
-                cells = dict(zip(header, row, strict=False))
-                if not table.is_number(cells.get("xmin", "")) and _is_header(row):
-                    header = table.plain(row)
-                elif (name := cells.get("imageid", "")) and not folder.images.has(name):
-                    absent.setdefault(name, place)  # People download only some of the images.
-                elif header:
-                    with images.row(place, name) as image:
-                        table.check_length(row, len(header), place)
-                        image.boxes.append(_box(cells, names, place))
-            found.annotations += images.annotations()
-            text = "images in the tables that are not in the folder, which were left out"
-            found.remarks += [(text, place) for place in absent.values()]
+            found.annotations += _read_file(path, names, folder, findings)
     return found

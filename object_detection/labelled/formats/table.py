@@ -9,13 +9,16 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from object_detection.common import console
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import document
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Split
 from object_detection.labelled.folder import LabelFile, is_image
+from object_detection.storage import files
 
 MAX_BYTES = 500_000_000
+_PIECE_BYTES = 2**22
 TITLE_ROWS = 20
 DELIMITERS = ",;\t|"
 EXTENSIONS = (".csv", ".tsv", ".txt")
@@ -27,10 +30,38 @@ def read_text(path: str) -> str:
     return document.read_text(path, MAX_BYTES).replace("\0", "")  # Python 3.10's csv refuses it.
 
 
-def rows(path: str, text: str, delimiter: str) -> Rows:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
+def lines(path: str) -> Iterator[str]:
+    """Yields the lines of a file of any size, which it reads a piece at a time."""
+    size, done, count, rest = files.size(path), 0, 0, b""
+    label = f"Reading {files.base_name(path)}"
+    with files.opened(path) as file, console.progress(label, size, console.size) as show:
+        while data := rest + (piece := file.read(_PIECE_BYTES)):
+            end = (
+                (data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1)
+                if len(piece) == _PIECE_BYTES
+                else 0
+            )
+            data, rest = data[: end or len(data)], data[end or len(data) :]
+            try:
+                text = document.as_text(path, data, len(data))
+            except InputError:  # Again, so that the message has the right line.
+                text = document.as_text(path, b"\n" * count + data, count + len(data))
+            yield from io.StringIO(text.replace("\0", ""))
+            count += text.count("\n")
+            show(done := done + len(data))
+
+
+def rows(
+    path: str,
+    text: str | Iterable[str],
+    delimiter: str,
+    is_wanted: Callable[[list[str]], bool] = bool,
+) -> Rows:
+    """Yields the rows that are not empty. `is_wanted` passes over others before any work."""
+    source = io.StringIO(text) if isinstance(text, str) else text
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=delimiter != "\t")
     try:
-        for row in reader:
+        for row in filter(is_wanted, reader):
             if any(cells := list(map(str.strip, row))):
                 yield f"{path}:{reader.line_num}", cells
     except csv.Error as error:
@@ -45,9 +76,9 @@ def plain(row: list[str]) -> list[str]:
 
 
 def _starts(file: LabelFile) -> Iterator[list[list[str]]]:
-    lines = file.start.splitlines()[:TITLE_ROWS] if file.extension in EXTENSIONS else []
-    for delimiter in filter(file.start.__contains__, DELIMITERS) if lines else ():
-        yield [row for _, row in rows(file.path, "\n".join(lines), delimiter)]
+    start = file.start.splitlines()[:TITLE_ROWS] if file.extension in EXTENSIONS else []
+    for delimiter in filter(file.start.__contains__, DELIMITERS) if start else ():
+        yield [row for _, row in rows(file.path, "\n".join(start), delimiter)]
 
 
 def first_rows(file: LabelFile) -> Iterator[list[str]]:
@@ -64,14 +95,23 @@ def lacks_header(file: LabelFile, is_row: Callable[[list[str]], bool]) -> bool:
     return False
 
 
-def rows_from(path: str, is_first: Callable[[list[str]], bool]) -> Rows:
-    """Returns a table's rows below its titles, divided by the delimiter that shows a first row."""
-    text = read_text(path)
+def rows_from(
+    path: str,
+    is_first: Callable[[list[str]], bool],
+    is_wanted: Callable[[list[str]], bool] | None = None,
+) -> Rows:
+    """Returns a table's rows below its titles, divided by the delimiter that shows a first row.
+
+    With `is_wanted`, the table may have any size, and only the rows that pass it are kept.
+    """
+    text = "" if is_wanted else read_text(path)
+    start = text or "".join(itertools.islice(lines(path), 50 * TITLE_ROWS))
     for delimiter in DELIMITERS:
-        start = itertools.islice(rows(path, text, delimiter), TITLE_ROWS)
-        if any(is_first(row) for _, row in start):
+        first = itertools.islice(rows(path, start, delimiter), TITLE_ROWS)
+        if any(is_first(row) for _, row in first):
+            every = rows(path, text or lines(path), delimiter, is_wanted or bool)
             return itertools.dropwhile(
-                lambda one: not is_first(one[1]) and _is_title(one[1]), rows(path, text, delimiter)
+                lambda one: not is_first(one[1]) and _is_title(one[1]), every
             )
     raise InputError(f"{path}: its first rows are not whole. Export it again from its tool.")
 
