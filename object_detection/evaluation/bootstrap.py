@@ -47,16 +47,18 @@ def differences(models: Sequence[Sequence[Matches]], classes: Sequence[int]) -> 
     drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), resamples)
     weights = np.vstack([np.ones(count), drawn]).astype(np.int16)
     weights = weights[weights @ [len(one.objects) for one in models[0]] > 0]
-    first, *others = (
-        np.nanmean(matching.accumulate(one, classes, weights), axis=(1, 2)) for one in models
-    )
+    first, *others = (matching.accumulate(one, classes, weights).mean(axis=2) for one in models)
+    holders = np.array([sum(number in one.objects for one in models[0]) for number in classes])
     result: list[Difference] = []
     for other in others:
-        whole, *resampled = (other - first).tolist()
+        whole, *resampled = np.nanmean(other - first, axis=1).tolist()
         margin = np.inf
         if count >= LEAST_IMAGES:
-            error = statistics.stdev(resampled) * (count / (count - 1)) ** 0.5
-            margin = _student_quantile(count - 1) * error
+            # Resampling misses 1/n of the variance of a class that is in n images, and so all of it
+            # for one image. If the models are equal, the class's squared difference estimates it.
+            missed = ((other - first)[0] / len(classes)) ** 2 @ (1 / holders - 1 / count)
+            variance = (statistics.variance(resampled) + missed) * count / (count - 1)
+            margin = _student_quantile(count - 1) * float(variance) ** 0.5
         result.append(
             {"mAP": whole, "low": max(whole - margin, -1.0), "high": min(whole + margin, 1.0)}
         )

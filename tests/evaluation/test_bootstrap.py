@@ -1,40 +1,11 @@
-"""Matching, accumulating and the paired bootstrap, on made-up detections."""
-
-import dataclasses
+"""Accumulating with weights and the paired bootstrap, on made-up detections."""
 
 import numpy as np
 import pytest
 
-from object_detection.config.metric_names import COCO, SETS
-from object_detection.evaluation import bootstrap, coco, matching
-from tests.support import evaluated_image
+from object_detection.evaluation import bootstrap, matching
 
 CLASSES = [1, 2, 3]
-
-
-def random_image(rng):
-    """Boxes and scores lie on a coarse grid, so that overlaps and scores tie."""
-    corners = rng.integers(0, 4, (rng.integers(0, 7), 2)) / 10
-    true = np.hstack([corners, corners + rng.integers(3, 6, corners.shape) / 10])
-    found = np.vstack([true, true, [[0, 0, 0.3, 0.3]]])
-    found = found + rng.integers(0, 2, found.shape) / 20
-    classes = rng.integers(1, 4, len(true)).tolist()
-    crowd = (rng.random(len(true)) < 0.2).tolist()
-    image = evaluated_image(true, found, classes, [*classes, *classes[::-1], 1], crowd=crowd)
-    image.detections.scores[:] = rng.integers(1, 10, len(found)) / 10
-    return image
-
-
-@pytest.mark.parametrize(("seed", "limit"), [(0, 100), (1, 100), (2, 2)])
-def test_the_figures_are_those_of_pycocotools(seed, limit):
-    rng = np.random.default_rng(seed)
-    images = [random_image(rng) for _ in range(20)] + [evaluated_image([], [])]
-    kind = dataclasses.replace(SETS[COCO], max_detections=limit)
-    theirs = list(coco.metrics(kind, images, dict.fromkeys(CLASSES, ""), False).values())
-    matches = [matching.match(image, limit) for image in images]
-    (ours,) = matching.accumulate(matches, CLASSES, np.ones((1, len(images)), int))
-    assert [ours.mean(), ours[:, 0].mean(), ours[:, 5].mean()] == pytest.approx(theirs[:3])
-    assert 0.05 < ours.mean() < 0.9
 
 
 def simulated(rng, count):
@@ -73,6 +44,26 @@ def test_the_interval_covers_the_truth_about_95_times_in_100(monkeypatch, count,
     covered = np.mean([one["low"] <= second - first <= one["high"] for one in found])
     # Thousands of trials give 0.94. A few hundred scatter around that.
     assert abs(covered - 0.94) <= 3 * (0.94 * 0.06 / trials) ** 0.5
+
+
+def equal_models(rng, objects_of_rare_class):
+    """Returns two equally good models' matches on 20 images, with a class 3 in a few of them."""
+    models = [], []
+    for number in range(20):
+        objects = np.append(rng.integers(1, 3, 3), [3] * (number < objects_of_rare_class))
+        for matches in models:
+            overlaps = rng.normal(0.75, 0.1, len(objects)) - (objects == 3) * (rng.random() < 0.4)
+            verdicts = (overlaps[:, None] >= matching.IOUS).astype(np.int8)
+            matches.append(matching.Matches(rng.random(len(objects)), objects, verdicts, objects))
+    return models
+
+
+@pytest.mark.parametrize("objects", [1, 2, 3])
+def test_a_rare_class_does_not_make_equal_models_differ(monkeypatch, objects):
+    monkeypatch.setattr(bootstrap, "_MOST_RESAMPLES", 100)
+    rng = np.random.default_rng(objects)
+    found = [bootstrap.differences(equal_models(rng, objects), CLASSES)[0] for _ in range(120)]
+    assert np.mean([not one["low"] <= 0 <= one["high"] for one in found]) <= 0.05
 
 
 def test_a_model_does_not_differ_from_itself_and_five_images_prove_nothing():
