@@ -223,9 +223,10 @@ def init(
     is_local = start and not catalog.find(start.path, "--weights")
     earlier = EarlierRun.of(start.path) if start and is_local else None
     known = earlier.known if earlier else known_photos.KnownPhotos()
+    trained = earlier.trained if earlier else known_photos.TrainedPhotos()
     options = conversion.Options(
         image_folder,
-        split_assignment.SplitOptions(test_fraction, seed, new_split, keep_clips, known),
+        split_assignment.SplitOptions(test_fraction, seed, new_split, keep_clips, known, trained),
         labels=given,
         earlier_labels=earlier.labels if earlier else None,
         masks=predicts_masks(detector),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Iterable
 
@@ -45,21 +44,13 @@ def score(
     names = [files.as_text(one) for group in groups for one in group]
     if not names:
         raise InputError("Name a run, a checkpoint or an export to score.")
-    paths, data_path = list(map(files.resolved, names)), data and files.resolved(data)
+    data_path = files.resolved(data) if data else None
     if data_path and not files.exists(data_path):
-        raise InputError(f"--data: {sources.not_found(files.as_text(data_path))}")
+        raise InputError(f"--data: {sources.not_found(data_path)}")
     if label_map and not data:
         raise InputError("--label_map names the classes of --data, so give that too.")
     labels = label_maps.load(files.resolved(label_map)) if label_map else None
-    from object_detection.scoring import model_scores, scoring_set, trained_model
+    from object_detection.scoring import model_scores
 
-    with contextlib.ExitStack() as stack:
-        loaded = [
-            stack.enter_context(trained_model.opened(name, path, tile, scores))
-            for name, path in zip(names, paths, strict=True)
-        ]
-        if data_path:
-            images = stack.enter_context(scoring_set.at(str(data_path), labels))
-        else:
-            images = scoring_set.of_model(loaded[-1])
-        return model_scores.score_on(images, loaded, include_trained)
+    with model_scores.compared(names, data_path, labels, include_trained, tile, scores) as found:
+        return found.scores

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterator
 
-from object_detection.common.console import counted, log
+from object_detection.common.console import listed, log
 from object_detection.common.errors import Findings
 from object_detection.config import sources
 from object_detection.config.pipeline import Pipeline
@@ -27,7 +27,7 @@ class RunEvaluation:
         self._options, self._training, self._use_gpu = options, training, use_gpu
         self._evaluator: Evaluator | None = None
         self._sets: list[EvaluationSet] = []
-        self._warned_of_sharing = False
+        self._shared: list[str] = []
 
     def prepare(self, pipeline: Pipeline) -> None:
         """Checks the config's metrics and takes up its subsets. Raises InputError."""
@@ -62,8 +62,10 @@ class RunEvaluation:
         assert self._evaluator is not None, "prepare comes first"
         for result in self._evaluator.evaluate(self._sets, values, step, f"Step {step}", tick):
             self._check_sharing()
-            overlaps = result.score.main and self._warned_of_sharing
-            score = dataclasses.replace(result.score, on_trained_images=overlaps)
+            score = result.score
+            if score.main and self._shared:
+                which = self._trained_images
+                score = dataclasses.replace(score, on_trained_images=True, trained_images=which)
             yield dataclasses.replace(result, score=score)
 
     @property
@@ -73,17 +75,26 @@ class RunEvaluation:
 
     def check_earlier_training(self, run: str) -> None:
         """Warns of images that the run or its ancestors were trained on, before a new split."""
-        paths = self._sets[0].dataset.source.paths if self._sets else ()
-        if paths and (count := trained_photos.count_among(run, paths)):
-            self._warned_of_sharing = True
-            log.warning(
-                f"{paths[0]} has {counted(count, 'photo')} that these weights have been trained "
-                "on, so the run's scores flatter them. `object-detection score` leaves those out."
-            )
+        if self._sets:
+            self._note_shared(trained_photos.names_among(run, self._sets[0].dataset.source.paths))
 
     def _check_sharing(self) -> None:
-        if not self._warned_of_sharing:
-            self._warned_of_sharing = self._sets[0].dataset.warn_if_sharing(self._training)
+        self._note_shared(self._sets[0].dataset.names_shared_with(self._training))
+
+    def _note_shared(self, names: list[str]) -> None:
+        """Keeps the names of evaluation images that were trained on, and warns of the first."""
+        dataset, is_first = self._sets[0].dataset, not self._shared
+        self._shared = max(self._shared, names, key=len)
+        if is_first and names:
+            log.warning(
+                f"Training and evaluation share images of {dataset.source.paths[0]}"
+                f" ({self._trained_images}), so the run's scores flatter the model."
+                " `object-detection score` leaves those out."
+            )
+
+    @property
+    def _trained_images(self) -> str:
+        return f"{len(self._shared)} of {len(self._sets[0].dataset)}: {listed(self._shared, 3)}"
 
     def close(self) -> None:
         if self._evaluator:

@@ -7,7 +7,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from object_detection.evaluation import bootstrap, matching
+from object_detection.evaluation import analysis, bootstrap, counting, matching
 from object_detection.evaluation.bootstrap import Difference
 from object_detection.evaluation.structures import EvaluatedImage
 
@@ -27,6 +27,10 @@ class Figures(_Compared):
     mAP50: float
     classes: dict[str, float]
     """Each of those classes' AP at IoU 0.5."""
+    threshold: float
+    """The score threshold with the best F1 on these images."""
+    count_errors: dict[str, float]
+    """Each class's mean absolute error in the count per image, at that threshold."""
 
 
 class ModelScore(Figures):
@@ -36,6 +40,8 @@ class ModelScore(Figures):
     trained_on: int | None
     """How many of the data's photos it was trained on, or None if that is not known."""
     milliseconds: float
+    classes_without_objects: list[str]
+    """Its classes that the images have no object of, and that no AP covers."""
 
 
 class Scores(TypedDict):
@@ -58,11 +64,19 @@ def figures(models: Sequence[Sequence[EvaluatedImage]], names: Mapping[int, str]
     if not classes:
         return []
     result: list[Figures] = []
-    for one in matches:
+    for one, images in zip(matches, models, strict=True):
         (table,) = matching.accumulate(one, classes, np.ones((1, len(one)), int))
         by_class = {names[n]: float(row[0]) for n, row in zip(classes, table, strict=True)}
+        threshold = analysis.best_threshold(images) or 0.5
+        errors = counting.count_errors(images, threshold)
         result.append(
-            {"mAP": float(table.mean()), "mAP50": float(table[:, 0].mean()), "classes": by_class}
+            {
+                "mAP": float(table.mean()),
+                "mAP50": float(table[:, 0].mean()),
+                "classes": by_class,
+                "threshold": threshold,
+                "count_errors": {names[n]: error for n, error in errors.items()},
+            }
         )
     if len(models) > 1:
         for later, difference in zip(

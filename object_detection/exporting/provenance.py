@@ -13,14 +13,15 @@ from object_detection.config import label_map, locations, sources
 from object_detection.config.label_map import LabelMap
 from object_detection.config.pipeline import Pipeline
 from object_detection.exporting import class_names, export_folder, exported_config
-from object_detection.labelled import identity, known_photos, trained_photos
+from object_detection.labelled import known_photos, trained_photos
 from object_detection.labelled.identity import Identity
+from object_detection.labelled.known_photos import TrainedPhotos
 from object_detection.runs import history, layout
 from object_detection.runs.checkpoints import checkpoint_paths, choice
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import files
 
-_INHERITED_FACTS = ("checkpoint", "best_threshold", "trained_on")
+_INHERITED_FACTS = ("checkpoint", "best_threshold")
 _MOST_BYTES_TO_SCAN = 10**9
 
 
@@ -31,7 +32,7 @@ def _manifest(prefix: str) -> dict[str, Any]:
     return manifest if index in map(files.base_name, manifest.get("files", ())) else {}
 
 
-def _photos_of_folder(prefix: str) -> list[Identity] | None:
+def _photos_of_folder(prefix: str) -> TrainedPhotos | None:
     with contextlib.suppress(InputError):  # The records of a run without a list are damaged.
         return trained_photos.of(checkpoint_paths.home(prefix))
     return None
@@ -51,25 +52,27 @@ def facts(prefix: str, scores: str | None = None) -> dict[str, Any]:
     own = {
         "checkpoint": layout.fingerprint(prefix),
         "best_threshold": choice.best_threshold(prefix, scores),
-        # Digests only, because a thumbnail would show the photo to whoever gets the model.
-        "trained_on": found and " ".join(sorted({one.digest for one in found})),
+        "pixel_mapping": trained_photos.pixel_mapping(checkpoint_paths.home(prefix)).value,
+        **(trained_photos.for_manifest(found) if found else {"trained_on": None}),
     }
     return own | {key: value for key, value in _manifest(prefix).items() if key in _INHERITED_FACTS}
 
 
-def photos_of_export(manifest: dict[str, Any], config: Pipeline | None) -> list[Identity] | None:
-    """Returns an export's training photos. Near its project, it recognizes their copies too."""
-    if not isinstance(digests := manifest.get("trained_on"), str):
-        return None
+def photos_of_export(manifest: dict[str, Any], config: Pipeline | None) -> TrainedPhotos | None:
+    """Returns the photos that an export was trained on, or None if they are not known."""
+    trained = trained_photos.of_manifest(manifest)
+    if trained is None or len(trained.sketches) or config is None:
+        return trained
+    # An earlier release stored only digests, so its project's list must recognize the copies.
     known: dict[str, Identity] = {}
-    paths = config.message.train_input_reader.tf_record_input_reader.input_path if config else ()
+    paths = config.message.train_input_reader.tf_record_input_reader.input_path
     for folder in {files.parent(path) for path in paths if not files.is_remote(path)}:
         with contextlib.suppress(InputError):
             known |= {p.identity.digest: p.identity for p in known_photos.read(folder).photos}
-    return [known.get(digest) or identity.by_digest(digest) for digest in digests.split()]
+    return TrainedPhotos([known.get(one.digest, one) for one in trained.photos])
 
 
-def photos(prefix: str, config: Pipeline) -> list[Identity] | None:
+def photos(prefix: str, config: Pipeline) -> TrainedPhotos | None:
     """Returns the photos that a checkpoint was trained on, or None if they are not known."""
     return photos_of_export(_manifest(prefix), config) or _photos_of_folder(prefix)
 

@@ -90,13 +90,8 @@ class RecordDataset:
             parts = (repair.describe(counts[repair]) for repair in sorted(counts))
             log.warning(f"In the records, {' and '.join(parts)}. The first is in {mended[0][1]}.")
 
-    def warn_if_sharing(self, training: RecordDataset) -> bool:
-        """Warns of images that are in both sets, among the records that have been read so far."""
-        seen = self._digests[self._digests > 0]
-        if shared := int(np.isin(seen, training._digests).sum()):
-            log.warning(
-                f"Training and evaluation share {counted(shared, 'image')} (of {len(self)} in "
-                f"{self.source.paths[0]}), so the scores will look better than they are. Evaluate "
-                "on images that training never sees."
-            )
-        return bool(shared)
+    def names_shared_with(self, training: RecordDataset) -> list[str]:
+        """Returns the names of the images in both sets, among the records read so far."""
+        is_shared = (self._digests > 0) & np.isin(self._digests, training._digests)
+        records = map(self.record, np.flatnonzero(is_shared).tolist())
+        return [record.name or record.place for record in records]

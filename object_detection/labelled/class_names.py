@@ -14,8 +14,11 @@ from object_detection.labelled.dataset import clean
 from object_detection.labelled.discovery import Discovery
 from object_detection.protos.string_int_label_map_pb2 import StringIntLabelMap
 
+_BACKGROUND = re.compile(r"(?i)_*background_*|__ignore__")
+"""What tools list as a class, and never give to a box."""
 
-def _spelling_key(name: str) -> str:
+
+def spelling_key(name: str) -> str:
     """Returns what a class's spellings have in common. A last lone letter keeps its case."""
     name = re.sub(r"(?<=\w\w)\.$", "", unicodedata.normalize("NFKC", name))
     lone = re.search(r"(?<![^\W\d_])[^\W\d_](?=[\W\d_]*$)|(?<=^[a-z])[A-Z]$", name)
@@ -27,8 +30,8 @@ def _spellings(counts: collections.Counter[str], settled: Iterable[str]) -> dict
     """Returns each name's usual spelling: a label map's, or else the commonest."""
     known, usual = set(map(clean, settled)), dict[str, str]()
     for name in sorted(known) + sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
-        usual.setdefault(_spelling_key(name), name)
-    return {name: name if name in known else usual[_spelling_key(name)] for name in counts}
+        usual.setdefault(spelling_key(name), name)
+    return {name: name if name in known else usual[spelling_key(name)] for name in counts}
 
 
 def settle(
@@ -45,6 +48,12 @@ def settle(
     labelled, annotations = found.labelled, [pair.annotation for pair in found.pairs]
     places = {box.name: box.place for one in annotations for box in one.boxes}
     counts = collections.Counter(box.name for one in annotations for box in one.boxes)
+    if not labelled.has_label_map:
+        labelled.ids = {
+            name: n
+            for name, n in labelled.ids.items()
+            if name in counts or not _BACKGROUND.fullmatch(name)
+        }
     counts.update(dict.fromkeys(labelled.ids, 0))
     base = given or earlier
     settled = [*(base.ids if base else ()), *(labelled.ids if labelled.has_label_map else ())]

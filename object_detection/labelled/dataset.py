@@ -89,6 +89,8 @@ class Annotation:
     """Whether the boxes are known to be drawn on the pixels as they are stored."""
     lost_objects: bool = False
     """Whether the image shows objects that gave no box, so that it is no background."""
+    is_prelabel: bool = False
+    """Whether `detect --labels` wrote it, and nobody has edited it or saved it since."""
 
 
 @dataclass

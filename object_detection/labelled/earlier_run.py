@@ -5,26 +5,26 @@ from __future__ import annotations
 import contextlib
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import label_map, sources
 from object_detection.config.label_map import LabelMap
 from object_detection.labelled import known_photos, trained_photos
-from object_detection.labelled.dataset import TEST, TRAIN
-from object_detection.labelled.identity import Identity
-from object_detection.labelled.known_photos import KnownPhoto, KnownPhotos
+from object_detection.labelled.dataset import TEST
+from object_detection.labelled.known_photos import KnownPhoto, KnownPhotos, TrainedPhotos
 from object_detection.labelled.record_writer import LABEL_MAP
 from object_detection.runs import layout
 from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import atomic, files, outputs
+from object_detection.storage.photos import PixelMapping
 
 FOLDER = "starting_weights"
 
 
-def _known_photos(run: RunFolder, trained: list[Identity]) -> KnownPhotos:
-    """Returns the split of each of a run's photos. All that it has learnt are in training."""
+def _known_photos(run: RunFolder) -> KnownPhotos:
+    """Returns the split of each photo in a run's records."""
     known, held, config = KnownPhotos(), list[KnownPhoto](), run.config
     if training := trained_photos.training_set(run):
         known = known_photos.of_folder(files.parent(training.paths[0]))
@@ -33,7 +33,8 @@ def _known_photos(run: RunFolder, trained: list[Identity]) -> KnownPhotos:
             if not known.photos or not known_photos.RECORD_FILE.fullmatch(files.base_name(path)):
                 with contextlib.suppress(InputError):
                     held += [KnownPhoto(one, TEST) for one in known_photos.in_records([path])]
-    return known.updated(held).updated([KnownPhoto(one, TRAIN) for one in trained])
+    # A new model learns the mapping of its own records.
+    return replace(known.updated(held), pixel_mapping=PixelMapping.CONTRAST)
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class EarlierRun:
 
     prefix: str
     labels: LabelMap
-    trained: list[Identity] | None
+    trained: TrainedPhotos
     known: KnownPhotos
 
     @classmethod
@@ -58,8 +59,8 @@ class EarlierRun:
             labels = data.labels
         if not labels:
             return None
-        trained = trained_photos.of(run.path)
-        return cls(prefix, labels, trained, _known_photos(run, trained or []))
+        trained = trained_photos.of(run.path) or TrainedPhotos()
+        return cls(prefix, labels, trained, _known_photos(run))
 
     def _checkpoint_files(self) -> list[str]:
         pattern = re.escape(files.base_name(self.prefix)) + layout.SUFFIX
@@ -85,6 +86,5 @@ class EarlierRun:
             ):
                 shutil.copyfileobj(source, target, 2**22)
         atomic.write_atomically(files.join(folder, LABEL_MAP), self.labels.text.encode())
-        if self.trained is not None:
-            trained_photos.write(folder, self.trained)
+        trained_photos.write(folder, self.trained, trained_photos.pixel_mapping(home))
         return files.join(folder, files.base_name(self.prefix))

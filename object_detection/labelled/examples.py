@@ -17,6 +17,7 @@ from object_detection.labelled.dataset import CORNERS, MAX_BOXES, SLACK, Annotat
 from object_detection.labelled.identity import Identity
 from object_detection.labelled.pairing import Pair
 from object_detection.storage import photos
+from object_detection.storage.photos import PixelMapping
 
 # What makes each EXIF orientation upright: swap the axes, then mirror x, then mirror y.
 _TURNS = {1: "", 2: "x", 3: "xy", 4: "y", 5: "s", 6: "sx", 7: "sxy", 8: "sy"}
@@ -34,6 +35,8 @@ class LabelledImage:
     turn: str
     identity: Identity
     """Once the boxes are placed, it holds their corners on the upright image."""
+    is_deep: bool
+    """Whether its pixels have more than 8 bits."""
     boxes: list[Box] = field(default_factory=list)
     """The boxes that are kept. `place_boxes` sets this and the fields below."""
     drawn_at: Sequence[float] = (1, 1)
@@ -84,8 +87,8 @@ def inspect(pair: Pair) -> LabelledImage:
     data = _content(pair)
     known = identity.identify(data, pair.path, read=lambda: _content(pair))
     header = photos.open_image(data, pair.path)
-    turn = _TURNS[photos.orientation(header)]
-    return LabelledImage(pair, photos.upright_size(header), turn, known)
+    is_deep, turn = photos.is_deep(header), _TURNS[photos.orientation(header)]
+    return LabelledImage(pair, photos.upright_size(header), turn, known, is_deep)
 
 
 def resized(images: Sequence[LabelledImage]) -> set[str]:
@@ -236,7 +239,9 @@ def _tensorflow_decodes(data: bytes) -> bool:
     return True
 
 
-def _pixels(image: LabelledImage, remarks: list[tuple[str, str]]) -> tuple[bytes, str]:
+def _pixels(
+    image: LabelledImage, mapping: PixelMapping, remarks: list[tuple[str, str]]
+) -> tuple[bytes, str]:
     """Returns a JPEG or PNG that TensorFlow shows as a viewer shows the file, and which it is."""
     data, path = _content(image.pair), image.pair.path
     stored = photos.open_image(data, path)
@@ -245,7 +250,7 @@ def _pixels(image: LabelledImage, remarks: list[tuple[str, str]]) -> tuple[bytes
         remarks.append((change, path))
     is_plain = stored.format in (*_JPEG, "PNG") and stored.mode != "CMYK"
     if change or image.turn or not (is_plain and _tensorflow_decodes(data)):  # It ignores EXIF.
-        data = photos.encoded(photos.upright(stored, path), kind, quality=95)
+        data = photos.encoded(photos.upright(stored, path, mapping), kind, quality=95)
     return data, kind
 
 
@@ -265,12 +270,14 @@ def _serialized(columns: Mapping[str, Any]) -> bytes:
     return bytes(example.SerializeToString(deterministic=True))
 
 
-def encode(image: LabelledImage, ids: Mapping[str, int], with_masks: bool) -> Encoded:
+def encode(
+    image: LabelledImage, ids: Mapping[str, int], with_masks: bool, mapping: PixelMapping
+) -> Encoded:
     """Returns the record of an image whose boxes have been placed."""
     annotation, remarks, boxes = image.annotation, list[tuple[str, str]](), image.boxes
     corners, turn = np.asarray(image.identity.boxes), image.turn if image.as_stored else ""
     size = image.size[::-1] if "s" in turn else image.size
-    data, kind = _pixels(image, remarks)
+    data, kind = _pixels(image, mapping, remarks)
     name, classes = image.pair.name, [ids[box.name] for box in boxes]
     growth = 1 if annotation.normalized else np.prod(size) / np.prod(image.drawn_at)
     columns = {

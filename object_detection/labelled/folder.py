@@ -15,6 +15,8 @@ from object_detection.config.label_map import LabelMap
 from object_detection.labelled.dataset import MAX_JSON_BYTES, clean
 from object_detection.storage import files, photos
 
+UNLABELLED = ".unlabelled.json"
+"""Our list of the photos that are still to be labelled, which is the one hidden file of a set."""
 _OUR_OUTPUT = ("_detections.jpg",)
 _MASK_FOLDERS = {"segmentationclass", "segmentationobject", "masks"}
 IMAGE_NAME = "(?i:" + "|".join(map(re.escape, photos.EXTENSIONS)) + ")"
@@ -36,11 +38,20 @@ def stem(path: str) -> str:
 def listing(folder: str) -> list[str]:
     """Returns the paths of the visible files below a folder, also through symbolic links."""
     names = sorted(files.walk(folder, follow_links=True))
-    return [files.join(folder, name) for name in names if not files.is_hidden(name)]
+    return [
+        files.join(folder, name)
+        for name in names
+        if not files.is_hidden(name.removesuffix(UNLABELLED))
+    ]
 
 
 def is_image(path: str) -> bool:
     return path.lower().endswith(photos.EXTENSIONS) and not path.endswith(_OUR_OUTPUT)
+
+
+def is_mask(path: str) -> bool:
+    """Whether an image lies in a folder where sets keep their segmentation masks."""
+    return not _MASK_FOLDERS.isdisjoint(path_names(path)[-3:-1])
 
 
 def usual_image_folders(labels: str) -> list[str]:
@@ -92,7 +103,7 @@ class ImageIndex:
                 *folders, name = path_names(path)
                 traits = [*_ends(folders), *_starts(folders), *(("in", one) for one in folders)]
                 traits += [("folder", *folders), ("name", files.base_name(path)), ("as", name)]
-                for trait in traits + [("photo",)] * _MASK_FOLDERS.isdisjoint(folders[-2:]):
+                for trait in traits + [("photo",)] * (not is_mask(path)):
                     index[trait].add(path)
         return self._by_trait[key]
 

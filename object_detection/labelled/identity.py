@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,12 @@ from object_detection.storage import files, photos
 SIDE = 32
 _TABLES, _BITS, _NEIGHBOURS = 12, 12, 3
 _CHUNK = 2048
+_CANDIDATES = 3
+"""How many of the nearest thumbnails are tried as a photo's copy."""
+_NOISE, _MOST_NOISE = 0.7, 3
+"""The deviation in grey levels that saving again adds to a thumbnail: usually, and at worst."""
+_PROJECTIONS = 32
+SKETCH = _PROJECTIONS + 4
 _MOST_TRIES = 2
 """The close comparisons for one image. A fixed camera's frames all look alike."""
 
@@ -67,22 +74,29 @@ def _look_alike(first: Array, second: Array) -> Array:
     return np.asarray(is_near & is_even)
 
 
-def _labels_agree(first: Identity, second: Identity) -> bool:
-    """Whether two photos share a box. An object too small for a thumbnail still shows here."""
-    if first.boxes is None or second.boxes is None or not len(first.boxes) + len(second.boxes):
+def _share_a_box(first: Array | None, second: Array | None) -> bool:
+    """Whether two photos' boxes allow a copy. An object too small for a thumbnail shows here."""
+    if first is None or second is None or not len(first) + len(second):
         return True
-    a, b = first.boxes[:100, None], second.boxes[None]
+    a, b = first[:100, None], second[None]
     sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
     areas = np.maximum(*((one[..., 2:] - one[..., :2]).prod(axis=2) for one in (a, b)))
     return bool((sides.clip(0).prod(axis=2) > 0.5 * areas).any())
 
 
+def _repeat_a_box(first: Array | None, second: Array | None) -> bool:
+    """Whether two photos have a box with the very same corners."""
+    if first is None or second is None:
+        return False
+    return bool((np.abs(first[:100, None] - second).max(axis=2) <= 0.001).any())
+
+
 def _details_agree(first: bytes, second: bytes) -> bool:
+    """Whether two image files differ nowhere by much more than their noise."""
     images = [photos.open_image(data, "") for data in (first, second)]
     side = int(np.clip(min(min(image.size) for image in images) // 3, SIDE, 192))
-    return bool(
-        np.abs(np.subtract(*(_grey(one, side, "") for one in images), dtype=int)).max() <= 36
-    )
+    difference = np.abs(np.subtract(*(_grey(one, side, "") for one in images), dtype=int))
+    return bool(difference.max() <= max(36, 12 * np.median(difference)))
 
 
 def are_copies(first: Identity, second: Identity) -> bool:
@@ -92,21 +106,35 @@ def are_copies(first: Identity, second: Identity) -> bool:
     a, b = first.thumbnail, second.thumbnail
     if not (a.any() and b.any()):  # Two black images, or two whose pixels are not known.
         return False
-    if not (_labels_agree(first, second) and _look_alike(a[None], b[None])[0]):
+    if not (_share_a_box(first.boxes, second.boxes) and _look_alike(a[None], b[None])[0]):
         return False
     # Two chess pieces on one square of a board have nearly one thumbnail, so it takes more.
     if first.read and second.read:
         return _details_agree(first.read(), second.read())
-    if np.abs(np.subtract(a, b, dtype=int)).max() <= 2:
+    difference = np.subtract(a, b, dtype=int)
+    if np.abs(difference).max() <= 2 or difference.std() <= _NOISE:
         return True
-    if first.boxes is None or second.boxes is None:
-        return False
-    return bool((np.abs(first.boxes[:100, None] - second.boxes).max(axis=2) <= 0.001).any())
+    return _repeat_a_box(first.boxes, second.boxes)
 
 
 def _centred(identities: Sequence[Identity]) -> Array:
     values = np.array([one.thumbnail for one in identities], np.float32)
     return np.asarray(values - values.mean(axis=1, keepdims=True))
+
+
+def _nearest(values: Array, others: Callable[[slice], Array], count: int) -> Array:
+    """Returns for each row the indices of the nearest of `count` others, the nearest first."""
+    distances, indices = np.zeros((len(values), 0), np.float32), np.zeros((len(values), 0), int)
+    rows = np.arange(len(values))
+    for start in range(0, count, _CHUNK):
+        chunk = others(slice(start, start + _CHUNK))
+        table = np.square(chunk).sum(axis=1) - 2 * values @ chunk.T
+        for _ in range(min(_CANDIDATES, len(chunk))):
+            best = table.argmin(axis=1)
+            distances = np.column_stack([distances, table[rows, best]])
+            indices = np.column_stack([indices, start + best])
+            table[rows, best] = np.inf
+    return np.take_along_axis(indices, distances.argsort(axis=1)[:, :_CANDIDATES], axis=1)
 
 
 def matches(wanted: Sequence[Identity], known: Sequence[Identity]) -> list[int | None]:
@@ -117,14 +145,50 @@ def matches(wanted: Sequence[Identity], known: Sequence[Identity]) -> list[int |
     for start in range(0, len(missing), _CHUNK):
         rows = missing[start : start + _CHUNK]
         values = _centred([wanted[row] for row in rows])
-        least, nearest = np.full(len(rows), np.inf), np.zeros(len(rows), int)
-        for first in range(0, len(known), _CHUNK):
-            others = _centred(known[first : first + _CHUNK])
-            distances = np.square(others).sum(axis=1) - 2 * values @ others.T
-            nearest = np.where(distances.min(1) < least, first + distances.argmin(1), nearest)
-            least = np.minimum(least, distances.min(axis=1))
-        for row, index in zip(rows, nearest.tolist(), strict=True):
-            found[row] = index if are_copies(wanted[row], known[index]) else None
+        nearest = _nearest(values, lambda some: _centred(known[some]), len(known))
+        for row, several in zip(rows, nearest.tolist(), strict=True):
+            found[row] = next((n for n in several if are_copies(wanted[row], known[n])), None)
+    return found
+
+
+@functools.cache
+def _directions() -> Array:
+    """Returns [SIDE * SIDE, _PROJECTIONS] random unit vectors, the same in every release."""
+    stream = hashlib.shake_128(b"sketch").digest(SIDE * SIDE * _PROJECTIONS)
+    return np.asarray((np.frombuffer(stream, np.uint8) % 2 * 2.0 - 1).reshape(SIDE**2, -1) / SIDE)
+
+
+def sketches(identities: Sequence[Identity]) -> Array:
+    """Returns [N, SKETCH] int16 that recognize a photo's copies, and cannot show the photo.
+
+    A sketch is a few random projections of the thumbnail in 16ths of a grey level, and then the
+    first box in 10,000ths, or zeros. An export carries them to people who must not see the photos.
+    """
+    rows = np.zeros((len(identities), SKETCH))
+    for row, one in zip(rows, identities, strict=True):
+        row[:_PROJECTIONS] = 16 * _centred([one]) @ _directions()
+        if one.boxes is not None and len(one.boxes):
+            row[_PROJECTIONS:] = 10_000 * one.boxes[0]
+    return np.asarray(rows.round().clip(-(2**15), 2**15 - 1), "<i2")
+
+
+def among_sketches(wanted: Sequence[Identity], known: Array) -> list[bool]:
+    """Says for each photo whether it is a copy of one whose sketch is known."""
+
+    def is_copy(one: Identity, values: Array, sketch: Array) -> bool:
+        noise = np.sqrt(np.mean((values - sketch[:_PROJECTIONS]) ** 2)) / 16
+        box = (sketch[_PROJECTIONS:] / 10_000).reshape(-1, 4)[: int(sketch[_PROJECTIONS:].any())]
+        if noise <= _NOISE:
+            return _share_a_box(box, one.boxes)
+        return noise <= _MOST_NOISE and _repeat_a_box(box, one.boxes)
+
+    found = []
+    for start in range(0, len(wanted), _CHUNK):
+        some = wanted[start : start + _CHUNK]
+        values = sketches(some)[:, :_PROJECTIONS].astype(float)
+        nearest = _nearest(values, lambda s: known[s, :_PROJECTIONS].astype(float), len(known))
+        for one, row, several in zip(some, values, nearest, strict=True):
+            found.append(any(is_copy(one, row, sketch) for sketch in known[several]))
     return found
 
 

@@ -1,4 +1,7 @@
-"""The photos that a project has ever had, each with its split."""
+"""Answers for any photo, by its content: which split is it in, and was it trained on?
+
+Records, `init`, training and `score` all ask here. `identity` says what counts as the same photo.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +17,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from object_detection.common import console
+from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
 from object_detection.common.parallel import prefetch
 from object_detection.labelled import identity
@@ -21,9 +25,10 @@ from object_detection.labelled.dataset import CORNERS, HOLDOUT, TEST, TRAIN
 from object_detection.labelled.formats import records
 from object_detection.labelled.identity import Identity
 from object_detection.storage import atomic, files
+from object_detection.storage.photos import PixelMapping
 
 FILE = ".photos.json"
-VERSION = 1
+VERSION = 2
 RECORD_FILE = re.compile(r"(train|test|holdout)\.record(-\d{5}-of-\d{5})?")
 
 
@@ -35,6 +40,41 @@ class KnownPhoto:
     split: str
     current: bool = True
     """Whether it is in the records now."""
+    origin: tuple[str, ...] = ()
+    """The paths of its image file and of its label file, as they were read."""
+
+
+@dataclass(frozen=True)
+class TrainedPhotos:
+    """The photos that some weights have been trained on."""
+
+    photos: list[Identity] = field(default_factory=list)
+    sketches: Array = field(default_factory=lambda: identity.sketches([]))
+    """The sketches of those that an export named, which gives no thumbnails."""
+    held_out: frozenset[str] = frozenset()
+    """The digests of test photos that were compared closely with them all, and are no copies."""
+
+    def contains(self, wanted: Sequence[Identity]) -> list[bool]:
+        """Says for each photo whether it, or a copy of it, was trained on."""
+        digests = {one.digest for one in self.photos}
+        found = identity.matches(wanted, self.photos)
+        sketched = identity.among_sketches(wanted, self.sketches) if len(self.sketches) else None
+        return [
+            one.digest in digests
+            or (
+                one.digest not in self.held_out
+                and (found[row] is not None or bool(sketched and sketched[row]))
+            )
+            for row, one in enumerate(wanted)
+        ]
+
+    def added(self, photos: Sequence[Identity], held_out: Sequence[Identity]) -> TrainedPhotos:
+        """Adds a training set, given with the test photos that are known to be no copies of it."""
+        clear = itertools.compress(held_out, (not one for one in self.contains(held_out)))
+        every = {one.digest: one for one in (*self.photos, *photos)}
+        return TrainedPhotos(
+            list(every.values()), self.sketches, frozenset(one.digest for one in clear)
+        )
 
 
 @dataclass(frozen=True)
@@ -47,16 +87,28 @@ class KnownPhotos:
     seed: int | None = None
     training_set: str = ""
     """The `set_key` of the training records that the list was written with."""
+    pixel_mapping: PixelMapping = PixelMapping.CONTRAST
+    """How the records' images of over 8 bits were mapped."""
+    has_deep_images: bool = False
+    version: int = VERSION
+    """From version 2 on, no training photo is a copy of one in another split."""
 
-    def find(self, identities: Sequence[Identity]) -> list[KnownPhoto | None]:
+    def current(self, *splits: str) -> list[Identity]:
+        return [one.identity for one in self.photos if one.current and one.split in splits]
+
+    def splits_of(self, identities: Sequence[Identity]) -> list[str | None]:
+        """Returns the split that each photo or a copy of it has had, or None for a new photo."""
+        return [one.split if one else None for one in self._find(identities)]
+
+    def _find(self, identities: Sequence[Identity]) -> list[KnownPhoto | None]:
         found = identity.matches(identities, [one.identity for one in self.photos])
         return [None if index is None else self.photos[index] for index in found]
 
     def updated(self, newer: Sequence[KnownPhoto]) -> KnownPhotos:
         """Gives photos their newer splits, adds new ones, and forgets none."""
-        later = replace(self, photos=list(newer)).find([one.identity for one in self.photos])
+        later = replace(self, photos=list(newer))._find([one.identity for one in self.photos])
         kept = [
-            KnownPhoto(old.identity, new.split if new else old.split, current=bool(new))
+            replace(old, split=new.split if new else old.split, current=bool(new))
             for old, new in zip(self.photos, later, strict=True)
         ]
         by_digest = {one.identity.digest: one for one in (*kept, *newer)}
@@ -119,9 +171,18 @@ def read(folder: str) -> KnownPhotos:
         content = json.loads(files.read(path))
         if content["version"] > VERSION:
             raise InputError(f"{path}: written by a newer release. Upgrade to use this folder.")
-        photos = [KnownPhoto(from_json(r), r["part"], r["current"]) for r in content["photos"]]
+        photos = [
+            KnownPhoto(from_json(row), row["part"], row["current"], tuple(row.get("origin", ())))
+            for row in content["photos"]
+        ]
         return KnownPhotos(
-            photos, content["test_fraction"], content["seed"], content["training_set"]
+            photos,
+            content["test_fraction"],
+            content["seed"],
+            content["training_set"],
+            PixelMapping.of(content),
+            content.get("has_deep_images", False),
+            content["version"],
         )
     except (ValueError, LookupError, TypeError, RecursionError):
         raise InputError(
@@ -131,16 +192,27 @@ def read(folder: str) -> KnownPhotos:
 
 
 def write(folder: str, known: KnownPhotos) -> None:
-    rows = [to_json(p.identity) | {"part": p.split, "current": p.current} for p in known.photos]
+    rows = [
+        to_json(one.identity) | {"part": one.split, "current": one.current, "origin": one.origin}
+        for one in known.photos
+    ]
     content = {
         "version": VERSION,
         "test_fraction": known.test_fraction,
         "seed": known.seed,
         "training_set": set_key(record_files(folder, TRAIN)),
+        "pixel_mapping": known.pixel_mapping.value,
+        "has_deep_images": known.has_deep_images,
     }
     atomic.write_atomically(
         files.join(folder, FILE), json.dumps(content | {"photos": rows}).encode()
     )
+
+
+def origins(folder: str) -> dict[str, tuple[str, str]]:
+    """Returns the paths of each photo and of its labels, by its digest in a folder's records."""
+    photos = read(folder).photos
+    return {one.identity.digest: (one.origin[0], one.origin[1]) for one in photos if one.origin}
 
 
 def record_files(folder: str, split: str) -> list[str]:
@@ -155,4 +227,6 @@ def of_folder(folder: str) -> KnownPhotos:
         for path in record_files(folder, split):
             with contextlib.suppress(InputError):  # Damaged records are there to be replaced.
                 found += [KnownPhoto(one, split) for one in in_records([path])]
+    if found and not stored.photos:  # The first release wrote no list.
+        stored = KnownPhotos(pixel_mapping=PixelMapping.BITS)
     return stored.updated(found)

@@ -144,10 +144,17 @@ def of_images(
     ]
 
 
-def record_names(splits: Sequence[set[Split]]) -> list[str] | None:
-    """Returns each image's record file, or None if the set lacks a side to train or test on."""
+def record_names(splits: Sequence[set[Split]]) -> list[str | None] | None:
+    """Returns each image's record file, or None if the set lacks a side to train or test on.
+
+    Where the set names its training images, one that is in no split gets None.
+    """
     held = [min(one - {Split.TRAIN}, key=list(Split).index, default=None) for one in splits]
     if all(held) or not any(held):
         return None
     first = min(filter(None, held), key=list(Split).index)
-    return [TRAIN if split is None else TEST if split is first else HOLDOUT for split in held]
+    has_training = any(Split.TRAIN in one for one in splits)
+    names = (TRAIN if split is None else TEST if split is first else HOLDOUT for split in held)
+    return [
+        name if one or not has_training else None for name, one in zip(names, splits, strict=True)
+    ]

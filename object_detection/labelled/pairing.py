@@ -29,6 +29,11 @@ class Pair:
     """The image's annotations in other formats."""
 
     @property
+    def has_labels(self) -> bool:
+        """Whether a file labels it. In YOLO's layout, an image without one has no objects."""
+        return self.is_embedded or self.annotation.source != self.path
+
+    @property
     def name(self) -> str:
         return files.foreign_base_name(
             self.annotation.file_names[-1] if self.is_embedded else self.path
@@ -57,6 +62,11 @@ def _claim(annotation: Annotation, images: ImageIndex) -> _Claim | None:
     hints, home = own_split.words_for(annotation.split), path_names(annotation.source)[:-1]
     for choice, name in enumerate(annotation.file_names):
         found = images.nearest(name, annotation.source, hints)
+        if len(found) > 1:  # Of 5.jpg and 5.png, the name inside the file may tell one.
+            inner = files.foreign_base_name(annotation.file_names[-1])
+            same = images.nearest(files.join(files.parent(found[0]), inner), annotation.source)
+            is_twin = files.parent(found[0]) == files.parent(found[1]) and stem(inner) == stem(name)
+            found = same if is_twin and len(same) == 1 else found
         if len(found) > 1:
             raise InputError(
                 f"{annotation.place}: both {found[0]} and {found[1]} could be its image. Rename"

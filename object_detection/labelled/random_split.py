@@ -7,7 +7,7 @@ import itertools
 import os
 import random
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -59,11 +59,72 @@ def _joined(groups: Sequence[int], clips: Sequence[Sequence[int]]) -> list[int]:
     return list(map(leader, groups))
 
 
+def _hold_out(
+    split: str,
+    wanted: int,
+    free: list[list[int]],
+    classes: Sequence[Collection[str]],
+    splits: list[str],
+) -> None:
+    """Moves units of `free` from training to `split`, until that has about `wanted` images."""
+    counts = {one: collections.Counter[str | None]() for one in (TRAIN, split)}
+    for one, names in zip(splits, classes, strict=True):
+        counts.get(one, collections.Counter()).update([None, *names])  # None counts images.
+    training, held = counts[TRAIN], counts[split]
+    tallies = [collections.Counter(n for i in unit for n in (None, *classes[i])) for unit in free]
+    total = training[None] + held[None]
+
+    def hold(row: int, limit: float) -> bool:
+        """Moves a unit, unless that passes the limit or takes a class out of training."""
+        tally = tallies[row]
+        if splits[free[row][0]] == split or held[None] + tally[None] > limit:
+            return False
+        if any(training[name] <= count for name, count in tally.items()):
+            return False
+        training.subtract(tally)
+        held.update(tally)
+        for index in free[row]:
+            splits[index] = split
+        return True
+
+    rows_by_class = collections.defaultdict(list)
+    for row, tally in enumerate(tallies):
+        for name in tally:
+            rows_by_class[name].append(row)
+    # The rarest class goes first. None comes last, and sees to it that something is held out.
+    order = sorted(rows_by_class, key=lambda n: (n is None, len(rows_by_class[n]), n))
+    room, most = wanted - held[None], max(wanted, total / 2)
+    if sum(not held[name] and training[name] > 1 for name in order if name) > max(room / 2, 10):
+        # A photo of every class would swamp the split. Common classes get their share first.
+        common = [
+            row for row, tally in enumerate(tallies) if min(map(training.__getitem__, tally)) >= 10
+        ]
+        share = held[None] + room * sum(len(free[row]) for row in common) // sum(map(len, free))
+        for row in common:
+            hold(row, share)
+        order, most = [*order[-2::-1], None], wanted
+    for name in order:
+        rows = rows_by_class[name]
+        smallest = sorted(rows, key=lambda row: len(free[row]))
+        tries = [
+            *((row, wanted) for row in rows),
+            *((r, most if name else total) for r in smallest),
+        ]
+        for row, limit in tries:
+            if held[name] or hold(row, limit):
+                break
+    for row, unit in enumerate(free):
+        hold(row, wanted + (len(unit) - 1) // 2)
+    if not held[None] and len(free) > 1:  # Each class is in one unit only.
+        for index in min(free, key=len):
+            splits[index] = split
+
+
 def draw(
     groups: Sequence[int],
     classes: Sequence[Collection[str]],
     fixed: Sequence[str | None],
-    test_fraction: float,
+    wanted: Mapping[str, int],
     seed: int,
 ) -> list[str]:
     """Returns each image's split.
@@ -72,70 +133,32 @@ def draw(
         groups: Images with the same number stay together.
         classes: The classes in each image.
         fixed: The split that an image already has, which the rest of its group then takes.
-        test_fraction: How much of the whole set the test split should be.
+        wanted: How many images the test split should have in all, and the holdout if there is one.
         seed: Decides among the splits that are equally good.
     """
-    members, splits = collections.defaultdict(list), list(fixed)
+    members, splits = collections.defaultdict(list), [one or TRAIN for one in fixed]
     for index, group in enumerate(groups):
         members[group].append(index)
     free = []
     for unit in members.values():
         taken = [split for index in unit if (split := fixed[index])]
         free += [] if taken else [unit]
-        for index in unit:
-            splits[index] = fixed[index] or (max(taken) if taken else TRAIN)  # "train" is the max.
-    if test_fraction in (0, 1):
-        return [old or (TEST if test_fraction else TRAIN) for old in fixed]
+        for index in unit if taken else ():
+            splits[index] = fixed[index] or max(taken)  # "train" is the max.
     random.Random(seed).shuffle(free)
-    counts = {split: collections.Counter[str | None]() for split in (TRAIN, TEST)}
-    for split, names in zip(splits, classes, strict=True):
-        counts.get(str(split), collections.Counter()).update([None, *names])  # None counts images.
-    training, test = counts[TRAIN], counts[TEST]
-    tallies = [collections.Counter(n for i in unit for n in (None, *classes[i])) for unit in free]
-    total = training[None] + test[None]
-    wanted = max(round(total * test_fraction), 1)
-
-    def hold(row: int, limit: float) -> bool:
-        """Moves a unit to the test split, unless that takes a class out of training."""
-        tally = tallies[row]
-        if splits[free[row][0]] == TEST or test[None] + tally[None] > limit:
-            return False
-        if any(training[name] <= count for name, count in tally.items()):
-            return False
-        training.subtract(tally)
-        test.update(tally)
-        for index in free[row]:
-            splits[index] = TEST
-        return True
-
-    rows_by_class = collections.defaultdict(list)
-    for row, tally in enumerate(tallies):
-        for name in tally:
-            rows_by_class[name].append(row)
-    # The rarest class goes first. None comes last, and sees to it that something is held out.
-    for name in sorted(rows_by_class, key=lambda n: (n is None, len(rows_by_class[n]), n)):
-        rows = rows_by_class[name]
-        smallest = sorted(rows, key=lambda row: len(free[row]))
-        most = max(wanted, total / 2) if name else total
-        for row, limit in [*((row, wanted) for row in rows), *((row, most) for row in smallest)]:
-            if test[name] or hold(row, limit):
-                break
-    for row, unit in enumerate(free):
-        hold(row, wanted + (len(unit) - 1) // 2)
-    if not test[None] and len(free) > 1:  # Each class is in one unit only.
-        for index in min(free, key=len):
-            splits[index] = TEST
-    return list(map(str, splits))
+    for split, count in wanted.items():
+        _hold_out(split, count, [one for one in free if splits[one[0]] == TRAIN], classes, splits)
+    return splits
 
 
 def of_images(
     images: Sequence[LabelledImage],
     fixed: Sequence[str | None],
-    fraction: float,
+    wanted: Mapping[str, int],
     seed: int,
     keep_clips: bool,
 ) -> list[str]:
-    """Draws a split for the images that have none in `fixed`."""
+    """Draws a split for the images that have none in `fixed`, and says what it keeps together."""
     identities = [image.identity for image in images]
     groups = identity.groups([image.pair.name for image in images], identities)
     if len(images) > 1 and len(set(groups)) == 1:
@@ -144,11 +167,11 @@ def of_images(
     if extra := len(groups) - len(set(groups)):
         log.info(f"Copies of one photo stay together (found: {extra}).")
     classes = [{box.name for box in image.boxes} for image in images]
-    plain = draw(groups, classes, fixed, fraction, seed)
+    plain = draw(groups, classes, fixed, wanted, seed)
     paths = [image.pair.name if image.pair.is_embedded else image.pair.path for image in images]
     # A clip that is on both sides already cannot be kept on one.
     series = [one for one in _series(paths) if len({fixed[i] for i in one} - {None}) < 2]
-    if not (keep_clips and series and 0 < fraction < 1):
+    if not (keep_clips and any(not fixed[i] for one in series for i in one)):
         return plain
 
     def sides(splits: list[str], split: str) -> set[str]:
@@ -157,15 +180,19 @@ def of_images(
         }
 
     clips = [s for s in series if _is_clip(paths[s[0]], [identities[i].thumbnail for i in s])]
+    # A class that new photos bring must be scored, also if they are all of one clip.
+    old = {name for names, one in zip(classes, fixed, strict=True) if one for name in names}
+    to_score = sides(plain, TEST) - old if old else set()
     # Names such as cat_1 and IMG_1 also make series. Those stay together only if it costs nothing.
     for chosen in filter(None, (series, clips)):
-        splits = draw(_joined(groups, chosen), classes, fixed, fraction, seed)
+        splits = draw(_joined(groups, chosen), classes, fixed, wanted, seed)
         ratio = splits.count(TEST) / max(plain.count(TEST), 1)
         is_free = 0.75 <= ratio <= 1.25 and sides(splits, TEST) == sides(plain, TEST)
         is_usable = 0 < splits.count(TEST) <= max(plain.count(TEST), 0.5 * len(splits))
-        if sides(splits, TRAIN) >= sides(plain, TRAIN) and (
-            is_usable if chosen == clips else is_free
-        ):
+        has_classes = (
+            sides(splits, TRAIN) >= sides(plain, TRAIN) and sides(splits, TEST) >= to_score
+        )
+        if has_classes and (is_usable if chosen == clips else is_free):
             log.info(
                 f"The names show {counted(len(chosen), 'clip')} or series of photos, and each stays"
                 " on one side. --nokeep_clips splits them photo by photo."

@@ -21,6 +21,7 @@ from object_detection.labelled.examples import LabelledImage
 from object_detection.labelled.formats import records as record_format
 from object_detection.labelled.known_photos import RECORD_FILE
 from object_detection.storage import atomic, files, outputs, tfrecord
+from object_detection.storage.photos import PixelMapping
 
 LABEL_MAP = "label_map.pbtxt"
 
@@ -39,6 +40,8 @@ class Records:
     boxes: dict[str, int] = field(default_factory=dict)
     most_boxes: int = 0
     """The greatest number of boxes in one image."""
+    left_out: list[str] = field(default_factory=list, repr=False)
+    """The paths of the set's photos that are in no record."""
     class_boxes: dict[str, collections.Counter[int]] = field(default_factory=dict, repr=False)
     """Each split's number of boxes by class id."""
     training_boxes: list[Array] = field(default_factory=list, repr=False)
@@ -49,10 +52,16 @@ class RecordWriter:
     """Encodes images into the record files of one folder."""
 
     def __init__(
-        self, folder: str, labels: LabelMap, masks: bool, shards: int, overwrite: bool
+        self,
+        folder: str,
+        labels: LabelMap,
+        masks: bool,
+        mapping: PixelMapping,
+        shards: int,
+        overwrite: bool,
     ) -> None:
         self._folder, self._labels, self._masks = folder, labels, masks
-        self._shards, self._overwrite = shards, overwrite
+        self._mapping, self._shards, self._overwrite = mapping, shards, overwrite
         self.remarks: list[tuple[str, str]] = []
         self.digests: dict[str, str] = {}
         """Each image file's digest in the records, which differs if it was converted."""
@@ -118,7 +127,7 @@ class RecordWriter:
 
         def encode(image: LabelledImage) -> examples.Encoded | None:
             with findings.collecting():
-                return examples.encode(image, ids, self._masks)
+                return examples.encode(image, ids, self._masks, self._mapping)
             return None
 
         with (

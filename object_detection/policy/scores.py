@@ -59,6 +59,8 @@ class Score:
     """Whether only a planned end caused it. Patience leaves those out, so resuming is exact."""
     on_trained_images: bool = False
     """Whether the training set has images that it was scored on."""
+    trained_images: str = ""
+    """How many those are and some of their names, where that is known."""
 
     def metrics_under(self, measurement: Measurement) -> Metrics:
         """Returns those of its metrics that may be ranked with that measurement's."""

@@ -35,15 +35,25 @@ def tables(scores: Scores) -> list[Table]:
     by_class: list[list[object]] = [
         [name, *(f"{one['classes'][name]:.3f}" for one in models)] for name in models[0]["classes"]
     ]
-    return [(header, rows), (["AP at IoU 0.5", *(one["model"] for one in models)], by_class)]
+    counts: list[list[object]] = [
+        [name, *(f"{one['count_errors'].get(name, 0):.2f}" for one in models)]
+        for name in dict.fromkeys(name for one in models for name in one["count_errors"])
+    ]
+    counts.append(["at the threshold", *(f"{one['threshold']:.2f}" for one in models)])
+    names = [one["model"] for one in models]
+    return [
+        (header, rows),
+        (["AP at IoU 0.5", *names], by_class),
+        (["count error per photo", *names], counts),
+    ]
 
 
 def summary(scores: Scores) -> str:
-    """Says which images were scored, and which of them a model may have been trained on."""
+    """Says which images were scored, which a model was trained on, and which classes they lack."""
     models, left_out = scores["models"], scores["left_out"]
-    parts = [f"Scored {counted(scores['images'], 'image')} of {scores['data']}."]
+    sentences = [f"Scored {counted(scores['images'], 'image')} of {scores['data']}."]
     if whose := [f"{one['model']} on {one['trained_on']}" for one in models if one["trained_on"]]:
-        parts.append(
+        sentences.append(
             f"Left out {counted(left_out, 'photo')} that a model was trained on ({listed(whose)});"
             " --include_trained keeps them."
             if left_out
@@ -51,8 +61,13 @@ def summary(scores: Scores) -> str:
             " flatter it."
         )
     if unknown := [one["model"] for one in models if one["trained_on"] is None]:
-        parts.append(f"There is no record of the training photos of {listed(unknown)}.")
-    return " ".join(parts)
+        sentences.append(f"There is no record of the training photos of {listed(unknown)}.")
+    if absent := list(dict.fromkeys(n for one in models for n in one["classes_without_objects"])):
+        sentences.append(
+            f"These images have no object of {listed(absent, len(absent))}, so no AP covers"
+            f" {'them' if absent[1:] else 'it'}."
+        )
+    return " ".join(sentences)
 
 
 def verdicts(scores: Scores) -> Iterator[str]:
@@ -70,5 +85,9 @@ def verdicts(scores: Scores) -> Iterator[str]:
 
 
 def text(scores: Scores) -> str:
-    parts = [summary(scores), *(console.table(*one) for one in tables(scores)), *verdicts(scores)]
-    return "\n\n".join(parts)
+    sentences = [
+        summary(scores),
+        *(console.table(*one) for one in tables(scores)),
+        *verdicts(scores),
+    ]
+    return "\n\n".join(sentences)

@@ -87,5 +87,6 @@ class Best:
                 + (left or f"The best that is left is {self}.")
             )
         if self.scores and self.scores.on_trained_images:
-            found.append(ON_TRAINED_IMAGES)
+            which = self.scores.trained_images
+            found.append(ON_TRAINED_IMAGES + f" It was trained on {which}." * bool(which))
         return found

@@ -37,6 +37,7 @@ class ScoreSet:
     measurement: Measurement
     by_step: dict[int, Metrics]
     on_trained_images: bool = False
+    trained_images: str = ""
 
 
 class RunFolder:
@@ -234,10 +235,11 @@ class RunFolder:
             label = base = files.foreign_base_name(folder)
             while label in sets:  # An earlier measurement in the same folder.
                 label = f"{base}.{sum(one.startswith(base) for one in sets)}"
-            trained = any(one.on_trained_images for one in found if one.measurement == measurement)
+            marked = [s for s in found if s.on_trained_images and s.measurement == measurement]
+            trained, which = bool(marked), marked[-1].trained_images if marked else ""
             trained |= measurement == own and self.has_evaluated and self._evaluates_training_set()
             by_step = scores.by_step(found, measurement)
-            sets[label] = ScoreSet(label, folder, measurement, by_step, trained)
+            sets[label] = ScoreSet(label, folder, measurement, by_step, trained, which)
         if name is None:
             main = next((one for one in sets.values() if one.measurement == own), None)
         else:

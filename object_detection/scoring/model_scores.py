@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +15,26 @@ from object_detection.common import console
 from object_detection.common.console import counted, listed, log
 from object_detection.common.errors import InputError
 from object_detection.common.parallel import prefetch
+from object_detection.config.label_map import LabelMap
 from object_detection.evaluation import comparison
 from object_detection.evaluation.comparison import Scores
 from object_detection.evaluation.evaluator import evaluated
 from object_detection.evaluation.structures import EvaluatedImage
-from object_detection.labelled import identity
+from object_detection.scoring import scoring_set, trained_model
 from object_detection.scoring.scoring_set import ScoringSet
 from object_detection.scoring.trained_model import TrainedModel
+from object_detection.storage import files
+
+
+class Comparison(NamedTuple):
+    """The scores of some models, with what they were computed from."""
+
+    scores: Scores
+    images: ScoringSet
+    numbers: list[int]
+    """The images that were scored."""
+    results: list[list[EvaluatedImage]]
+    """Each model's detections in each of those, under the ids of `images.labels`."""
 
 
 def _class_ids(model: TrainedModel, images: ScoringSet) -> dict[int, int]:
@@ -53,17 +68,21 @@ def _trained(images: ScoringSet, models: Sequence[TrainedModel]) -> list[list[bo
             for one in prefetch(images.identity, range(images.count)):
                 photos.append(one)
                 show(len(photos))
-    found = (one.trained_on and identity.matches(photos, one.trained_on) for one in models)
-    return [[index is not None for index in one] if one else None for one in found]
+    return [one.trained_on.contains(photos) if one.trained_on else None for one in models]
 
 
 def _predictions(
     images: ScoringSet, numbers: Sequence[int], model: TrainedModel, ids: dict[int, int]
 ) -> tuple[list[EvaluatedImage], float]:
     """Returns a model's detections under the data's ids, and its milliseconds an image."""
-    results, seconds = [], []
+    results, seconds, mapping = [], [], model.pixel_mapping
+    if images.fixed_mapping not in (None, mapping):
+        log.warning(
+            f"{model.name} has learnt images of over 8 bits in another mapping than {images.name}"
+            " has, which may lower its score. Name the labelled photos themselves with --data."
+        )
     with console.progress(f"Scoring {model.name}", len(numbers)) as show:
-        for example in prefetch(lambda number: images.record(number).decode(False), numbers, 1):
+        for example in prefetch(lambda n: images.record(n, mapping).decode(False), numbers, 1):
             started = time.perf_counter()
             (found,) = model.predictor.predict([example.image])
             seconds.append(time.perf_counter() - started)
@@ -75,7 +94,16 @@ def _predictions(
     return results, 1000 * statistics.median(seconds[1:] or seconds)
 
 
-def score_on(images: ScoringSet, models: Sequence[TrainedModel], include_trained: bool) -> Scores:
+def _without_objects(model: TrainedModel, ids: dict[int, int], present: set[int]) -> list[str]:
+    """Returns the names of a model's classes that the scored images have no object of."""
+    names = model.labels.names if model.labels else {}
+    return [name for number, name in names.items() if ids.get(number) not in present]
+
+
+def score_on(
+    images: ScoringSet, models: Sequence[TrainedModel], include_trained: bool
+) -> Comparison:
+    """Scores loaded models on a set."""
     ids, trained = [_class_ids(model, images) for model in models], _trained(images, models)
     is_trained = np.any([[False] * images.count, *filter(None, trained)], axis=0)
     numbers = np.flatnonzero(~is_trained | include_trained).tolist()
@@ -89,7 +117,8 @@ def score_on(images: ScoringSet, models: Sequence[TrainedModel], include_trained
     figures = comparison.figures([one for one, _ in runs], images.labels.unique_names)
     if not figures:
         raise InputError(f"{images.name}: the photos to score have no objects. Name other --data.")
-    return {
+    present = {n for n, name in images.labels.unique_names.items() if name in figures[0]["classes"]}
+    scores: Scores = {
         "version": comparison.VERSION,
         "data": images.name,
         "images": len(numbers),
@@ -99,10 +128,34 @@ def score_on(images: ScoringSet, models: Sequence[TrainedModel], include_trained
                 "model": model.name,
                 "trained_on": None if seen is None else sum(seen),
                 "milliseconds": milliseconds,
+                "classes_without_objects": _without_objects(model, own, present),
                 **one,
             }
-            for model, seen, (_, milliseconds), one in zip(
-                models, trained, runs, figures, strict=True
+            for model, own, seen, (_, milliseconds), one in zip(
+                models, ids, trained, runs, figures, strict=True
             )
         ],
     }
+    return Comparison(scores, images, numbers, [one for one, _ in runs])
+
+
+@contextlib.contextmanager
+def compared(
+    names: Sequence[str],
+    data: str | None = None,
+    labels: LabelMap | None = None,
+    include_trained: bool = False,
+    tile: int | None = None,
+    scores: str | None = None,
+) -> Iterator[Comparison]:
+    """Loads and scores models, and keeps their images readable. The options are `od.score`'s."""
+    with contextlib.ExitStack() as stack:
+        models = [
+            stack.enter_context(trained_model.opened(name, files.resolved(name), tile, scores))
+            for name in names
+        ]
+        if data:
+            images = stack.enter_context(scoring_set.at(data, labels))
+        else:
+            images = scoring_set.of_model(models[-1])
+        yield score_on(images, models, include_trained)

@@ -17,6 +17,7 @@ from object_detection.labelled.dataset import HOLDOUT, clean
 from object_detection.labelled.identity import Identity
 from object_detection.scoring.trained_model import TrainedModel
 from object_detection.storage import files
+from object_detection.storage.photos import PixelMapping
 
 
 @dataclass(frozen=True)
@@ -26,22 +27,49 @@ class ScoringSet:
     name: str
     labels: LabelMap
     count: int
-    record: Callable[[int], decoder.Record]
+    read: Callable[[int, PixelMapping], decoder.Record]
     identity: Callable[[int], Identity]
+    fixed_mapping: PixelMapping | None = None
+    """The mapping of its deep images, if it has some and they are in records already."""
+
+    def record(self, number: int, mapping: PixelMapping = PixelMapping.CONTRAST) -> decoder.Record:
+        return self.read(number, mapping)
 
 
 @contextlib.contextmanager
 def at(path: str, labels: LabelMap | None) -> Iterator[ScoringSet]:
-    """Reads all the images of a set in any format that `make-records` knows."""
+    """Reads a set in any format that `make-records` knows, but for its unedited pre-labels."""
     options = conversion.Options(split=None, labels=labels, masks=False)
     with conversion.prepared(path, options) as found:
-        images, ids = found.images, {clean(name): n for name, n in found.labels.ids.items()}
+        ids = {clean(name): n for name, n in found.labels.ids.items()}
+        images = [one for one in found.images if not one.annotation.is_prelabel]
+        if not images:
+            raise InputError(
+                f"{path}: all its labels are a model's unedited pre-labels, which cannot show how"
+                " good a model is. Correct them, or name other --data."
+            )
+        text = "photos with only a model's unedited pre-labels, which were left out"
+        found.remarks += [(text, i.pair.path) for i in found.images if i.annotation.is_prelabel]
 
-        def record(number: int) -> decoder.Record:
-            data = examples.encode(images[number], ids, with_masks=False).data
+        def read(number: int, mapping: PixelMapping) -> decoder.Record:
+            data = examples.encode(images[number], ids, False, mapping).data
             return decoder.parse(data, path, found.labels)
 
-        yield ScoringSet(path, found.labels, len(images), record, lambda n: images[n].identity)
+        yield ScoringSet(path, found.labels, len(images), read, lambda n: images[n].identity)
+
+
+def of_records(dataset: RecordDataset) -> ScoringSet:
+    def identify(number: int) -> Identity:
+        record = dataset.record(number)
+        boxes = record.objects.boxes[:, [1, 0, 3, 2]]
+        return identity.identify(record.encoded, record.place, boxes)
+
+    path, mapping = dataset.source.paths[0], None
+    with contextlib.suppress(InputError):  # Records are scored without their list too.
+        known = known_photos.read(files.parent(path))
+        mapping = known.pixel_mapping if known.has_deep_images else None
+    labels = dataset.source.labels
+    return ScoringSet(path, labels, len(dataset), lambda n, _: dataset.record(n), identify, mapping)
 
 
 def of_model(model: TrainedModel) -> ScoringSet:
@@ -58,11 +86,4 @@ def of_model(model: TrainedModel) -> ScoringSet:
     if known_photos.RECORD_FILE.fullmatch(files.base_name(paths[0])):
         paths = known_photos.record_files(files.parent(paths[0]), HOLDOUT) or paths
     source = dataclasses.replace(found[0], paths=paths, masks=False, surplus_ids=frozenset())
-    dataset = RecordDataset(source, 1, for_evaluation=True)
-
-    def identify(number: int) -> Identity:
-        record = dataset.record(number)
-        boxes = record.objects.boxes[:, [1, 0, 3, 2]]
-        return identity.identify(record.encoded, record.place, boxes)
-
-    return ScoringSet(paths[0], source.labels, len(dataset), dataset.record, identify)
+    return of_records(RecordDataset(source, 1, for_evaluation=True))

@@ -15,10 +15,12 @@ from object_detection.evaluation.structures import Predictor
 from object_detection.evaluation.tiling import Tiling, tiled
 from object_detection.exporting import class_names, exported_model, formats, provenance
 from object_detection.exporting.exported_model import ExportedModel
-from object_detection.labelled.identity import Identity
+from object_detection.labelled import trained_photos
+from object_detection.labelled.known_photos import TrainedPhotos
 from object_detection.runs import layout, lock, trained_settings
 from object_detection.runs.checkpoints import checkpoint_paths, choice
 from object_detection.storage import files
+from object_detection.storage.photos import PixelMapping
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class TrainedModel:
     predictor: Predictor
     labels: LabelMap | None
     config: Pipeline | None
-    trained_on: list[Identity] | None
+    trained_on: TrainedPhotos | None
+    pixel_mapping: PixelMapping = PixelMapping.CONTRAST
 
 
 def _is_export(path: str) -> bool:
@@ -50,7 +53,9 @@ def _export(name: str, path: str, tile: int | None) -> TrainedModel:
         config = provenance.in_project(loader.parse(source, Findings()))
     labels = class_names.as_label_map(model.names) if model.names else None
     trained_on = provenance.photos_of_export(model.manifest, config)
-    return TrainedModel(name, model.predictor(tile), labels, config, trained_on)
+    return TrainedModel(
+        name, model.predictor(tile), labels, config, trained_on, PixelMapping.of(model.manifest)
+    )
 
 
 @contextlib.contextmanager
@@ -78,4 +83,5 @@ def opened(name: str, path: str, tile: int | None, scores: str | None) -> Iterat
     with contextlib.closing(evaluator.network_of(config.message, use_gpu)) as network:
         network.load(restore.read_weights(prefix, name), prefix, with_masks=False)
         labels, trained_on = provenance.labels(prefix, config), provenance.photos(prefix, config)
-        yield TrainedModel(name, tiled(network, tiling), labels, config, trained_on)
+        mapping = trained_photos.pixel_mapping(checkpoint_paths.home(prefix))
+        yield TrainedModel(name, tiled(network, tiling), labels, config, trained_on, mapping)

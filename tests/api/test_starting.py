@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -71,19 +72,23 @@ def test_a_second_round_keeps_ids_and_parts_and_knows_the_trained_photos(photos,
     assert "Starting from the best" in cli("init", "photos", "--weights=run", "--output_dir=2").err
     assert label_map.load("2/data/label_map.pbtxt").ids == {"disc": 1, "square": 2, "a new one": 3}
     assert held < {one.digest for one in known_photos.in_records(["2/data/test.record"])}
-    anew = od.init("photos", "3", weights="run", steps=1, test_fraction=0.6)
+    od.init("photos", "3", weights="run", steps=1, test_fraction=0.3)
     shutil.move("run", "first")  # The new projects have their own copies of the weights.
     trained = {one.digest for one in known_photos.in_records(["data/train.record"])}
+    assert trained.isdisjoint(one.digest for one in known_photos.in_records(["3/data/test.record"]))
+    anew = od.make_records(
+        "photos", "3/data", label_map="3/data/label_map.pbtxt", test_fraction=0.6, overwrite=True
+    )
     count = sum(one.digest in trained for one in known_photos.in_records(["3/data/test.record"]))
-    log = cli("train", f"--pipeline_config_path={anew.config}", "--train_dir=3/run").err
-    assert count > 1 and f"has {count} photos that these weights have been trained on" in log
-    assert "flatter" in cli("status", "3/run").text
+    log = cli("train", "--pipeline_config_path=3/pipeline.config", "--train_dir=3/run").err
+    for text in (log, cli("status", "3/run").text):
+        assert count > 1 and "flatter" in text and re.search(rf"{count} of 12: \d+\.jpg", text)
     shutil.move("3", "moved")
     Path("moved/pipeline.config").write_text(
         Path("moved/pipeline.config").read_text().replace("num_steps: 1 ", "num_steps: 2 ")
     )
     log = cli("train", "--pipeline_config_path=moved/pipeline.config", "--train_dir=moved/run").err
-    assert f"on {anew.records.images['train']} images" in log and "Finished at step 2" in log
+    assert f"on {anew.images['train']} images" in log and "Finished at step 2" in log
     scores = od.score("first", "moved/run")
     assert scores["left_out"] == count == scores["models"][1]["trained_on"]
 

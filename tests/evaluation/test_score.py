@@ -8,16 +8,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import object_detection as od
 from object_detection.config import label_map
 from object_detection.evaluation.structures import Detections
 from object_detection.labelled import identity
+from object_detection.labelled.known_photos import TrainedPhotos
 from object_detection.reports import score_tables
 from object_detection.scoring import model_scores, scoring_set
 from object_detection.scoring.trained_model import TrainedModel
 from tests import support
 from tests.support import cli
+
+THERMAL = Image.fromarray(np.arange(29000, 29600, dtype=np.uint16).reshape(20, 30))
 
 
 class Finder:
@@ -35,7 +39,13 @@ class Finder:
 
 
 def model(name, classes, ids=(1, 2), shrink=0.0, trained_on=None):
-    return TrainedModel(name, Finder(ids, shrink), label_map.from_names(classes), None, trained_on)
+    return TrainedModel(
+        name,
+        Finder(ids, shrink),
+        label_map.from_names(classes),
+        None,
+        trained_on and TrainedPhotos(trained_on),
+    )
 
 
 @pytest.fixture
@@ -51,13 +61,23 @@ def test_classes_go_by_name_and_a_looser_model_is_worse_by_more_than_chance(imag
         model("loose", ["square", "disc"], shrink=0.05),
         model("half", ["square", "ring"]),
     ]
-    scores = model_scores.score_on(images, models, False)
+    scores = model_scores.score_on(images, models, False).scores
     exact, other_ids, loose, half = scores["models"]
     assert scores["images"] == 24 and "difference" not in exact and exact["trained_on"] is None
     assert exact["classes"] == loose["classes"] == pytest.approx({"square": 1, "disc": 1})
     assert other_ids["difference"] == {"mAP": 0, "low": 0, "high": 0}
     assert loose["difference"]["mAP"] == pytest.approx(loose["mAP"] - exact["mAP"])
     assert half["classes"]["disc"] == 0 and half["mAP50"] == pytest.approx(0.5)
+    assert exact["count_errors"] == {"square": 0, "disc": 0} and exact["threshold"] <= 0.9
+    assert half["count_errors"] == {"square": 0, "disc": 0.5}
+    assert [one["classes_without_objects"] for one in scores["models"]] == [
+        [],
+        ["cat"],
+        [],
+        ["ring"],
+    ]
+    assert "no object of cat and ring" in score_tables.text(scores)
+    assert re.search(r"disc +0.00 +0.00 +0.00 +0.50", score_tables.text(scores))
     verdicts = list(score_tables.verdicts(scores))
     assert "may be chance" in verdicts[0] and "loose is worse than exact" in verdicts[1]
     with pytest.raises(od.InputError, match="matched by name"):
@@ -69,16 +89,18 @@ def test_a_photo_that_any_model_was_trained_on_is_left_out_for_all(images):
     first = model("first", classes, trained_on=photos[:10])
     digests = [identity.by_digest(one.digest) for one in photos[8:12]]
     second = model("second", classes, trained_on=digests)
-    scores = model_scores.score_on(images, [first, second], False)
+    scores = model_scores.score_on(images, [first, second], False).scores
     assert [scores["images"], *(one["trained_on"] for one in scores["models"])] == [12, 10, 4]
     assert "Left out 12 photos" in score_tables.text(scores)
     everything = model("all", classes, trained_on=photos)
-    assert model_scores.score_on(images, [everything], True)["images"] == 24
+    assert model_scores.score_on(images, [everything], True).scores["images"] == 24
     with pytest.raises(od.InputError, match="all trained on all of its 24 photos"):
         model_scores.score_on(images, [first, everything], False)
 
 
-def test_a_run_its_checkpoint_and_its_export(trained, shallow_backbone, monkeypatch):
+def test_a_run_its_checkpoint_and_its_export(
+    trained, shallow_backbone, monkeypatch, tmp_path_factory
+):
     monkeypatch.chdir(trained.folder)
     od.export("run", "export", self_check=False)
     scores = json.loads(cli("score", "run/model.ckpt-0", "export", "run", "--json").out)
@@ -90,6 +112,13 @@ def test_a_run_its_checkpoint_and_its_export(trained, shallow_backbone, monkeypa
     support.write_records("mixed.record", map(support.features, range(195, 205)))
     (mixed,) = od.score("export/saved_model", data="mixed.record")["models"]
     assert mixed["trained_on"] == 5
+    again = [support.features(n) for n in range(195, 205)]
+    for one in again:
+        one["encoded"] = [support.encoded(support.decoded(one["encoded"][0]), quality=60)]
+    support.write_records("again.record", again)
+    moved = shutil.move("export", tmp_path_factory.mktemp("far") / "export")
+    assert od.score(moved, data="again.record")["models"][0]["trained_on"] == 5
+    assert od.Detector(moved)(support.encoded(THERMAL, "PNG"), 1).image.getextrema()[0][1] > 200
 
 
 def test_a_report_of_two_runs_has_both_curves_and_the_table(trained, shallow_backbone, monkeypatch):

@@ -1,6 +1,7 @@
 """`detect --labels`, with a stand-in for the export."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 import object_detection as od
 from object_detection.evaluation.structures import Detections
 from object_detection.exporting.exported_model import ExportedModel
+from object_detection.labelled.writers import WRITERS
 from tests import support
 from tests.support import cli
 
@@ -36,16 +38,18 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "new"
 
 
-@pytest.mark.parametrize("kind", ["voc", "yolo", "coco", "label-studio"])
+@pytest.mark.parametrize("kind", WRITERS)
 def test_labels_are_read_back_and_never_replaced(folder, kind):
     log = cli("detect", "export", "new", "--labels", kind).err
-    unsure = [line.split()[0][4:-4] for line in log.partition("why\n")[2].splitlines()]
-    assert unsure == ["torn", "faint", "blank", "fair"]
-    records = od.make_records("new", "data", test_fraction=0)
-    assert (records.images, records.boxes) == ({"train": 5}, {"train": 4})
+    assert re.findall(r"(?m)^new/(\w+).jpg  ", log) == ["faint", "blank", "torn", "fair"]
+    assert "To correct them" in log
+    records = od.make_records("new", "data")
+    assert (records.images, records.boxes) == ({"train": 3}, {"train": 4})
     before = support.contents(folder)
-    assert "Left 5 photos alone" in cli("detect", "export", "new", "--labels", kind).err
-    assert support.contents(folder) == before and not (folder.parent / "detections").exists()
+    assert "Left 3 photos alone" in cli("detect", "export", "new", "--labels", kind).err
+    assert support.contents(folder).items() >= before.items()
+    assert not (folder.parent / "detections").exists()
+    assert "correct some" in cli("init", "new", "--weights=none", "--output_dir=p", code=2).err
 
 
 def test_labels_go_to_the_output_folder_and_videos_are_refused(folder):

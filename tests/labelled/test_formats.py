@@ -394,7 +394,7 @@ def test_copies_are_found_among_many_and_stay_together(seed):
     groups = identity.groups(names, known)
     assert groups == [*range(399), 398, *range(100)]
     assert identity.matches(known[300:], known[:300]) == [None] * 100 + [*range(100)]
-    parts = random_split.draw(groups, [{"a"}] * 500, [None] * 500, 0.2, seed)
+    parts = random_split.draw(groups, [{"a"}] * 500, [None] * 500, {"test": 100}, seed)
     assert parts.count("test") == 100 and parts == [parts[group] for group in groups]
 
 

@@ -1,13 +1,17 @@
-"""Parts that last, new splits, going on from a run, and labels that a model writes."""
+"""Splits that last, new splits, and the photos that a model was trained on."""
 
+import collections
+import json
 import os
 import shutil
 
+import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import object_detection as od
-from object_detection.labelled import known_photos, random_split, writers
+from object_detection.labelled import identity, known_photos, random_split, trained_photos
+from object_detection.labelled.known_photos import TrainedPhotos
 from object_detection.storage import atomic
 from tests import support
 from tests.labelled.sets import BOX, convert, make, picture, voc, voc_set, written
@@ -23,7 +27,7 @@ def letters(count):
 
 
 @pytest.mark.parametrize("has_list", [True, False], ids=["this release", "an earlier release"])
-def test_a_photo_keeps_its_part_through_every_change(tmp_path, has_list):
+def test_a_photo_keeps_its_split_through_every_change(tmp_path, has_list):
     names, out = letters(40), tmp_path / "out"
     every, exif = voc_set(*names), Image.Exif()
     exif[274] = 6
@@ -53,7 +57,7 @@ def test_a_photo_keeps_its_part_through_every_change(tmp_path, has_list):
 @pytest.mark.parametrize("seed", range(20))
 def test_a_new_split_has_every_class_on_both_sides(seed):
     classes = [{"common"}] * 43 + [{"rare"}] * 2 + [{"common", "few"}] * 4 + [{"once"}]
-    drawn = random_split.draw(range(50), classes, [None] * 50, 0.2, seed)
+    drawn = random_split.draw(range(50), classes, [None] * 50, {"test": 10}, seed)
     train, test = (
         {name for names, one in zip(classes, drawn, strict=True) if one == part for name in names}
         for part in ("train", "test")
@@ -113,27 +117,95 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     assert od.make_records("~/project/data", "~/again").classes == {4: "no"}
 
 
-@pytest.mark.parametrize("kind", writers.WRITERS)
-@pytest.mark.parametrize("is_apart", [False, True])
-def test_written_labels_are_read_back_and_replace_none(tmp_path, kind, is_apart):
-    source = make(
-        tmp_path / "set", {"a é.jpg": 0, "b.jpg": 1, "in/c.jpg": 2, "d.jpg": 3, "e.jpg": 4}
+def labelled(folder, classes, start):
+    """Returns VOC files of photos with one object each, whose names form no series."""
+    contents = {}
+    for number, name in enumerate(classes, start):
+        stem = f"{folder}/{letters(number + 1)[-1]}"
+        contents |= {f"{stem}.jpg": number, f"{stem}.xml": voc().replace(">no<", f">{name}<")}
+    return contents
+
+
+def tally(found):
+    return collections.Counter((split, boxes[0][0]) for split, boxes, _ in found.values())
+
+
+@pytest.mark.parametrize("has_holdout", [False, True])
+def test_new_photos_beside_a_sets_own_split_are_drawn(tmp_path, has_holdout):
+    contents = labelled("train", ["cat"] * 14, 0) | labelled("valid", ["cat"] * 4, 20)
+    contents |= labelled("test", ["cat"] * 2 * has_holdout, 30) | labelled("new", ["owl"] * 10, 40)
+    assert tally(convert(make(tmp_path / "set", contents))[0]) == collections.Counter(
+        {("train", "cat"): 14, ("test", "cat"): 4, ("holdout", "cat"): 2 * has_holdout}
+        | {("train", "owl"): 8 - has_holdout, ("test", "owl"): 2, ("holdout", "owl"): has_holdout}
     )
-    output = tmp_path / "labels" if is_apart else source
-    make(output, {"d.xml": voc(), "classes.txt": "other\n"})
 
-    def write(*names):
-        objects = [writers.Object("a <b>", 10, 10, 60, 40, 0.9)]
-        photos = [writers.Photo(str(source / n), 100, 50, objects * (n != "b.jpg")) for n in names]
-        return writers.write(kind, photos, ["x", "a <b>"], str(output) if is_apart else None)
 
-    assert write("a é.jpg", "b.jpg", "in/c.jpg", "d.jpg").skipped == [str(source / "d.jpg")]
-    before = support.contents(output)
-    assert write("a é.jpg", "b.jpg", "e.jpg").labelled == [str(source / "e.jpg")]
-    assert support.contents(output).items() > before.items()
-    found, box = convert(output, "--images", source)[0], list(map(pytest.approx, BOX))
-    assert {name: boxes for name, (_, boxes, _) in found.items()} == {
-        **{name: [["a <b>", *box]] for name in ("a é", "c", "e")},
-        "b": [],
-        "d": [["no", *box]],
+def test_photos_that_come_one_by_one_also_reach_the_test_set(tmp_path):
+    source = make(tmp_path / "set", voc_set("train/a", "train/b", "valid/c"))
+    for number in range(10):
+        od.make_records(
+            make(source, labelled("new", ["no"], 10 + number)), tmp_path / "out", overwrite=True
+        )
+    assert list(parts(tmp_path / "out").values()).count("test") == 1 + 2
+
+
+@pytest.mark.parametrize(("each", "common"), [(2, 40), (3, 400), (5, 0)])
+def test_many_rare_classes_do_not_swamp_the_test_set(each, common):
+    classes = [{f"rare {n}"} for n in range(200)] * each + [{"common"}] * common
+    wanted = len(classes) // 5
+    drawn = random_split.draw(
+        range(len(classes)), classes, [None] * len(classes), {"test": wanted}, 0
+    )
+    test = [min(names) for names, one in zip(classes, drawn, strict=True) if one == "test"]
+    assert len(test) == wanted and test.count("common") == common // 5
+    assert len(set(test) - {"common"}) == wanted - common // 5
+
+
+def test_a_copy_never_stays_in_training_beside_its_test_photo(tmp_path):
+    source, out = make(tmp_path / "set", voc_set("train/a", "train/b", "test/c")), tmp_path / "out"
+    od.make_records(source, out)
+    again = {"train/c2.jpg": support.encoded(picture(2), quality=50), "train/c2.xml": voc()}
+    back = {"test/a2.jpg": support.encoded(picture(0), quality=50), "test/a2.xml": voc()}
+    for _ in range(2):
+        records = od.make_records(make(source, again | back), out, overwrite=True)
+        assert parts(out) == {"a2": "train", "b": "train", "c": "test"}
+        assert sorted(map(os.path.basename, records.left_out)) == ["a.jpg", "c2.jpg"]
+
+
+def test_look_alikes_that_the_records_told_apart_get_no_caveat(tmp_path):
+    contents = {}
+    for name, left in (("train/a", 300), ("test/b", 304)):
+        frame = picture(0, (640, 480))
+        ImageDraw.Draw(frame).rectangle((left, 200, left + 3, 206), "white")
+        contents |= {f"{name}.bmp": support.encoded(frame, "BMP"), f"{name}.xml": voc((0, 0))}
+    od.make_records(make(tmp_path / "set", contents), tmp_path)
+    train, test = ([str(tmp_path / f"{split}.record")] for split in ("train", "test"))
+    trained_photos.note(str(tmp_path), train, "")
+    assert trained_photos.names_among(str(tmp_path), test) == []
+    trained_photos.note(str(tmp_path), test, "")
+    assert trained_photos.names_among(str(tmp_path), test) == ["b.bmp"]
+
+
+def test_an_export_knows_copies_of_its_photos_and_holds_no_picture_of_them():
+    def known(seed, size=(160, 120), quality=95, box=BOX):
+        data = support.encoded(picture(seed, size), quality=quality)
+        return identity.identify(data, "", np.array([box]))
+
+    stored = trained_photos.for_manifest(TrainedPhotos(list(map(known, range(50)))))
+    trained = trained_photos.of_manifest(json.loads(json.dumps(stored)))
+    for change in ({"quality": 30}, {"size": (100, 75)}, {"box": np.add(BOX, 0.02), "quality": 80}):
+        found = trained.contains([known(seed, **change) for seed in range(100)])
+        assert found == [True] * 50 + [False] * 50
+    assert len(json.dumps(stored)) < 50 * 120
+
+
+def test_origins_name_each_records_photo_and_labels(tmp_path):
+    source = make(tmp_path / "set", voc_set("a") | {"b.bmp": 1, "b.xml": voc()})
+    packed = shutil.make_archive(str(source), "zip", source)
+    od.make_records(packed, tmp_path, test_fraction=0)
+    origins = known_photos.origins(str(tmp_path))
+    found = {origins[one.digest] for one in known_photos.in_records([f"{tmp_path}/train.record"])}
+    assert found == {
+        (os.path.join(packed, photo), os.path.join(packed, f"{photo[0]}.xml"))
+        for photo in ("a.jpg", "b.bmp")
     }

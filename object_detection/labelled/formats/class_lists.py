@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import functools
 import itertools
 import re
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from object_detection.config import document
 from object_detection.labelled import dataset, own_split
 from object_detection.labelled.dataset import Box, LabelledSet
 from object_detection.labelled.folder import SetFolder, shared_start
-from object_detection.storage import files
+from object_detection.storage import files, outputs
 
 FILE_NAMES = re.compile(r"(.*[_.-])?classes\.txt|labels\.txt|.*\.names|_darknet\.labels")
 
@@ -31,16 +30,23 @@ class ClassList:
         return self.names.items() >= other.names.items()
 
 
+def parse(path: str, text: str) -> ClassList:
+    """Reads a list with a name on each line. Like labelImg, it counts a blank line."""
+    names = list(map(dataset.clean, text.strip().split("\n")))
+    is_double_spaced = len(names) > 3 and not any(names[1::2])
+    return ClassList(path, dict(enumerate(names[::2] if is_double_spaced else names)))
+
+
 def in_text_files(folder: SetFolder) -> list[ClassList]:
-    """Reads the lists with a name on each line. Like labelImg, it counts a blank line."""
-    found = []
-    for path in folder.paths:
-        if FILE_NAMES.fullmatch(files.base_name(path).lower()):
-            names = list(map(dataset.clean, document.read_text(path).strip().split("\n")))
-            is_double_spaced = len(names) > 3 and not any(names[1::2])
-            found.append(
-                ClassList(path, dict(enumerate(names[::2] if is_double_spaced else names)))
-            )
+    """Reads a set's lists. An export's labels.txt numbers a model's classes, and is none."""
+    found = [
+        parse(path, document.read_text(path))
+        for path in folder.paths
+        if FILE_NAMES.fullmatch(files.base_name(path).lower())
+        and not (
+            path.endswith("labels.txt") and outputs.read_record(files.parent(path), "export.json")
+        )
+    ]
     return [one for one in found if any(one.names.values())]
 
 
@@ -65,7 +71,7 @@ def _choose(
     for one in lists:
         by_folder[folders_of(one.path)].append(one)
     chosen = {}
-    for home in homes:
+    for home in sorted(homes):
         above = (by_folder.get(home[:end]) for end in range(len(home), -1, -1))
         if nearest := next(filter(None, above), None):
             chosen[home] = _agreed(nearest)
@@ -103,32 +109,40 @@ def _named(box: Box, classes: ClassList | None) -> Box:
     return replace(box, name=names.get(int(number), str(int(number))))
 
 
+def governing(
+    lists: list[ClassList], homes: set[tuple[str, ...]]
+) -> dict[tuple[str, ...], ClassList]:
+    """Returns the list that names the classes in each folder of labels, if there are lists.
+
+    Raises:
+        InputError: Two lists disagree, or a folder's labels lie with none.
+    """
+    chosen = _choose(lists, homes) if lists else {}
+    distinct = {tuple(one.names.items()): one for one in chosen.values()}.values()
+    return {
+        home: max((one for one in distinct if one.extends(own)), key=lambda one: len(one.names))
+        for home, own in sorted(chosen.items())
+    }
+
+
 def name_boxes(found: LabelledSet, lists: list[ClassList], findings: Findings) -> None:
     """Replaces each box's number by its name, and sets the ids."""
     homes = {folders_of(one.source) for one in found.annotations if one.boxes}
-    chosen = _choose(lists, homes) if lists else {}
+    chosen = governing(lists, homes)
     if homes and not lists:
         found.lacks_names = True
         findings.warn(
             found.annotations[0].source,
             "there is no data.yaml or classes.txt, so classes are named by number.",
         )
-    distinct = list({tuple(one.names.items()): one for one in chosen.values()}.values())
-
-    @functools.cache
-    def longest(home: tuple[str, ...]) -> ClassList | None:
-        own = chosen.get(home)
-        grown = [one for one in distinct if own and one.extends(own)]
-        return max(grown, key=lambda one: len(one.names), default=None)
-
     annotations, found.annotations = found.annotations, []
     for annotation in annotations:
         with findings.collecting():
-            classes = longest(folders_of(annotation.source))
+            classes = chosen.get(folders_of(annotation.source))
             annotation.boxes = [_named(box, classes) for box in annotation.boxes]
             found.annotations.append(annotation)
-    distinct.sort(key=lambda one: (-len(one.names), one.path))
-    for index, one in enumerate(distinct):
+    used = sorted(chosen.values(), key=lambda one: (-len(one.names), one.path))
+    for index, one in enumerate(used):
         for number, name in one.names.items():
             if name and name not in found.ids:
                 found.ids[name] = max(found.ids.values(), default=0) + 1 if index else number + 1

@@ -8,6 +8,7 @@ from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet, clean
 from object_detection.labelled.folder import LabelFile, SetFolder
+from object_detection.labelled.prelabels import marks
 
 NAME = "COCO JSON"
 
@@ -76,6 +77,7 @@ def _read_file(path: str, findings: Findings) -> tuple[list[Annotation], list[tu
     content = dataset.read_json(path)
     categories = _by_id(path, content, "categories", "name")
     names = {key: dataset.class_name(entry["name"], path) for key, entry in categories.items()}
+    photos = _by_id(path, content, "images", "file_name")
     images = {
         key: Annotation(
             f"{path}, image {key}",
@@ -84,7 +86,7 @@ def _read_file(path: str, findings: Findings) -> tuple[list[Annotation], list[tu
             dataset.claimed_size(entry.get("width"), entry.get("height")),
             source_id=key,
         )
-        for key, entry in _by_id(path, content, "images", "file_name").items()
+        for key, entry in photos.items()
     }
     entries, spoilt = _entries(path, content, "annotations", "image_id", "category_id"), set()
     for count, entry in enumerate(entries, 1):
@@ -98,6 +100,9 @@ def _read_file(path: str, findings: Findings) -> tuple[list[Annotation], list[tu
         except InputError as error:
             findings.errors.append(str(error))
             spoilt.add(image)
+    for key, entry in photos.items():
+        if "prelabel" in entry:
+            images[key].is_prelabel = entry["prelabel"] == marks.of(images[key].boxes)
     # Roboflow's category 0 only groups the others.
     if "0" not in {_key(entry["category_id"]) for entry in entries}:
         names.pop("0", None)

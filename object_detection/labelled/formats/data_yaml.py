@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import yaml
 
@@ -60,8 +63,7 @@ def _texts(values: object, key: str, path: str) -> list[str]:
     return list(map(dataset.clean, values))
 
 
-def _read(path: str) -> DataYaml:
-    text = document.read_text(path)
+def parse(path: str, text: str) -> DataYaml:
     try:
         if sum(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)) > MAX_ALIASES:
             raise InputError(f"{path}: above the limit of {MAX_ALIASES} aliases. Write them out.")
@@ -84,6 +86,31 @@ def _read(path: str) -> DataYaml:
     return DataYaml(ClassList(path, names), task, [one for one in places if one[0]])
 
 
+def with_names(text: str, added: Mapping[int, str]) -> str:
+    """Returns a data.yaml with more classes at the end of `names`, and all else as it was."""
+    root: Any = yaml.compose(text, yaml.BaseLoader)
+    nodes = {key.value: value for key, value in root.value}
+    names, is_list = nodes["names"], isinstance(nodes["names"], yaml.SequenceNode)
+    first, last = (
+        (names.value[0], names.value[-1]) if is_list else (names.value[0][0], names.value[-1][1])
+    )
+    entries = [
+        f"{number}: " * (not is_list) + json.dumps(name, ensure_ascii=False)
+        for number, name in added.items()
+    ]
+    end, separator = last.end_mark.index, ", "
+    if not names.flow_style:  # Each goes on a line like the first, after the last one's comment.
+        start = first.start_mark.index
+        end += len(re.split(r"[\r\n]", text[end:], maxsplit=1)[0])
+        separator = "\r" * ("\r\n" in text) + "\n" + text[start - first.start_mark.column : start]
+    edits = [(end, end, "".join(separator + entry for entry in entries))]
+    if count := nodes.get("nc"):
+        edits.append((count.start_mark.index, count.end_mark.index, str(max(added) + 1)))
+    for start, end, new in sorted(edits, reverse=True):
+        text = text[:start] + new + text[end:]
+    return text
+
+
 def recognizes(file: LabelFile) -> bool:
     if file.extension not in EXTENSIONS:
         return False
@@ -95,4 +122,8 @@ def find(folder: SetFolder) -> list[DataYaml]:
     """Reads the one that the user named, or else all that are in the set."""
     paths = [folder.named] if folder.named else folder.paths
     paths = [path for path in paths if path.lower().endswith(EXTENSIONS)]
-    return [_read(path) for path in paths if recognizes(LabelFile(path, folder))]
+    return [
+        parse(path, document.read_text(path))
+        for path in paths
+        if recognizes(LabelFile(path, folder))
+    ]

@@ -10,6 +10,7 @@ from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
+from object_detection.labelled.prelabels import marks
 from object_detection.storage import photos
 
 NAME = "Label Studio JSON"
@@ -17,7 +18,9 @@ _LABEL_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels")
 
 
 def recognizes(file: LabelFile) -> bool:
-    return bool(re.search(rb'"(from_name|(rectangle|polygon|ellipse|brush)labels)"', file.json))
+    has_shapes = re.search(rb'"(from_name|(rectangle|polygon|ellipse|brush)labels)"', file.json)
+    has_tasks = re.match(rb"\W*?\[", file.json) and b'"annotations"' in file.json
+    return bool(has_shapes or (has_tasks and re.search(rb'"result"\s*:\s*\[', file.json)))
 
 
 def _image_name(task: dict[str, Any], place: str) -> str:
@@ -58,10 +61,22 @@ def _regions(
         reversed(done),
         key=lambda one: (bool(one.get("ground_truth")), str(one.get("updated_at") or "")),
     )
-    if is_min:
-        return _lists(chosen)
+    return _lists(chosen) if is_min else _results(chosen, place)
+
+
+def _our_prediction(task: dict[str, Any], place: str) -> list[dict[str, Any]] | None:
+    """Returns the regions that `detect --labels` gave a task. Other models' are no labels."""
+    listed = task.get("predictions")
+    for one in listed if isinstance(listed, list) else ():
+        if isinstance(one, dict) and one.get("model_version") == marks.NAME:
+            return _results(one, place)
+    return None
+
+
+def _results(labels: dict[str, Any], place: str) -> list[dict[str, Any]]:
+    """Returns the regions of an annotation or a prediction."""
     regions: dict[str, dict[str, Any]] = {}
-    for count, result in enumerate(dataset.entries(chosen, "result", place)):
+    for count, result in enumerate(dataset.entries(labels, "result", place)):
         if isinstance(result.get("value"), dict):  # A shape and its label may be two results.
             regions.setdefault(str(result.get("id", count)), {}).update(result | result["value"])
     return list(regions.values())
@@ -95,6 +110,8 @@ def _outline(region: dict[str, Any], place: str) -> list[float] | None:
 def _annotation(path: str, rows: list[dict[str, Any]], place: str, found: LabelledSet) -> None:
     annotation = Annotation(place, path, [_image_name(rows[0], place)], normalized=True)
     regions = _regions(rows, place, found)
+    if regions is None:
+        regions, annotation.is_prelabel = _our_prediction(rows[0], place), True
     if regions is None:
         return found.remarks.append(("tasks that nobody has labelled, which were left out", place))
     for count, region in enumerate(regions, 1):

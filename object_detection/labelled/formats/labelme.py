@@ -11,6 +11,7 @@ from object_detection.common.errors import Findings, InputError
 from object_detection.labelled import dataset
 from object_detection.labelled.dataset import Annotation, Bitmap, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
+from object_detection.labelled.prelabels import marks
 
 NAME = "LabelMe JSON"
 _NO_CLASSES = ("__ignore__", "_background_")
@@ -72,6 +73,9 @@ def _annotation(path: str, found: LabelledSet) -> Annotation:
             box, group = _box(shape, place), shape.get("group_id")
             objects.setdefault((box.name, count if group is None else str(group)), []).append(box)
     annotation.boxes = [_joined(parts) for parts in objects.values()]
+    # LabelMe keeps keys that it does not know, and writes its own version.
+    mark = marks.of(annotation.boxes, content.get("version"))
+    annotation.is_prelabel = content.get("prelabel") == mark
     if content.get("imagedata"):
         annotation.embedded_image = lambda: _decoded(
             dataset.read_json(path)["imagedata"], path, "imageData"

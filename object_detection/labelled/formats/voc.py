@@ -11,6 +11,7 @@ from object_detection.labelled import dataset
 from object_detection.labelled.dataset import CORNERS, Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder
 from object_detection.labelled.formats import xml_file
+from object_detection.labelled.prelabels import marks
 
 NAME = "Pascal VOC XML"
 
@@ -40,6 +41,7 @@ def _annotation(path: str) -> Annotation:
         difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "true")
         name = dataset.class_name(element.findtext("name"), place)
         found.boxes.append(Box(place, name, corners, difficult))
+    found.is_prelabel = dataset.clean(root.findtext("source/annotation")) == marks.of(found.boxes)
     return found
 
 

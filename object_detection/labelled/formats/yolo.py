@@ -15,6 +15,7 @@ from object_detection.labelled.dataset import Annotation, Box, LabelledSet
 from object_detection.labelled.folder import LabelFile, SetFolder, path_names, stem
 from object_detection.labelled.formats import class_lists, data_yaml
 from object_detection.labelled.formats.data_yaml import DataYaml
+from object_detection.labelled.prelabels import marks
 from object_detection.storage import files
 
 NAME = "YOLO"
@@ -33,9 +34,9 @@ def recognizes(file: LabelFile) -> bool:
     return bool(is_row) or (file.has_image and not own_split.is_list(file.path))
 
 
-def _rows(path: str) -> list[_Row]:
+def _rows(path: str, text: str) -> list[_Row]:
     rows = []
-    for count, line in enumerate(document.read_text(path).splitlines(), 1):
+    for count, line in enumerate(text.splitlines(), 1):
         if words := line.split():
             place = f"{path}:{count}"
             _, *values = (dataset.number(word, "a value", place) for word in words)
@@ -99,6 +100,11 @@ def _settings_of(path: str, yamls: list[DataYaml]) -> DataYaml | None:
     )
 
 
+def is_named_background(image: str) -> bool:
+    """Whether an image's folder is named as one of images without objects."""
+    return bool(re.search(r"background|negative|empty", "".join(path_names(image)[-2:-1])))
+
+
 def _backgrounds(labels: list[str], folder: SetFolder, yamls: list[DataYaml]) -> list[str]:
     """Returns the images that have no label file, and so no objects.
 
@@ -122,8 +128,7 @@ def _backgrounds(labels: list[str], folder: SetFolder, yamls: list[DataYaml]) ->
         ends = [end for end in range(len(names) + 1) if names[:end] in folders]
         # A split that has no labels at all, as many a test split, is not known to be empty.
         is_apart = ends and not any(map(own_split.named, names[ends[-1] :]))
-        is_negative = re.search(r"background|negative|empty", "/".join(names[-1:]))
-        is_listed = settings and settings.split_of(path) and is_negative
+        is_listed = settings and settings.split_of(path) and is_named_background(path)
         if (is_apart or is_listed) and (*names, stem(path)) not in labelled:
             found.append(path)
     return found
@@ -135,18 +140,27 @@ def read(paths: list[str], folder: SetFolder, findings: Findings) -> LabelledSet
         paths = [p for p in folder.paths if p not in paths and recognizes(LabelFile(p, folder))]
         paths = [path for path in paths if yamls[0].split_of(_image_path(path))] or paths
     rows: dict[DataYaml | None, dict[str, list[_Row]]] = {}
+    is_ours = {}
     for path in paths:
         with findings.collecting():
-            rows.setdefault(_settings_of(_image_path(path), yamls), {})[path] = _rows(path)
+            is_ours[path] = marks.has_yolo_mark(text := document.read_text(path))
+            rows.setdefault(_settings_of(_image_path(path), yamls), {})[path] = _rows(path, text)
     for settings, by_path in rows.items():
         every = [row for several in by_path.values() for row in several]
         are_polygons = _are_polygons(every, settings.task if settings else "")
         for path, several in by_path.items():
             boxes = [_box(row, are_polygons) for row in several]
             found.annotations.append(
-                Annotation(path, path, [_image_path(path)], boxes=boxes, normalized=True)
+                Annotation(
+                    path,
+                    path,
+                    [_image_path(path)],
+                    boxes=boxes,
+                    normalized=True,
+                    is_prelabel=is_ours[path],
+                )
             )
-    for path in _backgrounds(paths, folder, yamls):
+    for path in marks.without_unlabelled(_backgrounds(paths, folder, yamls), folder):
         found.annotations.append(Annotation(path, path, [path], normalized=True))
     for annotation in found.annotations:
         if settings := _settings_of(annotation.file_names[0], yamls):

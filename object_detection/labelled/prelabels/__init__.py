@@ -1,0 +1,1 @@
+"""Labels that a model writes for a person to correct."""
