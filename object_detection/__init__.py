@@ -13,7 +13,7 @@ from object_detection.common.version import __version__ as __version__
 if TYPE_CHECKING:
     from object_detection.api.evaluation import evaluate
     from object_detection.api.exporting import export
-    from object_detection.api.init import Project, init
+    from object_detection.api.init import init
     from object_detection.api.records import make_records
     from object_detection.api.run import Run
     from object_detection.api.scoring import score
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from object_detection.exporting.detector import DetectionResult, Detector
     from object_detection.labelled.record_writer import Records
     from object_detection.reports.status import CheckpointInfo
+    from object_detection.starting.project import Project
 
 _MODULES = {
     "CheckpointInfo": "reports.status",
@@ -31,7 +32,7 @@ _MODULES = {
     "Detector": "exporting.detector",
     "Hook": "engine.hooks.user",
     "InputError": "common.errors",
-    "Project": "api.init",
+    "Project": "starting.project",
     "Records": "labelled.record_writer",
     "Run": "api.run",
     "RunError": "common.errors",

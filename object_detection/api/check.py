@@ -27,6 +27,6 @@ def check(path: str, config_only: bool, pictures: str | None, findings: Findings
     if config_only:
         sources.placeholders(pipeline, findings)
     elif pipeline.detector.num_classes > 0:
-        from object_detection.api import check_files
+        from object_detection.reports import file_checks
 
-        yield from check_files.check(pipeline, options, findings, pictures)
+        yield from file_checks.check(pipeline, options, findings, pictures)

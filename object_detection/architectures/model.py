@@ -8,9 +8,9 @@ from typing import Any
 from object_detection.architectures.hyperparams import constant
 from object_detection.architectures.interface import DetectionModel, GroundTruth, Images, Loss
 from object_detection.architectures.layers import LayerBuilder
-from object_detection.architectures.weights import first_release, tf2_names
+from object_detection.architectures.weights import restore, tf2_names
 from object_detection.common.arrays import Array
-from object_detection.config import catalog, dialects, pipeline
+from object_detection.config import catalog, pipeline
 from object_detection.inputs import resizers
 from object_detection.inputs.batches import Batch
 from object_detection.protos import model_pb2
@@ -20,9 +20,8 @@ from object_detection.system.runtime import tf
 def create(config: model_pb2.DetectionModel, builder: LayerBuilder) -> DetectionModel:
     """Returns the config's model in the builder's dialect. Its methods add layers to the graph."""
     detector, dialect = pipeline.detector(config), builder.dialect
-    if first_release.differs(config):
-        is_first = constant(dialect == dialects.FIRST_RELEASE)
-        builder.weights.get(first_release.FLAG, (), is_first, trainable=False)
+    for name, value in restore.dialect_marks(config, dialect).items():
+        builder.weights.get(name, (), constant(value), trainable=False)
     builder = builder.replace(tf2_names=tf2_names.Names(detector) if dialect.object_keys else None)
     model: DetectionModel = catalog.family(config).model.load()(detector, builder)
     return model

@@ -9,6 +9,7 @@ from object_detection.cli import make_records
 from object_detection.cli.flags import Parser
 from object_detection.cli.process import say
 from object_detection.common import console
+from object_detection.zoo.catalog import DEFAULT_MODEL
 
 
 def main(words: Sequence[str]) -> None:
@@ -17,8 +18,10 @@ def main(words: Sequence[str]) -> None:
     parser.flag(
         "output_dir", "where the config and data/ go (default: here)", "FOLDER", default="."
     )
-    parser.flag("model", f"one of `object-detection models` (default {init.DEFAULT_MODEL})", "NAME")
-    parser.flag("weights", "YOLOX's .onnx, weights beside their config, or none", "PATH")
+    parser.flag("model", f"one of `object-detection models` (default {DEFAULT_MODEL})", "NAME")
+    parser.flag(
+        "weights", "a run, a model's published file, weights beside their config, or none", "PATH"
+    )
     parser.number("steps", "how long to train (default: by the number of images)", 1)
     parser.flag("minutes", "instead, the steps that fit this time here", "N", type=float)
     parser.number("size", "the input's side in pixels (default: by the photos and objects)", 1)

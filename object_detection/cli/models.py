@@ -18,7 +18,7 @@ def main(words: Sequence[str]) -> None:
         (
             short_names.get(archive, ""),
             archive.name,
-            archive.trainer,
+            archive.zoo,
             archive.coco_map or "-",
             console.size(archive.bytes) if archive.bytes else "-",
         )

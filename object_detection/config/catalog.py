@@ -6,7 +6,18 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from object_detection.config.dialects import TF1, TF2, Dialect
-from object_detection.config.parts import Extractor, Family, Head, Losses, Neck, Part, Preprocessing
+from object_detection.config.parts import (
+    Archive,
+    Extractor,
+    Family,
+    Head,
+    Losses,
+    Neck,
+    Part,
+    Preprocessing,
+    Tuning,
+    WeightsFile,
+)
 from object_detection.protos.faster_rcnn_pb2 import FasterRcnn
 from object_detection.protos.model_pb2 import DetectionModel
 from object_detection.protos.ssd_pb2 import Ssd
@@ -106,8 +117,11 @@ def _two_stage(backbone: Part, dialect: Dialect = TF1, **facts: Any) -> Extracto
     return Extractor(backbone, family="faster_rcnn", dialect=dialect, **facts)
 
 
-def _yolox(width: int, units: int, depthwise: bool = False) -> Extractor:
+def _yolox(size: str, width: int, units: int, rate: float, coco_map: str) -> Extractor:
+    """Returns one size of YOLOX."""
     unused = ("depth_multiplier", "min_depth", "num_layers", "use_depthwise")
+    depthwise, (size_bytes, sha256) = size == "nano", _YOLOX_FILES[size]
+    download = f"yolox_{size}", "YOLOX", coco_map, size_bytes, f"sha256:{sha256}", _YOLOX_HOST
     return Extractor(
         _backbone("csp_darknet", width=width, units=units, depthwise=depthwise),
         Neck(".necks.pafpn:pafpn", {"units": units, "depthwise": depthwise}, maps=3),
@@ -115,54 +129,68 @@ def _yolox(width: int, units: int, depthwise: bool = False) -> Extractor:
         head="yolox_depthwise_head" if depthwise else "yolox_head",
         stages=5,
         refuses=tuple(f"feature_extractor.{name}" for name in unused),
+        tuning=Tuning(rate, is_light=width < 32, frozen_stages=3, mosaic=True, dense_factor=2),
+        archive=Archive(*download, suffix=".onnx"),
+        weights_file=WeightsFile(
+            ".onnx", Part(".weights.onnx_weights:read"), Part(".weights.onnx_weights:model_name")
+        ),
     )
 
 
+_YOLOX_HOST = "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0"
+_YOLOX_FILES = {  # As several other projects state them.
+    "nano": (3659407, "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d"),
+    "tiny": (20219662, "427cc366d34e27ff7a03e2899b5e3671425c262ea2291f88bb942bc1cc70b0f7"),
+    "s": (35858002, "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063"),
+    "m": (101259744, "21ff6cfdeb53b013bac2249599e55f00bff3cfdfdab37ed7a4620818c1d15b3f"),
+    "l": (216746733, "7860ae79de6c89a3c1eb72ae9a2756c0ccfbe04b7791bb5880afabd97855a411"),
+}
+_LIGHT = Tuning(0.002, is_light=True)
+_MOBILENET = {"stages": 5, "quantizes": True, "tuning": replace(_LIGHT, takes_config_style=True)}
 EXTRACTORS = {
-    "yolox_nano": _yolox(16, 1, depthwise=True),
-    "yolox_tiny": _yolox(24, 1),
-    "yolox_s": _yolox(32, 1),
-    "yolox_m": _yolox(48, 2),
-    "yolox_l": _yolox(64, 3),
+    "yolox_nano": _yolox("nano", 16, 1, 0.002, "25.8"),
+    "yolox_tiny": _yolox("tiny", 24, 1, 0.001, "32.8"),
+    "yolox_s": _yolox("s", 32, 1, 0.0005, "40.5"),
+    "yolox_m": _yolox("m", 48, 2, 0.0005, "46.9"),
+    "yolox_l": _yolox("l", 64, 3, 0.0005, "49.7"),
     "ssd_mobilenet_v1": _tf1(
         _backbone("mobilenet_v1"),
         _extra_layers("Conv2d_13_pointwise"),
         "MobilenetV1",
-        stages=5,
-        quantizes=True,
+        **_MOBILENET,
     ),
     "ssd_mobilenet_v1_fpn": _tf1(
         _backbone("mobilenet_v1", narrow_if_depthwise=True),
         _fpn("Conv2d_", 8),
         "MobilenetV1",
-        stages=5,
-        quantizes=True,
+        **_MOBILENET,
     ),
     "ssd_mobilenet_v1_ppn": _tf1(
         _backbone("mobilenet_v1"),
         Neck(".necks.ssd_necks:pooling_pyramid", equal_depths=True),
         "MobilenetV1",
-        stages=5,
         refuses=_DEPTHWISE,
-        quantizes=True,
+        **_MOBILENET,
     ),
     "ssd_mobilenet_v2": _tf1(
         _backbone("mobilenet_v2", expanded=True),
         _extra_layers("layer_19"),
         "MobilenetV2",
-        stages=5,
-        quantizes=True,
+        **_MOBILENET,
     ),
     "ssd_mobilenet_v2_fpn": _tf1(
         _backbone("mobilenet_v2", narrow_if_depthwise=True),
         _fpn("Conv2d_", 14),
         "MobilenetV2",
-        stages=5,
-        quantizes=True,
+        **_MOBILENET,
     ),
     **{
         f"ssd_mobilenet_v3_{size}": _tf1(
-            _backbone("mobilenet_v3", size=size), _extra_layers(stem), "MobilenetV3", stages=5
+            _backbone("mobilenet_v3", size=size),
+            _extra_layers(stem),
+            "MobilenetV3",
+            stages=5,
+            tuning=_LIGHT,
         )
         for size, stem in (("small", "layer_13"), ("large", "layer_17"))
     },
@@ -172,6 +200,7 @@ EXTRACTORS = {
             _extra_layers("C5"),
             f"MobileDet{device}",
             quantizes=device != "CPU",
+            tuning=_LIGHT,
         )
         for device in ("CPU", "DSP", "EdgeTPU", "GPU")
     },
@@ -189,6 +218,7 @@ EXTRACTORS = {
             stages=5,
             preprocessing=_RESNET_INPUT,
             refuses=_PLAIN_LAYERS_ONLY,
+            tuning=Tuning(follows_decay=False),
         )
         for n in _RESNET_DEPTHS
     },
@@ -215,6 +245,7 @@ EXTRACTORS |= {
             EXTRACTORS[f"ssd_resnet{n}_v1_fpn"],
             backbone=_backbone("resnet", "keras_features", depth=n),
             neck=_fpn("block", -1, depth=256),
+            tuning=Tuning(),
         )
         for n in _RESNET_DEPTHS
     },
@@ -258,6 +289,12 @@ def chosen(block: Any, default: str = "") -> str:
 
 def extractor(detector: Ssd | FasterRcnn) -> Extractor:
     return EXTRACTORS[detector.feature_extractor.type]
+
+
+def weights_file(path: str) -> WeightsFile | None:
+    """Returns the kind of published weights that a path's suffix stands for, if any."""
+    kinds = filter(None, (row.weights_file for row in EXTRACTORS.values()))
+    return next((one for one in kinds if path.lower().endswith(one.suffix)), None)
 
 
 def head_name(ssd: Ssd) -> str:

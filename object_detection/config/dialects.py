@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Dialect:
     """An export's input is input_tensor, and detection_anchor_indices is among its outputs."""
 
 
+NO_QUIRKS = Dialect()
 TF1 = Dialect(
     pads_after_normalizing=True,
     relu6_towers=True,
@@ -63,11 +64,3 @@ TF2 = Dialect(
     keras_optimizers=True,
     tf2_signature=True,
 )
-FIRST_RELEASE = replace(
-    TF1,
-    pads_after_normalizing=False,
-    relu6_towers=False,
-    centres_anchors=False,
-    unaligned_resizer=True,
-)
-"""TF1's models as version 0.1 of this trainer built them. Only a checkpoint can ask for it."""

@@ -7,7 +7,6 @@ where its files were and what they held, so that its copy of the config finds th
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 import re
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ import msgspec
 from object_detection.common.console import log
 from object_detection.common.errors import InputError
 from object_detection.config.pipeline import Message, Pipeline, Source
-from object_detection.storage import atomic, files
+from object_detection.storage import atomic, files, versioned_json
 
 NAME = "data_paths.json"
 VERSION = 1
@@ -43,7 +42,6 @@ class _Location:
 class _Record:
     """The content of data_paths.json."""
 
-    version: int
     project: _Location
     """The folder at which relative paths started."""
     paths: dict[str, _Location]
@@ -89,15 +87,10 @@ def _under(folder: str, path: str) -> str:
 
 
 def _read(run: str) -> _Record | None:
-    """A missing or damaged record leaves the paths to be looked for, as in an older run."""
-    path = files.join(run, NAME)
-    try:
-        record = msgspec.json.decode(files.read(path, 2**24), type=_Record)
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, msgspec.DecodeError):
-        return None
-    if record.version > VERSION:
-        raise InputError(f"{path}: written by a newer release. Upgrade to open this run.")
-    return record
+    """Returns a folder's record. Without one, the paths are looked for, as in an older run."""
+    return versioned_json.read(
+        files.join(run, NAME), VERSION, lambda c: msgspec.convert(c, _Record)
+    )
 
 
 def project_folder(pipeline: Pipeline) -> str:
@@ -198,19 +191,18 @@ def _write(folder: str, record: _Record) -> None:
     path = files.join(folder, NAME)
     if files.exists(path) and _read(folder) is None:
         log.warning(f"{path} is not ours, and is now in {atomic.set_aside(folder, [NAME])}.")
-    atomic.write_atomically(path, json.dumps(record, default=vars, indent=1).encode())
+    versioned_json.write(path, VERSION, vars(record), indent=1)
 
 
 def mark_project(folder: str, project: str) -> None:
     """Notes that the relative paths of the config in `folder` start at `project`."""
-    _write(folder, _Record(VERSION, _location(project, folder), {}, False))
+    _write(folder, _Record(_location(project, folder), {}, False))
 
 
 def remember(pipeline: Pipeline, run: str) -> None:
     """Notes in a run's folder where the config's data is now, and what it holds."""
     found = {path: locate(pipeline, path) for path in _written(pipeline.message)}
     record = _Record(
-        VERSION,
         _location(project_folder(pipeline) or ".", run),
         {path: _location(now, run, _digest(now)) for path, now in found.items() if matches(now)},
         not files.same(files.parent(pipeline.source.watched), run),

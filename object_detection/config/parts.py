@@ -79,8 +79,59 @@ class Preprocessing:
 
 
 @dataclass(frozen=True)
+class Tuning:
+    """How `init` trains a model."""
+
+    rate: float = 0.0005
+    """The peak learning rate for fine-tuning with Adam."""
+    is_light: bool = False
+    """Whether a batch of 8 fits a laptop at any input size."""
+    takes_config_style: bool = False
+    """Whether its own hyperparameters differ from the usual config's only in batch norm's decay."""
+    follows_decay: bool = True
+    """Whether its batch norm takes the config's decay when it takes the config's style."""
+    frozen_stages: int = 0
+    mosaic: bool = False
+    dense_factor: float = 1
+    """The factor on the rate for photos with many objects."""
+
+
+@dataclass(frozen=True)
+class Archive:
+    """One download: a checkpoint with its pipeline.config as .tar.gz, or a file of weights."""
+
+    name: str
+    zoo: str
+    coco_map: str
+    bytes: int | None
+    checksum: str
+    host: str
+    folder: str = ""
+    """The path from the host to the file, with a slash at its end."""
+    suffix: str = ".tar.gz"
+
+    @property
+    def is_packed(self) -> bool:
+        return self.suffix == ".tar.gz"
+
+    @property
+    def file_name(self) -> str:
+        return self.name + self.suffix
+
+
+@dataclass(frozen=True)
+class WeightsFile:
+    """A file in which a model's makers publish its weights, and which is no checkpoint."""
+
+    suffix: str
+    read: Part
+    model_name: Part
+    """Tells from a file's content which starting config it is for."""
+
+
+@dataclass(frozen=True)
 class Extractor:
-    """One value of feature_extractor's `type`: a backbone, a neck and their input."""
+    """One value of feature_extractor's `type`: its network, input, weights and tuning."""
 
     backbone: Part
     neck: Neck | None = None
@@ -100,6 +151,12 @@ class Extractor:
     """Keys under the family's block that this type cannot obey."""
     quantizes: bool = False
     """Whether it has quantization-aware training."""
+    tuning: Tuning = Tuning()
+    archive: Archive | None = None
+    """Its pretrained weights, unless they are among the old trainers' in zoo/archives.csv."""
+    weights_file: WeightsFile | None = None
+    starting_config: str = ""
+    """The path of the config that `init` starts from, unless that is in configs/models."""
 
 
 @dataclass(frozen=True)

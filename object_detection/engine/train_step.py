@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from object_detection.architectures.weights import fine_tuning, first_release, restore
+from object_detection.architectures.weights import fine_tuning, restore
 from object_detection.common.console import log
 from object_detection.common.parallel import prefetch
 from object_detection.config.pipeline import oneof
@@ -46,7 +46,7 @@ class TrainStep:
     def build(self, stored: Mapping[str, object]) -> None:
         """Builds the graph in the dialect of these stored weights, unless it has that already."""
         graph, size = self.graph, self.batches.size
-        dialect = first_release.dialect(graph.model_config, stored)
+        dialect = restore.dialect(graph.model_config, stored)
         if dialect == graph.dialect:
             return
         graph.build(self.layout, size, dialect)
@@ -60,7 +60,7 @@ class TrainStep:
             )
             self.layout = dataclasses.replace(self.layout, bfloat16=False)
             graph.build(self.layout, size, dialect)
-        self.batches.first_release, self._train_op = dialect.unaligned_resizer, None
+        self.batches.dialect, self._train_op = dialect, None
         if self._session:  # A cluster's worker hears of the dialect once it is connected.
             self._session.close()
             self._connect()

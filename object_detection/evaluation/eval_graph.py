@@ -11,7 +11,7 @@ import numpy as np
 from object_detection.architectures import model, quantization
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.variables import Loader, Weights
-from object_detection.architectures.weights import first_release, restore
+from object_detection.architectures.weights import restore
 from object_detection.common.arrays import Array
 from object_detection.config import catalog, pipeline
 from object_detection.config.dialects import Dialect
@@ -88,7 +88,7 @@ class GraphPredictor:
         return self._session
 
     def load(self, values: Values, source: str, with_masks: bool) -> None:
-        self._dialect = first_release.dialect(self._config, values)
+        self._dialect = restore.dialect(self._config, values)
         session = self.build(with_masks)
         shapes = self._weights.shapes
         weights = restore.for_inference(values, self._config, shapes, self._averages, source)
@@ -114,9 +114,7 @@ class GraphPredictor:
         """Returns each example's losses and detections. A seed decides what its loss samples."""
         config, results = pipeline.detector(self._config), []
         resized = [
-            batches.resize(
-                example, config.image_resizer, np.array([seed, 0]), self._dialect.unaligned_resizer
-            )
+            batches.resize(example, config.image_resizer, np.array([seed, 0]), self._dialect)
             for example, seed in zip(examples, seeds, strict=True)
         ]
         for rows, count in self._passes([one.example.image.shape for one in resized]):
@@ -134,9 +132,7 @@ class GraphPredictor:
         pixels, sizes, results = [], [], []
         with runtime.eager():
             for image in images:
-                resized, size = resizers.resize(
-                    tf.constant(image[None]), resizer, self._dialect.unaligned_resizer
-                )
+                resized, size = resizers.resize(tf.constant(image[None]), resizer, self._dialect)
                 pixels.append(np.asarray(resized)[0])
                 sizes.append(np.asarray(size))
         for rows, count in self._passes([one.shape for one in pixels]):

@@ -12,7 +12,7 @@ from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.one_stage import OneStageModel
 from object_detection.architectures.variables import Weights
-from object_detection.architectures.weights import first_release
+from object_detection.architectures.weights import restore
 from object_detection.boxes.nms import BatchedDetections
 from object_detection.config import pipeline
 from object_detection.inputs import resizers
@@ -119,7 +119,7 @@ def _outputs(
     # TensorFlow could resize uint8 as it is, but converters to other formats cannot.
     images = tf.cast(images, tf.float32)
     resizer = pipeline.detector(config).image_resizer
-    pixels, size = resizers.resize(images, resizer, builder.dialect.unaligned_resizer)
+    pixels, size = resizers.resize(images, resizer, builder.dialect)
     sizes = tf.tile(size[None], [tf.shape(pixels)[0], 1])
     network = model.create(config, builder)
     found = network.postprocess(network.predict(network.preprocess(Images(pixels, sizes))), sizes)
@@ -134,7 +134,7 @@ def layer_builder(
 ) -> LayerBuilder:
     """Returns a builder for inference, with fake quantization if `rewriter` asks for it."""
     quantizer = quantization.quantizer(rewriter or GraphRewriter(), weights)
-    dialect = first_release.dialect(config, weights.constants or {})
+    dialect = restore.dialect(config, weights.constants or {})
     return LayerBuilder(weights, quantizer=quantizer, dialect=dialect)
 
 

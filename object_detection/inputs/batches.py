@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from object_detection.common.arrays import Array
+from object_detection.config.dialects import NO_QUIRKS, Dialect
 from object_detection.config.pipeline import DetectorConfig
 from object_detection.inputs import resizers, tiles
 from object_detection.inputs.augmentation import augment, needs_pixels
@@ -61,14 +62,14 @@ def resize(
     example: Example,
     resizer: image_resizer_pb2.ImageResizer,
     seed: Array,
-    first_release: bool = False,
+    dialect: Dialect = NO_QUIRKS,
 ) -> Resized:
     with eager():
         whole = tf2.raw_ops.ExpandDims(input=example.view.render(), axis=0)
-        images, size = map(np.asarray, resizers.resize(whole, resizer, first_release))
+        images, size = map(np.asarray, resizers.resize(whole, resizer, dialect))
     masks = example.objects.masks
     if masks is not None:
-        masks = resizers.resize_masks(masks, size, resizers.aligns_corners(resizer, first_release))
+        masks = resizers.resize_masks(masks, size, resizers.aligns_corners(resizer, dialect))
     return Resized(example.with_image(images[0]).with_objects(masks=masks), size, seed)
 
 
@@ -113,8 +114,7 @@ class TrainingBatches:
     ) -> None:
         self._detector, self._config, self.dataset = detector, config, dataset
         self.size, self._stream = size, stream
-        self.first_release = False
-        """The model has learnt on images as our first release resized them."""
+        self.dialect = NO_QUIRKS
         self.shared_step: Callable[[], int] | None = None
         """Gives a cluster's step, which does not keep pace with one worker's batches."""
         self._order = functools.lru_cache(maxsize=2)(self._shuffled)
@@ -189,5 +189,5 @@ class TrainingBatches:
             # Python is quicker on all the labels at once, with no pixels to empty the CPU's cache.
             drawn = list(drawn)
         resizer = self._detector.image_resizer
-        items = [resize(one, resizer, model_seed, self.first_release) for one, model_seed in drawn]
+        items = [resize(one, resizer, model_seed, self.dialect) for one, model_seed in drawn]
         return collate(items, self._detector.num_classes, self._config.merge_multiple_label_boxes)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from object_detection.common.arrays import Array
+from object_detection.config.dialects import NO_QUIRKS, Dialect
 from object_detection.config.pipeline import oneof
 from object_detection.protos import image_resizer_pb2 as pb
 from object_detection.system.runtime import tf
@@ -29,9 +30,9 @@ def static_shape(resizer: pb.ImageResizer) -> tuple[int | None, int | None, int]
     return None, None, channels
 
 
-def aligns_corners(resizer: pb.ImageResizer, first_release: bool = False) -> bool:
-    """The conditional resizer aligns corners and rounds down, but did neither in our release 1."""
-    return resizer.HasField("conditional_shape_resizer") and not first_release
+def aligns_corners(resizer: pb.ImageResizer, dialect: Dialect = NO_QUIRKS) -> bool:
+    """Whether a resizer aligns corners and rounds down, as the conditional one does."""
+    return resizer.HasField("conditional_shape_resizer") and not dialect.unaligned_resizer
 
 
 def _scaled_size(images: tf.Tensor, resizer: pb.ImageResizer, floor: bool) -> tf.Tensor | None:
@@ -64,11 +65,11 @@ def pad_to(images: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
 
 
 def resize(
-    images: tf.Tensor, resizer: pb.ImageResizer, first_release: bool = False
+    images: tf.Tensor, resizer: pb.ImageResizer, dialect: Dialect = NO_QUIRKS
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns [B, H, W, 3] resized, as float32, and the size of the part that is not padding."""
     name, config = oneof(resizer)
-    aligned = aligns_corners(resizer, first_release)
+    aligned = aligns_corners(resizer, dialect)
     size = _scaled_size(images, resizer, floor=aligned)
     if size is None:
         size = tf.shape(images)[1:3]

@@ -11,6 +11,7 @@ from object_detection.storage import files
 
 STATE = "checkpoint"
 CONFIG = "pipeline.config"
+LABEL_MAP = "label_map.pbtxt"
 REPORT, COMPARISON = "report.html", "comparison.html"
 DATA = "data-00000-of-00001"
 SPARE_DATA = "data-00000-of-99999"

@@ -13,12 +13,11 @@ from typing import Any
 
 import msgspec
 
-from object_detection.common.errors import InputError
 from object_detection.policy.retention import Checkpoint
 from object_detection.policy.rules import Metrics, Patience, Plateau, Retention, Stall, Stopping
 from object_detection.policy.scores import Aliases, Measurement, Score, by_step
 from object_detection.runs import version_1
-from object_detection.storage import atomic, files
+from object_detection.storage import atomic, files, versioned_json
 
 NAME = "ledger.jsonl"
 VERSION = 4
@@ -190,11 +189,7 @@ def read(folder: str) -> Ledger | None:
     *lines, tail = files.read(path).split(b"\n")
     try:
         state, *changes = map(json.loads, filter(bytes.strip, lines))
-        if state["version"] > VERSION:
-            raise InputError(
-                f"{path}: written by a newer release (format {state['version']}). "
-                "Upgrade the trainer to open this run."
-            )
+        versioned_json.check_version(path, state["version"], VERSION)
         if state["version"] == 1:
             state, changes = version_1.upgrade_ledger(folder, state, changes)
         ledger = _from_state(state)

@@ -179,6 +179,12 @@ class RunFolder:
         return label_map.from_text(text, f"the run in {self.path}") if text else None
 
     @property
+    def stored_labels(self) -> LabelMap | None:
+        """The classes that a run has recorded, or else those in an export's label map."""
+        beside = self.file(layout.LABEL_MAP)
+        return self.labels or (label_map.load(beside) if files.exists(beside) else None)
+
+    @property
     def goal(self) -> Goal:
         """The meaning of "the best": by the folder's config, or else the trainer's last rules."""
         written = self.config and Retention.of(self.config.message.train_config)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from object_detection.common.errors import InputError
+from object_detection.config.parts import Archive
 from object_detection.runs.checkpoints import bundle
 from object_detection.zoo import download
-from object_detection.zoo.catalog import Archive
 
 
 def _verify(prefix: str) -> None:
@@ -16,5 +16,5 @@ def _verify(prefix: str) -> None:
 
 
 def fetch(archive: Archive) -> str:
-    """Returns the folder with the archive's checkpoint, or its .onnx file."""
+    """Returns the folder with the archive's checkpoint, or its one file of weights."""
     return download.fetch(archive, _verify)

@@ -18,7 +18,7 @@ import google_crc32c
 
 from object_detection.common.console import listed, log
 from object_detection.common.errors import InputError
-from object_detection.storage import atomic, files, google_drive
+from object_detection.storage import atomic, files, google_drive, versioned_json
 
 VERSION = 2
 Checksums = Mapping[str, str | None]
@@ -62,24 +62,20 @@ def _version_1_checksums(folder: str, record: str, names: Iterable[str]) -> Chec
 
 def read_record(folder: str, record: str) -> dict[str, Any]:
     """Returns a record with its `files` and `checksums`, or an empty dict if there is none."""
-    path = files.join(folder, record)
-    if not files.exists(path) or files.is_folder(path):
-        return {}
-    try:
-        found = json.loads(files.read(path))
-        if found["version"] > VERSION:
-            raise InputError(f"{path}: written by a newer release. Upgrade to use this folder.")
+
+    def parse(found: dict[str, Any]) -> dict[str, Any]:
         names = list(filter(_is_inside, found["files"]))
         is_old = found["version"] == 1
         known = _version_1_checksums(folder, record, names) if is_old else found["checksums"]
         return dict(found, files=names, checksums={name: known.get(name) for name in names})
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return {}
+
+    path = files.join(folder, record)
+    return {} if files.is_folder(path) else versioned_json.read(path, VERSION, parse) or {}
 
 
 def write_record(folder: str, record: str, checksums: Checksums, **facts: object) -> None:
-    content = {"version": VERSION, "files": list(checksums), "checksums": checksums, **facts}
-    atomic.write_atomically(files.join(folder, record), json.dumps(content, indent=1).encode())
+    content = {"files": list(checksums), "checksums": checksums, **facts}
+    versioned_json.write(files.join(folder, record), VERSION, content, indent=1)
 
 
 def edited(folder: str, checksums: Checksums) -> list[str]:

@@ -17,9 +17,9 @@ import platformdirs
 from object_detection.common import console
 from object_detection.common.console import log
 from object_detection.common.errors import InputError, RunError
+from object_detection.config.parts import Archive
 from object_detection.storage import archives, atomic, files, locks, outputs
 from object_detection.zoo import catalog
-from object_detection.zoo.catalog import Archive
 
 MIRROR = "OBJECT_DETECTION_ZOO_URL"
 TIMEOUT_SECONDS = 30
@@ -41,12 +41,10 @@ def folder_of(archive: Archive) -> str:
 
 
 def _urls(archive: Archive) -> list[str]:
-    """A mirror may have all archives side by side, or keep the zoo's subfolders."""
-    if mirror := os.environ.get(MIRROR, "").rstrip("/"):
-        return list(
-            dict.fromkeys(f"{mirror}/{p}" for p in (archive.file_name, archive.path_on_host))
-        )
-    return [archive.url]
+    """Returns the addresses to try. A mirror may leave out the zoo's subfolders."""
+    mirror = os.environ.get(MIRROR, "").rstrip("/")
+    folders = dict.fromkeys(("", archive.folder) if mirror else (archive.folder,))
+    return [f"{mirror or archive.host}/{folder}{archive.file_name}" for folder in folders]
 
 
 def _save(read: Callable[[int], bytes], path: str, show: Callable[[float], None]) -> None:
@@ -157,7 +155,7 @@ def _damage(archive: Archive, verify: Verify) -> str:
 
 
 def fetch(archive: Archive, verify: Verify = bool) -> str:
-    """Returns the folder with the archive's checkpoint and pipeline.config, or its .onnx file."""
+    """Returns the folder with the archive's checkpoint and pipeline.config, or its one file."""
     folder, placed = folder_of(archive), os.path.join(cache(), archive.file_name)
     result = folder if archive.is_packed else os.path.join(folder, archive.file_name)
     if not _damage(archive, verify):

@@ -179,7 +179,7 @@ def test_a_clusters_worker_hears_of_it(project):
             chief.run(5)
         assert worker.graph.dialect == dialects.TF1
         worker.read_status()
-        assert worker.graph.dialect == dialects.FIRST_RELEASE and worker.batches.first_release
+        assert worker.graph.dialect == worker.batches.dialect == first_release.DIALECT
         with worker.reading(0):
             assert worker.contribute(5).step == 3
     del server

@@ -28,10 +28,10 @@ def boxes_of(side=300, photos=((1000, 1000),)):
 
 @pytest.fixture
 def written(tmp_path):
-    def write(name, boxes=None, weights=ZOO, classes=("cat", "dog"), most=1, **wishes):
+    def write(name, boxes=None, weights=ZOO, classes=("cat", "dog"), most=1, **options):
         boxes = boxes_of() if boxes is None else boxes
         facts = recipe.DataFacts(PATH, "b", "c", dict(enumerate(classes, 1)), 2000, boxes, most)
-        chosen = recipe.choose(starting(name), weights, facts, recipe.Wishes(**wishes))
+        chosen = recipe.choose(starting(name), weights, facts, recipe.InitOptions(**options))
         (tmp_path / "a.config").write_text(starter.text(chosen, weights, facts), encoding="utf-8")
         return loader.load(Source(str(tmp_path / "a.config"))).message
 
@@ -100,7 +100,7 @@ def test_anchors_change_only_for_boxes_that_need_it(written, name):
 
 
 @pytest.mark.parametrize(
-    ("side", "photos", "wishes", "width", "height", "tile"),
+    ("side", "photos", "options", "width", "height", "tile"),
     [
         (300, [(1000, 1000)], {}, 416, 416, 0),
         (60, [(1024, 686)], {}, 480, 352, 0),
@@ -115,8 +115,10 @@ def test_anchors_change_only_for_boxes_that_need_it(written, name):
         (300, [(1920, 1080)], {"tile": 800, "size": 512}, 512, 512, 800),
     ],
 )
-def test_the_input_suits_the_photos_and_objects(written, side, photos, wishes, width, height, tile):
-    resizer = written("yolox_nano", boxes_of(side, photos), **wishes).model.ssd.image_resizer
+def test_the_input_suits_the_photos_and_objects(
+    written, side, photos, options, width, height, tile
+):
+    resizer = written("yolox_nano", boxes_of(side, photos), **options).model.ssd.image_resizer
     fixed, tiling = resizer.fixed_shape_resizer, resizer.tiling
     assert (fixed.width, fixed.height, tiling.size) == (width, height, tile)
     assert min(1.3 * side, tile // 3) <= tiling.overlap <= tile // 3

@@ -74,7 +74,8 @@ def mirror(trained, monkeypatch):
 
 def with_checksum(monkeypatch, checksum, name=NAME):
     archive = dataclasses.replace(catalog.archives()[name], checksum=checksum)
-    monkeypatch.setitem(catalog.archives(), name, archive)
+    archives = catalog.archives() | {name: archive}
+    monkeypatch.setattr(catalog, "archives", lambda: archives)
     return archive
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from object_detection.architectures import quantization
-from object_detection.architectures.weights import first_release, restore
+from object_detection.architectures.weights import restore
 from object_detection.cli import main
 from object_detection.common.arrays import Array
 from object_detection.config import pipeline, scripts
@@ -84,7 +84,7 @@ def _first_values(message: Message) -> Values:
         if quantization.is_quantizers(name):
             leaf = name.removesuffix("/biased").rpartition("/")[2]
             values[name] = np.array(_RANGES[leaf], values[name].dtype)
-        elif name != first_release.FLAG:
+        elif name != restore.DIALECT_MARK:
             values[name] = _SEEDED(name, shape)
     for name, shape in graph.slot_shapes.items():
         noise = np.random.default_rng(zlib.crc32(name.encode())).random(shape, np.float32)
@@ -111,7 +111,7 @@ def _step_differences(folder: Path, logs: list[str], before: Values) -> Iterator
     if not abs(ours - theirs) <= 0.001 * theirs + 0.0001:
         yield f"the loss is {ours}, and TF1's {theirs}"
     mine, peers = (bundle.read(f"{folder}/{who}/model.ckpt-{STEP + 1}") for who in ("ours", "tf1"))
-    if extra := sorted(mine.keys() - peers.keys() - {first_release.FLAG}):
+    if extra := sorted(mine.keys() - peers.keys() - {restore.DIALECT_MARK}):
         yield f"TF1 lacks {len(extra)} variables, such as {extra[0]}"
     kinds: dict[str, list[tuple[float, float]]] = {}
     for name in mine.keys() & peers.keys():

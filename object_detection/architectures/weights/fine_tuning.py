@@ -8,7 +8,6 @@ from object_detection.architectures import quantization
 from object_detection.architectures.variables import ClassAxis
 from object_detection.architectures.weights import (
     class_outputs,
-    first_release,
     restore,
     tf2_names,
     weight_sources,
@@ -38,7 +37,7 @@ def read(
     """Reads fine_tune_checkpoint. Only a model that takes its heads also takes its dialect."""
     stored = weight_sources.read(config.fine_tune_checkpoint, place, model)
     if not _kind(config)[1]:
-        stored.values.pop(first_release.FLAG, None)
+        stored.values.pop(restore.DIALECT_MARK, None)
     return stored
 
 

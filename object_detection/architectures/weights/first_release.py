@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +24,14 @@ from object_detection.protos import model_pb2
 from object_detection.runs.checkpoints import meta_graph
 from object_detection.runs.checkpoints.bundle import Values
 
+DIALECT = replace(
+    dialects.TF1,
+    pads_after_normalizing=False,
+    relu6_towers=False,
+    centres_anchors=False,
+    unaligned_resizer=True,
+)
+"""TF1's models as version 0.1 of this trainer built them. Only a checkpoint can ask for it."""
 FLAG = "trained_by_first_release"
 _AS_WRITTEN = "written_by_first_release"
 """The mark of values that `migrated` has yet to see. It is never stored."""
@@ -47,7 +56,12 @@ def differs(model: model_pb2.DetectionModel) -> bool:
 def dialect(model: model_pb2.DetectionModel, stored: Mapping[str, object]) -> dialects.Dialect:
     """Returns the dialect of a model with these stored weights."""
     is_first = stored.get(FLAG) and differs(model)
-    return dialects.FIRST_RELEASE if is_first else pipeline.dialect(model)
+    return DIALECT if is_first else pipeline.dialect(model)
+
+
+def marks(model: model_pb2.DetectionModel, built_in: dialects.Dialect) -> dict[str, float]:
+    """Returns the extra weights by which a checkpoint of this model remembers its dialect."""
+    return {FLAG: float(built_in == DIALECT)} if differs(model) else {}
 
 
 def with_flag(values: Values, prefix: str) -> Values:

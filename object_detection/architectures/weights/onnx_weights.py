@@ -17,6 +17,7 @@ from object_detection.architectures.weights.weight_sources import StoredWeights,
 from object_detection.common import console
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
+from object_detection.config import catalog
 from object_detection.config.pipeline import copy_of, detector
 from object_detection.inputs.batches import Batch
 from object_detection.protos import model_pb2, ssd_pb2
@@ -24,7 +25,11 @@ from object_detection.runs.checkpoints.bundle import Values
 from object_detection.system import runtime
 from object_detection.system.runtime import tf
 
-_TYPES = {16: "yolox_nano", 24: "yolox_tiny", 32: "yolox_s", 48: "yolox_m", 64: "yolox_l"}
+_TYPES = {
+    row.backbone.options["width"]: name
+    for name, row in catalog.EXTRACTORS.items()
+    if name.startswith("yolox_")
+}
 """Each size by its stem's channels."""
 _OPERATIONS = frozenset(
     """Add Cast Concat Constant ConstantOfShape Conv Equal Exp Expand Flatten Gather Identity

@@ -17,6 +17,9 @@ from object_detection.runs.checkpoints.bundle import Values
 Shapes = Mapping[str, tuple[int, ...]]
 AVERAGE = "/ExponentialMovingAverage"
 EXTRACTOR = re.compile(r"(FirstStage|SecondStage)?FeatureExtractor/|model/_feature_extractor")
+DIALECT_MARK = first_release.FLAG
+"""The weight that chooses a model's dialect, where its config alone does not."""
+dialect, dialect_marks = first_release.dialect, first_release.marks
 
 
 def read_weights(prefix: str, place: str) -> Values:

@@ -1,34 +1,23 @@
-"""The table of the files that a new run can take its weights from."""
+"""Reads the weights that a run starts from: a checkpoint, a frozen graph or another file."""
 
 from __future__ import annotations
 
 import contextlib
 import importlib.resources
-import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from object_detection.architectures.weights import first_release, restore
 from object_detection.common.errors import InputError
+from object_detection.config import catalog as models
 from object_detection.config import label_map, pipeline, sources
-from object_detection.config.parts import Part
 from object_detection.inputs.batches import Batch
 from object_detection.protos.model_pb2 import DetectionModel
 from object_detection.runs import frozen_weights
 from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.runs.checkpoints.bundle import Values
 from object_detection.runs.run_folder import RunFolder
-from object_detection.storage import files
 from object_detection.zoo import catalog
-
-SOURCES = {
-    ".pb": Part(".weights.weight_sources:frozen_graph"),
-    ".onnx": Part(".weights.onnx_weights:read"),
-}
-"""Each reader by its files' suffix. Any other path is a checkpoint of TF1's, TF2's or ours."""
-_MODEL_NAMES = {".onnx": Part(".weights.onnx_weights:model_name")}
-"""For the files that tell which model they hold, what names its starting config."""
-LABEL_MAP = "label_map.pbtxt"
 
 
 @dataclass(frozen=True)
@@ -49,21 +38,16 @@ def coco_classes() -> dict[int, str]:
     return label_map.from_text(path.read_text(encoding="utf-8"), path.name).names
 
 
-def _labels(run: RunFolder) -> label_map.LabelMap | None:
-    """Returns a run's classes, or an export's."""
-    with contextlib.suppress(InputError):
-        beside = run.file(LABEL_MAP)
-        return run.labels or (label_map.load(beside) if files.exists(beside) else None)
-    return None
-
-
 def _described(values: Values, path: str, model: DetectionModel) -> StoredWeights:
     """Adds what the run, the export or the unpacked download that holds `path` says of it."""
     run = RunFolder.read(checkpoint_paths.home(path))
     message = run.config.message if run.config else pipeline.Message()
     values = first_release.migrated(values, message.model if run.config else model)
     count = pipeline.detector(message.model).num_classes
-    if labels := _labels(run):
+    labels = None
+    with contextlib.suppress(InputError):
+        labels = run.stored_labels
+    if labels:
         if message.eval_config.use_moving_averages:  # These are what was scored.
             values = {name: values.get(name + restore.AVERAGE, one) for name, one in values.items()}
         return StoredWeights(values, {count: ""} | labels.names)
@@ -72,24 +56,19 @@ def _described(values: Values, path: str, model: DetectionModel) -> StoredWeight
     return StoredWeights(values, coco if is_coco else {})
 
 
-def checkpoint(path: str, place: str, model: DetectionModel) -> StoredWeights:
-    return _described(restore.read_weights(path, place), path, model)
-
-
-def frozen_graph(path: str, place: str, model: DetectionModel) -> StoredWeights:
-    return _described(frozen_weights.read(path, place), path, model)
-
-
 def model_name(path: str, place: str) -> str | None:
     """Returns the name of the starting config for a file of weights, if the file itself tells."""
-    part = _MODEL_NAMES.get(posixpath.splitext(path)[1].lower())
-    return part.load()(path, place) if part else None
+    kind = models.weights_file(path)
+    return kind.model_name.load()(path, place) if kind else None
 
 
 def read(written: str, place: str, model: DetectionModel) -> StoredWeights:
     """Reads the weights that the user named at `place`, and downloads them first if need be."""
     path = checkpoint_paths.resolve_weights(written, place)
-    source = SOURCES.get(posixpath.splitext(path)[1].lower())
-    stored: StoredWeights = (source.load() if source else checkpoint)(path, place, model)
+    if kind := models.weights_file(path):
+        stored: StoredWeights = kind.read.load()(path, place, model)
+    else:
+        read_values = frozen_weights.read if path.lower().endswith(".pb") else restore.read_weights
+        stored = _described(read_values(path, place), path, model)
     is_coco = not stored.classes and catalog.find(written, place)
     return replace(stored, path=path, classes=coco_classes() if is_coco else stored.classes)

@@ -198,8 +198,7 @@ def one_stage_warnings(ssd: ssd_pb2.Ssd) -> Problems:
     if row.dialect.relu6_towers and is_other:
         yield (
             "box_predictor.weight_shared_convolutional_box_predictor.conv_hyperparams.activation",
-            "as in TF1, this head's towers use RELU_6 whatever activation says. Only a model that "
-            "version 0.1 of this trainer started keeps the activation that it learnt with.",
+            "as in TF1, this head's towers use RELU_6 whatever activation says.",
         )
     norms = (key for key, one in blocks(ssd) if key.endswith(".batch_norm.") and one.train)
     if row.dialect.train_overrides_freeze and ssd.freeze_batchnorm and (key := next(norms, "")):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from object_detection.config import catalog
 from object_detection.config.checks.ranges import MAX_SIDE
 from object_detection.config.dialects import Dialect
 from object_detection.config.fitting import anchor_fit, input_fit
+from object_detection.config.parts import Tuning
 from object_detection.config.pipeline import blocks, copy_of, detector, predicts_masks
 from object_detection.protos import hyperparams_pb2, model_pb2, ssd_pb2
 
@@ -56,7 +57,7 @@ class StartingWeights:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class InitOptions:
     """What the user has decided. None leaves a choice to the recipe."""
 
     steps: int | None = None
@@ -86,41 +87,6 @@ class Wishes:
             )
         if self.tile and predicts_masks(model):
             raise InputError("--tile does not work with masks. Remove it, or raise --size instead.")
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """What suits one backbone."""
-
-    rate: float = 0.0005
-    """The peak learning rate for fine-tuning with Adam."""
-    is_light: bool = False
-    """Whether a batch of 8 fits a laptop at any input size."""
-    takes_config_style: bool = False
-    """Whether its own hyperparameters differ from the usual config's only in batch norm's decay."""
-    follows_decay: bool = True
-    """Whether its batch norm takes the config's decay when it takes the config's style."""
-    frozen_stages: int = 0
-    mosaic: bool = False
-    dense_factor: float = 1
-    """The factor on the rate for photos with many objects."""
-
-
-_YOLOX = Tuning(frozen_stages=3, mosaic=True, dense_factor=2)
-_LIGHT = Tuning(0.002, is_light=True)
-_MOBILENET = Tuning(0.002, is_light=True, takes_config_style=True)
-TUNINGS = {
-    "yolox_nano": replace(_YOLOX, rate=0.002, is_light=True),
-    "yolox_tiny": replace(_YOLOX, rate=0.001, is_light=True),
-    **{f"yolox_{size}": _YOLOX for size in "sml"},
-    **{f"ssd_mobilenet_v{n}{end}": _MOBILENET for n in "12" for end in ("", "_fpn")},
-    **{f"ssd_mobilenet_v{n}{end}_keras": _MOBILENET for n in "12" for end in ("", "_fpn")},
-    "ssd_mobilenet_v1_ppn": _MOBILENET,
-    **{f"ssd_mobilenet_v3_{size}": _LIGHT for size in ("small", "large")},
-    **{f"ssd_mobiledet_{device}": _LIGHT for device in ("cpu", "dsp", "edgetpu", "gpu")},
-    **{f"ssd_resnet{n}_v1_fpn": Tuning(follows_decay=False) for n in (50, 101, 152)},
-}
-"""By the feature extractor's type. One without a row gets the defaults."""
 
 
 @dataclass
@@ -172,20 +138,20 @@ def _limit_detections(model: model_pb2.DetectionModel, most_objects: int) -> int
 
 
 def _fit_input(
-    model: model_pb2.DetectionModel, boxes: Array, wishes: Wishes
+    model: model_pb2.DetectionModel, boxes: Array, options: InitOptions
 ) -> tuple[model_pb2.DetectionModel, list[str]]:
     """A model with anchors keeps its input's shape, since its weights know their anchors by it."""
     resizer = detector(model).image_resizer
-    if wishes.size:
-        input_fit.set_size(resizer, wishes.size)
-    notes = [input_fit.fit_tiles(resizer, boxes, 0 if predicts_masks(model) else wishes.tile)]
+    if options.size:
+        input_fit.set_size(resizer, options.size)
+    notes = [input_fit.fit_tiles(resizer, boxes, 0 if predicts_masks(model) else options.tile)]
     boxes = input_fit.in_tiles(boxes, resizer.tiling.size)
     if anchor_fit.has_anchors(model):
-        model, note = anchor_fit.fitted(model, boxes, may_grow=not wishes.size)
+        model, note = anchor_fit.fitted(model, boxes, may_grow=not options.size)
         notes.append(note)
     elif not resizer.tiling.size:
-        notes.append(input_fit.fit_shape(resizer, boxes, wishes.size))
-    elif not wishes.size:
+        notes.append(input_fit.fit_shape(resizer, boxes, options.size))
+    elif not options.size:
         input_fit.set_size(resizer, input_fit.rounded(input_fit.usual_side(resizer)))
     return model, list(filter(None, notes))
 
@@ -194,13 +160,13 @@ def choose(
     model: model_pb2.DetectionModel,
     weights: StartingWeights | None,
     data: DataFacts,
-    wishes: Wishes,
+    options: InitOptions,
 ) -> Recipe:
     """Returns the recipe. Without `weights`, it trains from scratch."""
-    model, notes = _fit_input(copy_of(model), data.boxes, wishes)
+    model, notes = _fit_input(copy_of(model), data.boxes, options)
     config = detector(model)
     config.num_classes = max(data.classes)
-    tuning = TUNINGS.get(config.feature_extractor.type, Tuning())
+    tuning = catalog.extractor(config).tuning
     is_dense = len(data.boxes) >= _MANY_OBJECTS * data.images
     batch_size, rate = 1, _CAREFUL_RATE  # A two-stage model's batch norm is frozen.
     if isinstance(config, ssd_pb2.Ssd):
@@ -214,7 +180,7 @@ def choose(
         if weights and weights.has_all_statistics and tuning.frozen_stages:
             config.feature_extractor.frozen_stages = tuning.frozen_stages
     wanted = (_EPOCHS if weights else 3 * _EPOCHS) * data.images / batch_size
-    steps = wishes.steps or int(np.clip(round(wanted, -2), _LEAST_STEPS, _MOST_STEPS))
+    steps = options.steps or int(np.clip(round(wanted, -2), _LEAST_STEPS, _MOST_STEPS))
     mosaic = (1 if is_dense else 0.5) if tuning.mosaic else 0
     limit = _limit_detections(model, data.most_objects)
     return Recipe(model, steps, batch_size, rate, limit, mosaic, notes)

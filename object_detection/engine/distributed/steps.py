@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from object_detection.architectures.variables import Variable
-from object_detection.architectures.weights import first_release
+from object_detection.architectures.weights import restore
 from object_detection.common.console import log
 from object_detection.common.errors import RunError
 from object_detection.engine.devices import DeviceLayout
@@ -52,8 +52,8 @@ class ClusterStatus(NamedTuple):
     seed: int = 0
     rate_factor: int = _FIXED_POINT
     """Factor on the learning rate, in fixed point."""
-    first_release: int = 0
-    """Whether the stored model has the first release's dialect."""
+    dialect_mark: int = 0
+    """The stored model's restore.DIALECT_MARK."""
 
 
 class SharedState:
@@ -119,7 +119,7 @@ class AsynchronousStep(TrainStep):
 
     def load(self, values: Values, seed: int) -> None:
         self._publish(
-            ClusterStatus(seed=seed, first_release=int(values.get(first_release.FLAG, 0)))
+            ClusterStatus(seed=seed, dialect_mark=int(values.get(restore.DIALECT_MARK, 0)))
         )
         self._session.run(self._shared.reset)
         super().load(values, seed)
@@ -128,7 +128,7 @@ class AsynchronousStep(TrainStep):
         """Returns the chief's status, and catches up with the shared step."""
         status = ClusterStatus(*self._session.run(self._shared.status).tolist())
         if status.phase == Phase.RUNNING:
-            self.build({first_release.FLAG: status.first_release})
+            self.build({restore.DIALECT_MARK: status.dialect_mark})
             self.rate_factor = status.rate_factor / _FIXED_POINT
             self._catch_up()
         return status

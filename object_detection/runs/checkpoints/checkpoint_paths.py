@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from object_detection.common.errors import InputError
+from object_detection.config import catalog as models
 from object_detection.config import document, sources
 from object_detection.runs import layout, lock, zoo_weights
 from object_detection.runs.checkpoints import state_file, tf2_checkpoints
@@ -101,7 +102,7 @@ def resolve_weights(path: str, place: str) -> str:
         found = zoo_weights.fetch(archive)
         return resolve(found, place) if archive.is_packed else found
     is_folder = files.is_folder(path)
-    if path.lower().endswith(".onnx") and not is_folder:
+    if models.weights_file(path) and not is_folder:
         if not files.exists(path):
             raise InputError(f"{place}: {sources.not_found(path)}")
         if document.is_lfs_pointer(files.read(path, 100)):

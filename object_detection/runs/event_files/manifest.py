@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
-from object_detection.common.errors import InputError
-from object_detection.storage import atomic, files
+from object_detection.storage import files, versioned_json
 
 TRAINER = "event_files.json"
 EVALUATOR = "eval_event_files.json"
@@ -27,23 +26,20 @@ class Manifest:
     """The files of pictures and histograms, oldest first."""
 
     def write(self) -> None:
-        content = {"version": VERSION, "scalars": self.scalars, "media": self.media}
         files.make_folder(files.parent(self.path))
-        atomic.write_atomically(self.path, json.dumps(content).encode())
+        versioned_json.write(self.path, VERSION, {"scalars": self.scalars, "media": self.media})
 
 
 def read(folder: str, name: str) -> Manifest:
-    """A missing or damaged list is empty: the curves are written again, and nothing goes."""
+    """Returns a folder's list, which is empty if it is missing or damaged, so that nothing goes."""
     path = files.join(folder, name)
-    try:
-        content = json.loads(files.read(path))
-        if content["version"] > VERSION:
-            raise InputError(f"{path}: written by a newer release. Upgrade to open this run.")
+
+    def parse(content: dict[str, Any]) -> Manifest:
         scalars = {
             inner: list(filter(OUR_NAME.fullmatch, names))
             for inner, names in content["scalars"].items()
             if re.fullmatch(r"(\w[\w. -]*)?", inner)
         }
         return Manifest(path, scalars, list(filter(_SEGMENT.fullmatch, content["media"])))
-    except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError):
-        return Manifest(path)
+
+    return versioned_json.read(path, VERSION, parse) or Manifest(path)

@@ -1,4 +1,4 @@
-"""The part of `check` that reads the label map, the records and the fine-tune checkpoint."""
+"""The checks that read the label map, the records and the fine-tune checkpoint."""
 
 from __future__ import annotations
 

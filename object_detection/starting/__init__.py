@@ -1,0 +1,1 @@
+"""Starting a project: the choice of its model and weights, and the files that `init` writes."""
