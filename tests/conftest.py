@@ -8,7 +8,7 @@ from object_detection.common import console
 from object_detection.policy import cadence
 from object_detection.storage import files
 from object_detection.zoo import download
-from tests import shallow_backbones, support
+from tests import shallow_backbones, support, toy_detector
 
 hypothesis.settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=60, database=None
@@ -57,6 +57,12 @@ def shallow_backbone(request, monkeypatch):
         return False
     shallow_backbones.install(monkeypatch)
     return True
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    """Adds the toy detector's rows to the catalog."""
+    toy_detector.install(monkeypatch)
 
 
 def _train(folder):

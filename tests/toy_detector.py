@@ -4,6 +4,8 @@ It shows what a new detector needs, and is quick to build for tests that do not 
 network: call `install(monkeypatch)`, and configure a project with `model=MODEL`.
 """
 
+from pathlib import Path
+
 from object_detection.architectures import hyperparams
 from object_detection.architectures.heads import ssd_heads
 from object_detection.architectures.interface import HeadOutputs, Loss
@@ -11,18 +13,11 @@ from object_detection.architectures.losses import anchor_losses
 from object_detection.boxes import geometry
 from object_detection.boxes.matcher import Match
 from object_detection.config import catalog
-from object_detection.config.parts import Extractor, Head, Losses, Neck, Part, Preprocessing
+from object_detection.config.parts import Extractor, Head, Losses, Neck, Part, Preprocessing, Tuning
 from object_detection.system.runtime import tf
 
-MODEL = """ssd {
-  num_classes: 2
-  image_resizer { fixed_shape_resizer { height: 64 width: 64 } }
-  feature_extractor { type: "toy" }
-  post_processing {
-    batch_non_max_suppression { max_detections_per_class: 10 max_total_detections: 10 }
-    score_converter: SIGMOID
-  }
-}"""
+CONFIG = Path(__file__).with_name("toy.config")
+MODEL = CONFIG.read_text().strip().removeprefix("model {").removesuffix("}").strip()
 TAGS = ("Losses/Loss/toy_boxes", "Losses/Loss/toy_objectness", "Losses/Loss/toy_classes")
 _STYLE = hyperparams.ConvHyperparams(batch_norm=hyperparams.BatchNorm(decay=0.8))
 
@@ -77,6 +72,8 @@ def install(monkeypatch):
         preprocessing=Preprocessing((100, 110, 120), (50, 60, 70), bgr=True),
         head="toy",
         stages=2,
+        tuning=Tuning(0.004, is_light=True, mosaic=True),
+        starting_config=str(CONFIG),
     )
     choices = {"anchors": ("cells",), "assigners": ("toy",), "losses": ("toy",)}
     for table, row in (

@@ -112,7 +112,7 @@ class OneStageModel:
 
     def scores(self, predictions: DensePredictions) -> tf.Tensor:
         """Returns [B, A, C], with the background first if the model has one."""
-        scores = nms.scores_of(predictions.logits, self._config.post_processing)
+        scores = nms.scores_of(predictions.logits, catalog.post_processing(self._config))
         if predictions.objectness is None:
             return scores
         return scores * tf.expand_dims(tf.sigmoid(predictions.objectness), 2)

@@ -22,8 +22,8 @@ def main(words: Sequence[str]) -> None:
     parser.flag(
         "weights", "a run, a model's published file, weights beside their config, or none", "PATH"
     )
-    parser.number("steps", "how long to train (default: by the number of images)", 1)
-    parser.flag("minutes", "instead, the steps that fit this time here", "N", type=float)
+    parser.number("steps", "the last step (default: the run ends once it hardly improves)", 1)
+    parser.flag("minutes", "end each start of the run within this time", "N", type=float)
     parser.number("size", "the input's side in pixels (default: by the photos and objects)", 1)
     parser.number("tile", "a tile's side in pixels, or 0 for none (default: by the objects)", 0)
     flags = parser.read(words)

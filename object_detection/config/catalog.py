@@ -20,6 +20,7 @@ from object_detection.config.parts import (
 )
 from object_detection.protos.faster_rcnn_pb2 import FasterRcnn
 from object_detection.protos.model_pb2 import DetectionModel
+from object_detection.protos.post_processing_pb2 import PostProcessing
 from object_detection.protos.ssd_pb2 import Ssd
 
 SSD_LOSSES = ("Losses/Loss/localization_loss", "Losses/Loss/classification_loss")
@@ -74,6 +75,7 @@ _YOLOX_HEAD = Head(
     assigners=("simota",),
     losses=("yolox_loss",),
     title="YOLOX",
+    score_converter="SIGMOID",
     background=False,
 )
 HEADS = {
@@ -131,6 +133,7 @@ def _yolox(size: str, width: int, units: int, rate: float, coco_map: str) -> Ext
         refuses=tuple(f"feature_extractor.{name}" for name in unused),
         tuning=Tuning(rate, is_light=width < 32, frozen_stages=3, mosaic=True, dense_factor=2),
         archive=Archive(*download, suffix=".onnx"),
+        tuned_with={"activation": "SWISH", "scale": True, "center": True},
         weights_file=WeightsFile(
             ".onnx", Part(".weights.onnx_weights:read"), Part(".weights.onnx_weights:model_name")
         ),
@@ -309,6 +312,14 @@ def one_stage_parts(ssd: Ssd) -> OneStageParts:
         ASSIGNERS[chosen(ssd.matcher, head.assigners[0])],
         LOSSES[chosen(ssd.loss, head.losses[0])],
     )
+
+
+def post_processing(ssd: Ssd) -> PostProcessing:
+    """Returns a model's post_processing block, with its head's own score_converter if any."""
+    block, own = PostProcessing(), HEADS[head_name(ssd)].score_converter
+    block.CopyFrom(ssd.post_processing)
+    block.score_converter = getattr(PostProcessing, own) if own else block.score_converter
+    return block
 
 
 def _head(ssd: Ssd) -> Head:

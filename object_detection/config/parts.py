@@ -53,6 +53,8 @@ class Head(Part):
     """The name of a model with this head, for messages."""
     background: bool = True
     """Whether the class output can have a column for the background."""
+    score_converter: str = ""
+    """The only score_converter that suits its loss, if just one does. It is then the default."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,6 +157,8 @@ class Extractor:
     archive: Archive | None = None
     """Its pretrained weights, unless they are among the old trainers' in zoo/archives.csv."""
     weights_file: WeightsFile | None = None
+    tuned_with: Mapping[str, object] = field(default_factory=dict)
+    """The values of conv_hyperparams that its published weights were trained with, and need."""
     starting_config: str = ""
     """The path of the config that `init` starts from, unless that is in configs/models."""
 

@@ -103,6 +103,8 @@ class Optimizer:
         """Returns one less the moving average's decay, which may be lower in the first steps."""
         config, done = self._config, tf.cast(step.read(), tf.float32)
         pull = tf.constant(1 - config.moving_average_decay)
+        if fraction := config.moving_average_fraction:
+            return tf.maximum(pull, 1 / (1 + fraction * done))
         if warmup := config.moving_average_warmup_steps:
             return pull + config.moving_average_decay * tf.exp(-(done + 1) / warmup)
         return tf.maximum(pull, 9 / (done + 11)) if self._as_keras else pull

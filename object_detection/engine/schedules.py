@@ -42,13 +42,22 @@ def _cosine(config: pb.CosineDecayLearningRate, step: float) -> float:
     )
 
 
+def _power(config: pb.PowerDecayLearningRate, step: int) -> float:
+    warm_up = min((step + 1) / (config.warmup_steps or 1), 1)
+    return float(
+        config.learning_rate_base * warm_up / (1 + step / config.decay_steps) ** config.power
+    )
+
+
 def learning_rate(config: pb.LearningRate, step: int, last_step: int = 0) -> float:
-    """`last_step` is where the run ends, or 0 if it never does."""
+    """Returns the rate after `step` steps of a run that ends at `last_step`, or never for 0."""
     match oneof(config):
         case "exponential_decay_learning_rate", options:
             return _exponential(options, step)
         case "manual_step_learning_rate", options:
             return _manual(options, step)
+        case "power_decay_learning_rate", options:
+            return _power(options, step)
         case "cosine_decay_learning_rate", options:
             stretches = options.scale_to_num_steps and last_step
             return _cosine(options, step * options.total_steps / last_step if stretches else step)

@@ -124,7 +124,7 @@ def write(
         chosen = recipe.choose(model, start, facts, options)
         if not is_clear:  # The same relative paths lead to other records from here.
             locations.mark_project(folder, folder)
-        atomic.write_atomically(config, starter.text(chosen, start, facts).encode())
+        atomic.write_atomically(config, starter.text(chosen, start, facts, options).encode())
     files.remove(files.join(folder, _UNFINISHED))
     for note in chosen.notes:
         console.log.info(note)

@@ -6,9 +6,10 @@ from object_detection.common import console
 from object_detection.common.errors import InputError, suggestion
 from object_detection.config import loader
 from object_detection.config.fitting.recipe import StartingWeights
-from object_detection.config.pipeline import Source
+from object_detection.config.pipeline import Source, detector
 from object_detection.protos import model_pb2
-from object_detection.runs import layout
+from object_detection.protos.image_resizer_pb2 import ImageResizer
+from object_detection.runs import layout, trained_settings
 from object_detection.runs.best import Best
 from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.runs.run_folder import RunFolder
@@ -39,6 +40,14 @@ def _config_beside(weights: str) -> str:
     )
 
 
+def _model_at(config: str, weights: str | None = None) -> model_pb2.DetectionModel:
+    """Returns a config's model, as it trained the weights if those are a run's checkpoint."""
+    pipeline = loader.load(Source(config), loader.Use.MODEL)
+    if weights and files.same(files.parent(weights), files.parent(config)):
+        pipeline = trained_settings.applied(pipeline, layout.stem(weights), is_named=False)
+    return pipeline.message.model
+
+
 def _model_and_own_weights(
     name: str | None, weights: str | None
 ) -> tuple[model_pb2.DetectionModel, str | None]:
@@ -50,15 +59,22 @@ def _model_and_own_weights(
             raise InputError(
                 f'--model: there is no "{name}".{hint} `object-detection models` lists them.'
             )
-        own: str | None = catalog.SCHEME + name.removeprefix(catalog.SCHEME)
-        path = _config_beside(str(own))
-    elif name or weights in (None, NO_WEIGHTS):
-        chosen = configs[name or (FROM_SCRATCH_MODEL if weights else catalog.DEFAULT_MODEL)]
-        archive, path = catalog.weights_of(chosen), str(chosen)
-        own = catalog.SCHEME + archive.name if archive else None
-    else:
-        own, path = weights, _config_beside(str(weights))
-    return loader.load(Source(path), loader.Use.MODEL).message.model, own
+        own = catalog.SCHEME + name.removeprefix(catalog.SCHEME)
+        return _model_at(_config_beside(own)), own
+    if weights and weights != NO_WEIGHTS and not name:
+        return _model_at(_config_beside(weights), weights), weights
+    chosen = configs[name or (FROM_SCRATCH_MODEL if weights else catalog.DEFAULT_MODEL)]
+    archive = catalog.weights_of(chosen)
+    return _model_at(str(chosen)), catalog.SCHEME + archive.name if archive else None
+
+
+def _earlier_input(prefix: str) -> ImageResizer | None:
+    """Returns the resizer with which a run of ours trained a checkpoint, or its export."""
+    run = RunFolder.read(checkpoint_paths.home(prefix))
+    if not (run.config and run.stored_labels):
+        return None
+    trained = trained_settings.model_at(run, layout.step_at(prefix) or 0)
+    return detector(trained or run.config.message.model).image_resizer
 
 
 def _local_weights(path: str, model: model_pb2.DetectionModel) -> StartingWeights:
@@ -80,7 +96,7 @@ def _local_weights(path: str, model: model_pb2.DetectionModel) -> StartingWeight
             " Name their own model with --model, or put their own pipeline.config beside them."
         )
     statistics = {name for name in shapes if "/moving_mean" in name}
-    return StartingWeights(path, "detection", statistics <= fitting)
+    return StartingWeights(path, "detection", statistics <= fitting, _earlier_input(path))
 
 
 def choose(

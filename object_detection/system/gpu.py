@@ -15,12 +15,13 @@ from object_detection.system.runtime import tf, tf2
 
 _INSTALL = 'pip install "tensorflow[and-cuda]"'
 _NO_CUDNN = re.compile(r"DNN library|No DNN |cuDNN|CUDNN_STATUS")
+_NO_LIBDEVICE = re.compile(r"libdevice|JIT compilation failed")
 _NO_MEMORY = re.compile(r"ALLOC_FAILED|OUT_OF_MEMORY|out of memory|Dst tensor is not initialized")
 
 
 @contextlib.contextmanager
 def explained(action: str, on_gpu: bool) -> Iterator[None]:
-    """Raises RunError for a lack of memory or of cuDNN. `action` begins its sentence."""
+    """Raises RunError for a lack of memory, cuDNN or libdevice. `action` begins its sentence."""
     try:
         yield
     except tf.errors.OpError as error:
@@ -32,6 +33,13 @@ def explained(action: str, on_gpu: bool) -> Iterator[None]:
             raise RunError(
                 f"{action} ran out of {memory}. Lower batch_size or the image_resizer's size, "
                 f"{others}, and run the same command again."
+            ) from None
+        if on_gpu and _NO_LIBDEVICE.search(error.message):
+            raise RunError(
+                f"{action} failed, because TensorFlow compiles some GPU kernels with XLA, which "
+                f"cannot find CUDA's libdevice. Run `{_INSTALL}`, which brings it. With a CUDA of "
+                "your own, set XLA_FLAGS=--xla_gpu_cuda_data_dir=FOLDER to the folder that holds "
+                "nvvm/libdevice. To use the CPU meanwhile, set CUDA_VISIBLE_DEVICES=-1."
             ) from None
         if on_gpu and _NO_CUDNN.search(error.message):
             raise RunError(

@@ -14,7 +14,7 @@ from object_detection.config import label_map, loader
 from object_detection.config.pipeline import Source
 from object_detection.labelled import known_photos
 from object_detection.runs.checkpoints import bundle
-from tests import support, yolox_onnx
+from tests import support
 from tests.support import cli
 
 
@@ -85,7 +85,7 @@ def test_a_second_round_keeps_ids_and_parts_and_knows_the_trained_photos(photos,
         assert count > 1 and "flatter" in text and re.search(rf"{count} of 12: \d+\.jpg", text)
     shutil.move("3", "moved")
     Path("moved/pipeline.config").write_text(
-        Path("moved/pipeline.config").read_text().replace("num_steps: 1 ", "num_steps: 2 ")
+        Path("moved/pipeline.config").read_text().replace("num_steps: 1\n", "num_steps: 2\n")
     )
     log = cli("train", "--pipeline_config_path=moved/pipeline.config", "--train_dir=moved/run").err
     assert f"on {anew.images['train']} images" in log and "Finished at step 2" in log
@@ -105,7 +105,6 @@ def test_the_default_names_zoo_weights_and_works_from_anywhere(photos):
     ("flags", "cause"),
     [
         (["--model=ssdlite"], "object-detection models"),
-        (["--steps=5", "--minutes=5"], "Give only one"),
         (["--minutes=nan"], "--minutes cannot be"),
         (["--size=100"], "Write 96 or 128"),
         (["--tile=5"], "--tile cannot be"),
@@ -144,18 +143,6 @@ def test_init_looks_inside_the_weights(trained, photos, change, kind, is_whole):
     message = loader.load(Source(od.init(photos, weights=prefix).config)).message
     assert message.train_config.fine_tune_checkpoint_type == kind
     assert message.model.ssd.freeze_batchnorm == is_whole
-
-
-@pytest.mark.exhaustive
-def test_an_onnx_file_names_its_model_and_minutes_give_the_steps(photos):
-    weights = yolox_onnx.write(photos.parent / "any_name.onnx")
-    log = cli(
-        "init", "photos", "--weights", weights, "--size=64", "--minutes=30", "--output_dir=p"
-    ).err
-    message = loader.load(Source("p/pipeline.config")).message
-    assert message.model.ssd.feature_extractor.type == "yolox_nano"
-    assert f"so {message.train_config.num_steps} steps fit" in log.replace(",", "")
-    assert sorted(os.listdir("p")) == ["data", "pipeline.config"]
 
 
 def test_swapped_labels_are_named_by_the_analysis_and_the_report(trained):

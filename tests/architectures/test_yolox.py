@@ -1,5 +1,6 @@
 """YOLOX's network and its ONNX weights, beside ONNX Runtime."""
 
+import contextlib
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from google.protobuf import text_format
 from onnx import numpy_helper
 from PIL import Image
 
@@ -14,7 +16,7 @@ from object_detection.architectures.interface import Images
 from object_detection.architectures.layers import LayerBuilder
 from object_detection.architectures.one_stage import OneStageModel
 from object_detection.architectures.variables import Weights
-from object_detection.architectures.weights import onnx_weights
+from object_detection.architectures.weights import onnx_weights, weight_sources
 from object_detection.common.errors import InputError
 from object_detection.config import loader
 from object_detection.config.pipeline import Source
@@ -122,3 +124,49 @@ def test_a_file_that_is_cut_off_is_refused(nano, tmp_path, fraction):
     (tmp_path / "cut.onnx").write_bytes(data[: int(fraction * len(data))])
     with pytest.raises(InputError, match="cut off"):
         onnx_weights.read(str(tmp_path / "cut.onnx"), "here", config())
+
+
+STYLE = "feature_extractor {{ conv_hyperparams {{ {} }} }}".format
+SETTINGS = {
+    STYLE("activation: RELU_6"): "activation: SWISH",
+    STYLE("batch_norm { scale: false }"): "scale: true",
+    STYLE("batch_norm { center: false }"): "center: true",
+    "post_processing { score_converter: IDENTITY }": "learns its scores as SIGMOID",
+    "post_processing { score_converter: SOFTMAX }": "learns its scores as SIGMOID",
+    "feature_extractor { depth_multiplier: 0.5 }": "cannot do depth_multiplier",
+    "feature_extractor { use_depthwise: true }": "cannot do use_depthwise",
+    "box_coder { faster_rcnn_box_coder {} }": "cannot do box_coder",
+    "matcher { argmax_matcher {} }": "does not fit",
+    "box_predictor { convolutional_box_predictor {} }": "is missing",
+    "negative_class_weight: 2": "cannot do negative_class_weight",
+    "image_resizer { fixed_shape_resizer { convert_to_grayscale: true } }": None,
+    STYLE("sync_batch_norm { scale: true epsilon: 0.1 } force_use_bias: true"): None,
+    """add_background_class: false encode_background_as_zeros: true freeze_batchnorm: true
+    inplace_batchnorm_update: true similarity_calculator { iou_similarity {} }
+    feature_extractor { use_explicit_padding: true pad_to_multiple: 1 frozen_stages: 5
+    override_base_feature_extractor_hyperparams: true }""": None,
+}
+
+
+@pytest.mark.parametrize(("setting", "cause"), SETTINGS.items())
+def test_a_setting_keeps_the_pretrained_function_or_is_refused(nano, tmp_path, setting, cause):
+    model = config()
+    if "sync_" in setting:
+        model.ssd.feature_extractor.conv_hyperparams.ClearField("batch_norm")
+    text_format.Merge(setting, model.ssd)
+    (path := tmp_path / "a.config").write_text(f"model {{ {model} }}")
+    with pytest.raises(InputError, match=cause) if cause else contextlib.nullcontext():
+        model = loader.load(Source(str(path)), loader.Use.MODEL).message.model
+        values = weight_sources.read(nano, "here", model).values
+    if not cause:
+        grey = PIXELS[:1, :, :, :1].repeat(3, axis=3)
+        found = outputs(model, values, grey[..., :1] if "gray" in setting else grey)
+        np.testing.assert_allclose(found, in_onnx_runtime(nano, grey), atol=1e-4)
+
+
+def test_scores_are_probabilities_without_a_score_converter():
+    ssd = config().ssd
+    ssd.post_processing.ClearField("score_converter")
+    logits = SimpleNamespace(logits=tf.constant([[[9.0, -9]]]), objectness=tf.constant([[0.0]]))
+    scores = OneStageModel(ssd, LayerBuilder(Weights())).scores(logits)
+    np.testing.assert_allclose(scores, [[[0.5, 0]]], atol=1e-3)

@@ -5,9 +5,11 @@ import pytest
 
 from object_detection.config import loader
 from object_detection.config.checks import schedule_checks
-from object_detection.config.fitting import anchor_fit, recipe, starter
+from object_detection.config.fitting import anchor_fit, input_fit, recipe, starter
 from object_detection.config.pipeline import Source, blocks, detector, oneof
 from object_detection.engine import schedules
+from object_detection.protos.image_resizer_pb2 import ImageResizer
+from object_detection.protos.optimizer_pb2 import LearningRate
 from object_detection.zoo import catalog
 
 ZOO = recipe.StartingWeights("zoo:x")
@@ -31,8 +33,11 @@ def written(tmp_path):
     def write(name, boxes=None, weights=ZOO, classes=("cat", "dog"), most=1, **options):
         boxes = boxes_of() if boxes is None else boxes
         facts = recipe.DataFacts(PATH, "b", "c", dict(enumerate(classes, 1)), 2000, boxes, most)
-        chosen = recipe.choose(starting(name), weights, facts, recipe.InitOptions(**options))
-        (tmp_path / "a.config").write_text(starter.text(chosen, weights, facts), encoding="utf-8")
+        chosen = recipe.choose(
+            starting(name), weights, facts, flags := recipe.InitOptions(**options)
+        )
+        text = starter.text(chosen, weights, facts, flags)
+        (tmp_path / "a.config").write_text(text, encoding="utf-8")
         return loader.load(Source(str(tmp_path / "a.config"))).message
 
     return write
@@ -81,10 +86,10 @@ def test_photos_with_many_objects_get_a_higher_rate_and_more_mosaics(
     config = written(
         "yolox_nano", np.resize(boxes_of(), (2000 * objects, 7)), steps=90
     ).train_config
-    schedule = config.optimizer.adam_optimizer.learning_rate.cosine_decay_learning_rate
+    schedule = config.optimizer.adam_optimizer.learning_rate.power_decay_learning_rate
     first = config.data_augmentation_options[0]
     assert schedule.learning_rate_base == pytest.approx(rate)
-    assert (first.mosaic.probability, first.end_step) == (chance, 60)
+    assert first.mosaic.probability == chance
 
 
 @pytest.mark.parametrize("name", catalog.starting_configs())
@@ -144,6 +149,11 @@ def test_a_size_overrules_the_fit_of_a_model_with_anchors(written, name):
         (("turn_right",), False),
         (tuple("0123456789"), False),
         (("beast", "a"), True),
+        (("bright spot", "copyright", "Upright piano", "cleft", "leftovers", "LHASA"), True),
+        (("bright_right_eye",), False),
+        (("turnright",), False),
+        (("anticlockwise",), False),
+        (("RH glove",), False),
     ],
 )
 def test_classes_that_depend_on_direction_are_not_flipped(written, classes, flips):
@@ -151,9 +161,49 @@ def test_classes_that_depend_on_direction_are_not_flipped(written, classes, flip
     assert any(step.HasField("random_horizontal_flip") for step in steps) == flips
 
 
-def test_the_schedule_follows_num_steps(written):
-    config = written("ssdlite_mobilenet_v2", steps=200).train_config
+@pytest.mark.parametrize("name", catalog.starting_configs())
+def test_the_length_changes_nothing_but_its_own_field(written, name):
+    endless, limited = written(name), written(name, steps=300, minutes=2.5)
+    config = limited.train_config
+    assert (config.num_steps, config.stop_after_secs) == (300, 150)
+    config.num_steps = config.stop_after_secs = 0
+    assert limited == endless
     rate = oneof(config.optimizer)[1].learning_rate
+    assert schedules.learning_rate(rate, 200, 300) == schedules.learning_rate(rate, 200, 0) > 0
+
+
+@pytest.mark.parametrize(
+    ("photo", "side", "interval", "images"),
+    [((640, 480), 90, 60, 134), ((4000, 3000), 900, 60, 28), ((1920, 1080), 26, 60, 6)],
+)
+def test_costly_photos_get_a_smaller_sample(written, photo, side, interval, images):
+    config = written("yolox_nano", boxes_of(side, [photo])).train_config
+    assert (config.eval_interval_steps, config.eval_sample_size) == (interval, images)
+    assert not config.HasField("eval_max_time_fraction")
+
+
+@pytest.mark.parametrize(
+    ("flags", "width", "tile"), [({}, 640, 900), ({"size": 320}, 320, 900), ({"tile": 0}, 640, 0)]
+)
+def test_a_second_round_keeps_its_input_unless_a_flag_says_otherwise(written, flags, width, tile):
+    earlier = ImageResizer(fixed_shape_resizer={"height": 320, "width": 640}, tiling={"size": 900})
+    weights = recipe.StartingWeights("run", resizer=earlier)
+    resizer = written("yolox_nano", weights=weights, **flags).model.ssd.image_resizer
+    fixed = resizer.fixed_shape_resizer
+    assert (fixed.width, 2 * fixed.height, resizer.tiling.size) == (width, width, tile)
+
+
+@pytest.mark.parametrize(("tile", "is_named"), [(0, True), (416, False)])
+def test_boxes_that_are_too_thin_to_learn_are_named(tile, is_named):
+    boxes = np.array([[1, 0, 0, 0.5, 0.5, 2000, 2000], [2, 0, 0, 0.5, 0.002, 2000, 2000]])
+    resizer = ImageResizer(fixed_shape_resizer={"height": 416, "width": 416}, tiling={"size": tile})
+    notes = input_fit.thin_boxes(resizer, boxes, {1: "plate", 2: "scratch"})
+    assert ["1 of 2" in note and "scratch (1)" in note for note in notes] == [True] * is_named
+
+
+def test_a_cosine_can_follow_num_steps():
+    cosine = {"total_steps": 200, "warmup_steps": 20, "scale_to_num_steps": True}
+    rate = LearningRate(cosine_decay_learning_rate=cosine)
     for step in (0, 10, 20, 110, 200):
         assert schedules.learning_rate(rate, 5 * step, 1000) == pytest.approx(
             schedules.learning_rate(rate, step, 200)

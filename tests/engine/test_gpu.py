@@ -74,7 +74,8 @@ def on_the_host(message):
 
 @pytest.mark.skipif(not tf2.test.is_built_with_cuda(), reason="this TensorFlow has no GPU kernels")
 @pytest.mark.parametrize(
-    "name", [*MODELS, *(pytest.param(one, marks=pytest.mark.exhaustive) for one in STARTING)]
+    "name",
+    [*MODELS, "yolox_nano", *(pytest.param(one, marks=pytest.mark.exhaustive) for one in STARTING)],
 )
 def test_every_op_of_a_step_has_a_gpu_kernel(name, project, shallow_backbone):
     path = support.ROOT / f"configs/models/{name}.config"
@@ -110,6 +111,8 @@ FAILURES = [
     (tf.errors.InternalError, "Dst tensor is not initialized.", "Lower batch_size"),
     (tf.errors.InternalError, "No DNN support for stream", "and-cuda"),
     (tf.errors.InvalidArgumentError, "No DNN in stream executor.", "and-cuda"),
+    (tf.errors.InternalError, "libdevice not found at ", "xla_gpu_cuda_data_dir"),
+    (tf.errors.UnknownError, "JIT compilation failed.", "libdevice"),
 ]
 
 

@@ -18,7 +18,8 @@ from object_detection.common import console
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
 from object_detection.config import catalog
-from object_detection.config.pipeline import copy_of, detector
+from object_detection.config.pipeline import copy_of, detector, oneof
+from object_detection.inputs import resizers
 from object_detection.inputs.batches import Batch
 from object_detection.protos import model_pb2, ssd_pb2
 from object_detection.runs.checkpoints.bundle import Values
@@ -84,10 +85,11 @@ class _Unfolder:
     """Builds the network, to name a file's convolutions and to measure their outputs."""
 
     def __init__(self, config: ssd_pb2.Ssd) -> None:
-        norm = config.feature_extractor.conv_hyperparams.batch_norm
-        self._epsilon, self._weights = max(norm.epsilon, LEAST_EPSILON), Weights()
+        norm = oneof(config.feature_extractor.conv_hyperparams)[1]
+        self._epsilon, self._weights = max(norm.epsilon if norm else 0, LEAST_EPSILON), Weights()
+        self._is_grey = (colours := resizers.static_shape(config.image_resizer)[2]) == 1
         with runtime.new_graph() as self._graph, tf.device("/cpu:0"):
-            self._pixels = tf.placeholder(tf.float32, [None, None, None, 3])
+            self._pixels = tf.placeholder(tf.float32, [None, None, None, colours])
             images = Images(tf.ensure_shape(self._pixels, [None] * 4), None)
             OneStageModel(config, LayerBuilder(self._weights)).predict(images)
         self._kernels = {
@@ -114,6 +116,8 @@ class _Unfolder:
             is_depthwise = name.endswith("depthwise_weights")
             wanted = (*shape[:2], 1, shape[2]) if is_depthwise else shape
             found = convolution.kernel.ndim == 4 and _our_layout(layer, convolution)
+            if found and self._is_grey and layer == layers[0]:  # Grey is three equal colours.
+                found = found[0].sum(axis=2, keepdims=True), found[1]
             if not found or (found[0].shape, found[1].shape) != (wanted, wanted[3:]):
                 raise InputError(
                     f"{where} is another network: where the config's has {name}, it has a kernel "

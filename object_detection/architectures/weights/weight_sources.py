@@ -38,10 +38,34 @@ def coco_classes() -> dict[int, str]:
     return label_map.from_text(path.read_text(encoding="utf-8"), path.name).names
 
 
-def _described(values: Values, path: str, model: DetectionModel) -> StoredWeights:
+def _layer_style(model: DetectionModel) -> dict[str, object]:
+    """Returns those of conv_hyperparams' values that a row's `tuned_with` can name."""
+    params = model.ssd.feature_extractor.conv_hyperparams
+    style: dict[str, object] = {"activation": params.Activation.Name(params.activation)}
+    if norm := pipeline.oneof(params)[1]:
+        style |= {"scale": norm.scale, "center": norm.center}
+    return style
+
+
+def _check_style(model: DetectionModel, trained: Mapping[str, object], where: str) -> None:
+    """Refuses layers that would load the weights, and compute something else with them."""
+    written = _layer_style(model)
+    for name in models.extractor(pipeline.detector(model)).tuned_with.keys() & written.keys():
+        if written[name] != (value := trained.get(name, written[name])):
+            line = f"{name}: {str(value).lower() if isinstance(value, bool) else value}"
+            raise InputError(
+                f"{where} was trained with {line}, and the config's other value would ruin these "
+                f"weights. Write {line} under the feature extractor's conv_hyperparams, or train "
+                "without fine_tune_checkpoint."
+            )
+
+
+def _described(values: Values, path: str, place: str, model: DetectionModel) -> StoredWeights:
     """Adds what the run, the export or the unpacked download that holds `path` says of it."""
     run = RunFolder.read(checkpoint_paths.home(path))
     message = run.config.message if run.config else pipeline.Message()
+    if message.model.ssd.feature_extractor.type == model.ssd.feature_extractor.type:
+        _check_style(model, _layer_style(message.model), f"{place}: {path}")
     values = first_release.migrated(values, message.model if run.config else model)
     count = pipeline.detector(message.model).num_classes
     labels = None
@@ -66,9 +90,12 @@ def read(written: str, place: str, model: DetectionModel) -> StoredWeights:
     """Reads the weights that the user named at `place`, and downloads them first if need be."""
     path = checkpoint_paths.resolve_weights(written, place)
     if kind := models.weights_file(path):
+        _check_style(
+            model, models.extractor(pipeline.detector(model)).tuned_with, f"{place}: {path}"
+        )
         stored: StoredWeights = kind.read.load()(path, place, model)
     else:
         read_values = frozen_weights.read if path.lower().endswith(".pb") else restore.read_weights
-        stored = _described(read_values(path, place), path, model)
+        stored = _described(read_values(path, place), path, place, model)
     is_coco = not stored.classes and catalog.find(written, place)
     return replace(stored, path=path, classes=coco_classes() if is_coco else stored.classes)

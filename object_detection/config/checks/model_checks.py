@@ -95,6 +95,10 @@ def one_stage_errors(ssd: ssd_pb2.Ssd) -> Problems:
         if not (neck and neck.equal_depths):
             fix = "Use convolutional_box_predictor."
             yield key, f"a shared head needs an _fpn or _ppn feature extractor. {fix}"
+    own, written = parts.head.score_converter, ssd.post_processing
+    if written.HasField("score_converter") and catalog.post_processing(ssd) != written:
+        text = f"{parts.head.title} learns its scores as {own}. Write that, or remove this field."
+        yield "post_processing.score_converter", text
     has_background = ssd.add_background_class or not ssd.encode_background_as_zeros
     if not has_background and ssd.loss.classification_loss.HasField("weighted_softmax"):
         yield "add_background_class", "softmax needs a background class. Remove this field."
@@ -181,7 +185,12 @@ def one_stage_warnings(ssd: ssd_pb2.Ssd) -> Problems:
     for unused in {"num_layers", "fpn", "bifpn"} - {row.neck and row.neck.maps}:
         if _is_written(extractor, unused):
             yield f"feature_extractor.{unused}", f"{extractor.type} has no {unused}. Remove it."
-    if not (ssd.add_background_class or ssd.encode_background_as_zeros):
+    head = catalog.HEADS.get(catalog.head_name(ssd))
+    if (
+        head
+        and head.background
+        and not (ssd.add_background_class or ssd.encode_background_as_zeros)
+    ):
         yield (
             "add_background_class",
             "as in the old trainers, the first class now learns to be the background. If it is a "
@@ -247,7 +256,9 @@ def check_type(pipeline: Pipeline, findings: Findings) -> None:
     if name in ours:
         return
     is_misspelt = difflib.get_close_matches(name, ours, cutoff=0.96)
-    if (name.endswith("_keras") and not is_misspelt) or any(
+    if name in EXTRACTORS:
+        text = f"{name} is a type of {EXTRACTORS[name].family}, and this block is {family}."
+    elif (name.endswith("_keras") and not is_misspelt) or any(
         word in name for word in ("nas", "mobilenet_edgetpu", "embedded", "spaghetti")
     ):
         text = f"the model {name} is not supported."
@@ -255,7 +266,7 @@ def check_type(pipeline: Pipeline, findings: Findings) -> None:
         text = f'unknown {family} model "{name}".{suggestion(name, ours)}'
     findings.error(
         pipeline.place(f"model.{family}.feature_extractor.type"),
-        f"{text} The models are: {', '.join(EXTRACTORS)}.",
+        f"{text} The models are: {', '.join(ours)}.",
     )
 
 

@@ -64,6 +64,7 @@ _FIELDS = {
         RandomDownscaleToTargetPixels: min_target_pixels max_target_pixels
         RandomSquareCropByScale: num_scales RMSPropOptimizer: epsilon
         ExponentialDecayLearningRate: decay_steps decay_factor
+        PowerDecayLearningRate: decay_steps
         CosineDecayLearningRate: total_steps AdamOptimizer: epsilon EarlyStopping: patience
         ReduceOnPlateau: patience InputReader: sample_1_of_n_examples EvalConfig: batch_size
         max_detections_per_image""",
@@ -87,6 +88,7 @@ _FIELDS = {
         RandomJpegQuality: random_coef RandomDownscaleToTargetPixels: random_coef
         RandomPatchGaussian: random_coef Mosaic: probability overlap_thresh
         RandomScaleAndShift: probability overlap_thresh max_shift
+        PowerDecayLearningRate: power Optimizer: moving_average_fraction
         Optimizer: moving_average_decay RMSPropOptimizer: momentum_optimizer_value decay
         MomentumOptimizer: momentum_optimizer_value EvalConfig: min_score_threshold
         recall_lower_bound recall_upper_bound""",
@@ -114,7 +116,8 @@ _FIELDS = {
         ConstantLearningRate: learning_rate ExponentialDecayLearningRate: initial_learning_rate
         burnin_learning_rate min_learning_rate ManualStepLearningRate: initial_learning_rate
         LearningRateSchedule: learning_rate CosineDecayLearningRate: learning_rate_base
-        warmup_learning_rate EarlyStopping: min_delta ReduceOnPlateau: min_delta
+        warmup_learning_rate PowerDecayLearningRate: learning_rate_base
+        EarlyStopping: min_delta ReduceOnPlateau: min_delta
         EvalConfig: eval_interval_secs max_num_boxes_to_visualize Quantization: delay""",
     _between(1, MAX_SIDE): """
         KeepAspectRatioResizer: min_dimension max_dimension FixedShapeResizer: height width

@@ -27,6 +27,11 @@ def _optimizer(train: train_pb2.TrainConfig) -> Problems:
                     f"optimizer.{name}.learning_rate.manual_step_learning_rate.schedule[{index}]",
                     f"step {later} comes after step {earlier}. Put the schedule in rising order.",
                 )
+    if train.optimizer.moving_average_fraction and train.optimizer.moving_average_warmup_steps:
+        yield (
+            "optimizer.moving_average_fraction",
+            "this and moving_average_warmup_steps both set the decay. Remove one.",
+        )
     for field in ("freeze_variables", "update_trainable_variables"):
         for index, pattern in enumerate(getattr(train, field)):
             try:

@@ -9,9 +9,9 @@ import numpy as np
 from object_detection.boxes import anchor_shapes
 from object_detection.common.arrays import Array
 from object_detection.config import catalog
-from object_detection.config.fitting.input_fit import LARGEST_SIDE, in_tiles
+from object_detection.config.fitting.input_fit import LARGEST_SIDE, in_tiles, input_sizes
 from object_detection.config.pipeline import copy_of, detector, oneof
-from object_detection.protos import anchor_generator_pb2, image_resizer_pb2, model_pb2
+from object_detection.protos import anchor_generator_pb2, model_pb2
 
 _ENOUGH_COVERAGE = 0.65
 COVERED = 0.25
@@ -29,18 +29,6 @@ def has_anchors(model: model_pb2.DetectionModel) -> bool:
     return bool(catalog.chosen(generator(model)))
 
 
-def _resized(resizer: image_resizer_pb2.ImageResizer, sizes: Array) -> Array:
-    name, config = oneof(resizer)
-    if name == "fixed_shape_resizer":
-        return np.tile(np.array([config.height, config.width], float), (len(sizes), 1))
-    if name == "keep_aspect_ratio_resizer":
-        scales = np.minimum(
-            config.min_dimension / sizes.min(1), config.max_dimension / sizes.max(1)
-        )
-        return np.asarray(sizes * scales[:, None])
-    return sizes
-
-
 def overlaps_by_class(model: model_pb2.DetectionModel, boxes: Array) -> dict[int, Array]:
     """Returns each box's best IoU with an anchor, by class.
 
@@ -51,7 +39,7 @@ def overlaps_by_class(model: model_pb2.DetectionModel, boxes: Array) -> dict[int
     resizer = detector(model).image_resizer
     boxes = in_tiles(boxes, resizer.tiling.size)
     normalized = (boxes[:, 3:5] - boxes[:, 1:3])[:, ::-1]
-    sizes = _resized(resizer, boxes[:, :4:-1])
+    sizes = input_sizes(resizer, boxes[:, :4:-1])
     best = anchor_shapes.best_overlaps(generator(model), normalized, sizes)
     return {int(number): best[boxes[:, 0] == number] for number in np.unique(boxes[:, 0])}
 

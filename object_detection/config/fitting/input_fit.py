@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
 from object_detection.common.arrays import Array
+from object_detection.common.console import listed
 from object_detection.config.pipeline import oneof
 from object_detection.protos.image_resizer_pb2 import ImageResizer
 
@@ -15,7 +17,7 @@ LARGEST_SIDE = 640
 """The input grows to this side's area at most, unless the user names a size."""
 _LEAST_OBJECT, _TILED_OBJECT = 16, 24
 """The median object's side at the input: the least that will do, and what tiles aim at."""
-_MOST_ASPECT, _MOST_STRETCH, _GREY = 4, 2, 114
+_MOST_ASPECT, _MOST_STRETCH, _GREY, _LEAST_THICKNESS = 4, 2, 114, 2
 
 
 def rounded(side: float) -> int:
@@ -47,6 +49,52 @@ def set_size(resizer: ImageResizer, side: int) -> None:
         config.min_dimension = side
     else:
         resizer.fixed_shape_resizer.height = resizer.fixed_shape_resizer.width = side
+
+
+def scale_to(resizer: ImageResizer, side: int) -> None:
+    """Does as `set_size`, but keeps the shape of a fixed input, whose longer side it sets."""
+    fixed = resizer.fixed_shape_resizer
+    if fixed.height == fixed.width:
+        return set_size(resizer, side)
+    factor = side / max(fixed.height, fixed.width)
+    fixed.height, fixed.width = rounded(fixed.height * factor), rounded(fixed.width * factor)
+
+
+def input_sizes(resizer: ImageResizer, sizes: Array) -> Array:
+    """Returns the [N, 2] heights and widths that the resizer gives images of these sizes."""
+    name, config = oneof(resizer)
+    if name == "fixed_shape_resizer":
+        return np.tile(np.array([config.height, config.width], float), (len(sizes), 1))
+    if name == "keep_aspect_ratio_resizer":
+        scales = np.minimum(
+            config.min_dimension / sizes.min(1), config.max_dimension / sizes.max(1)
+        )
+        return np.asarray(sizes * scales[:, None])
+    return sizes
+
+
+def passes(resizer: ImageResizer, photos: Array) -> Array:
+    """Returns how often an evaluation runs the network on photos of these [N, 2] sizes."""
+    size, overlap = resizer.tiling.size, resizer.tiling.overlap
+    if not size:
+        return np.ones(len(photos))
+    tiles = np.ceil(np.maximum(photos - size, 0) / (size - overlap)) + 1
+    return np.asarray(tiles.prod(axis=1) + 2)  # The whole photo too, and again for its loss.
+
+
+def thin_boxes(resizer: ImageResizer, boxes: Array, classes: Mapping[int, str]) -> list[str]:
+    """Returns a note on the boxes that are too thin at the input's size to be learnt."""
+    boxes = in_tiles(boxes, resizer.tiling.size)
+    sides = (boxes[:, 3:5] - boxes[:, 1:3]) * input_sizes(resizer, boxes[:, :4:-1])[:, ::-1]
+    is_thin = sides.min(axis=1) < _LEAST_THICKNESS
+    counts = zip(*np.unique(boxes[is_thin, 0].astype(int), return_counts=True), strict=True)
+    which = listed([f"{classes[number]} ({count})" for number, count in counts])
+    note = (
+        f"{is_thin.sum()} of {len(boxes)} training boxes are under {_LEAST_THICKNESS} pixels "
+        f"thick at the input's size, and cannot be learnt: {which}. Raise --size, give a small "
+        "--tile, or draw them thicker."
+    )
+    return [note] if is_thin.any() else []
 
 
 def fit_tiles(resizer: ImageResizer, boxes: Array, tile: int | None) -> str:

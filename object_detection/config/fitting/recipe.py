@@ -1,7 +1,11 @@
-"""The choices that init makes for a model and a set: size, anchors, freezing and schedule."""
+"""The choices that init makes for a model and a set: size, anchors, freezing and controls.
+
+None of them depends on the run's length, so a run can end at any step and go on from there.
+"""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,8 +19,14 @@ from object_detection.config.fitting import anchor_fit, input_fit
 from object_detection.config.parts import Tuning
 from object_detection.config.pipeline import blocks, copy_of, detector, predicts_masks
 from object_detection.protos import hyperparams_pb2, model_pb2, ssd_pb2
+from object_detection.protos.image_resizer_pb2 import ImageResizer
 
-_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 40, 1000, 30_000
+_LEAST_EPOCHS, _LEAST_STEPS, _FROM_SCRATCH_FACTOR = 5, 600, 4
+"""How long a run goes on in any case, and the factor on that without pretrained weights."""
+_EVALUATION_INTERVAL = 60
+_PASSES_PER_IMAGE = 0.28
+"""Evaluating this many images for each one that is trained on takes about an eighth of the time."""
+_LEAST_PASSES, _MEGAPIXELS_PER_PASS = 64, 3
 _FROM_SCRATCH_RATE = 0.004
 _CAREFUL_RATE = 0.0001
 """Without batch norm to correct them, most backbones bear only small steps."""
@@ -54,6 +64,8 @@ class StartingWeights:
     """The fine_tune_checkpoint_type."""
     has_all_statistics: bool = True
     """Whether they hold the statistics of every batch norm layer in the model."""
+    resizer: ImageResizer | None = None
+    """The input and the tiles of the earlier round that trained them, if one did."""
 
 
 @dataclass(frozen=True)
@@ -77,8 +89,6 @@ class InitOptions:
                 raise InputError(
                     f"--{flag} cannot be {value!r}. Write {number} from {least} to {most}."
                 )
-        if self.steps and self.minutes:
-            raise InputError("--steps and --minutes both set the run's length. Give only one.")
         if self.size and not anchor_fit.has_anchors(model) and self.size % input_fit.MULTIPLE:
             below = self.size - self.size % input_fit.MULTIPLE
             raise InputError(
@@ -94,11 +104,14 @@ class Recipe:
     """A fitted model, and how to train it."""
 
     model: model_pb2.DetectionModel
-    steps: int
     batch_size: int
     rate: float
     detection_limit: int
     mosaic_probability: float
+    min_steps: int
+    evaluation_interval: int
+    evaluation_images: int
+    """The most test images that one evaluation during training takes."""
     notes: list[str] = field(default_factory=list)
     """The reasons for what was changed in the model."""
 
@@ -140,7 +153,10 @@ def _limit_detections(model: model_pb2.DetectionModel, most_objects: int) -> int
 def _fit_input(
     model: model_pb2.DetectionModel, boxes: Array, options: InitOptions
 ) -> tuple[model_pb2.DetectionModel, list[str]]:
-    """A model with anchors keeps its input's shape, since its weights know their anchors by it."""
+    """Returns the model with its input, tiles and anchors fitted to the boxes, and the reasons.
+
+    A model with anchors keeps its input's shape, since its weights know their anchors by it.
+    """
     resizer = detector(model).image_resizer
     if options.size:
         input_fit.set_size(resizer, options.size)
@@ -156,6 +172,30 @@ def _fit_input(
     return model, list(filter(None, notes))
 
 
+def _keep_input(
+    model: model_pb2.DetectionModel, earlier: ImageResizer, boxes: Array, options: InitOptions
+) -> list[str]:
+    """Gives the model an earlier round's input and tiles, but for what a flag changes."""
+    resizer = detector(model).image_resizer
+    resizer.CopyFrom(earlier)
+    notes = ["The input stays as it was, since the weights have learnt objects at that scale."]
+    if options.size:
+        input_fit.scale_to(resizer, options.size)
+    if options.tile is not None:
+        notes = [input_fit.fit_tiles(resizer, boxes, options.tile)]
+    return [] if options.size else list(filter(None, notes))
+
+
+def _evaluation(resizer: ImageResizer, boxes: Array, batch_size: int) -> tuple[int, int]:
+    """Returns the steps between evaluations, and how many test photos fit between them."""
+    photos = boxes[:, 5:]
+    decoding = photos.prod(axis=1) / 1e6 / _MEGAPIXELS_PER_PASS
+    passes = float(np.mean(input_fit.passes(resizer, photos) + np.maximum(decoding - 0.2, 0)))
+    per_step = _PASSES_PER_IMAGE * batch_size
+    interval = max(_EVALUATION_INTERVAL, 10 * math.ceil(max(passes, _LEAST_PASSES) / per_step / 10))
+    return interval, int(interval * per_step / passes)
+
+
 def choose(
     model: model_pb2.DetectionModel,
     weights: StartingWeights | None,
@@ -163,7 +203,11 @@ def choose(
     options: InitOptions,
 ) -> Recipe:
     """Returns the recipe. Without `weights`, it trains from scratch."""
-    model, notes = _fit_input(copy_of(model), data.boxes, options)
+    model = copy_of(model)
+    if weights and weights.resizer:
+        notes = _keep_input(model, weights.resizer, data.boxes, options)
+    else:
+        model, notes = _fit_input(model, data.boxes, options)
     config = detector(model)
     config.num_classes = max(data.classes)
     tuning = catalog.extractor(config).tuning
@@ -179,8 +223,14 @@ def choose(
         config.feature_extractor.ClearField("frozen_stages")
         if weights and weights.has_all_statistics and tuning.frozen_stages:
             config.feature_extractor.frozen_stages = tuning.frozen_stages
-    wanted = (_EPOCHS if weights else 3 * _EPOCHS) * data.images / batch_size
-    steps = options.steps or int(np.clip(round(wanted, -2), _LEAST_STEPS, _MOST_STEPS))
-    mosaic = (1 if is_dense else 0.5) if tuning.mosaic else 0
-    limit = _limit_detections(model, data.most_objects)
-    return Recipe(model, steps, batch_size, rate, limit, mosaic, notes)
+    least = max(_LEAST_STEPS, int(round(_LEAST_EPOCHS * data.images / batch_size, -2)))
+    return Recipe(
+        model,
+        batch_size,
+        rate,
+        _limit_detections(model, data.most_objects),
+        (1 if is_dense else 0.5) if tuning.mosaic else 0,
+        least * (1 if weights else _FROM_SCRATCH_FACTOR),
+        *_evaluation(config.image_resizer, data.boxes, batch_size),
+        notes=[*notes, *input_fit.thin_boxes(config.image_resizer, data.boxes, data.classes)],
+    )

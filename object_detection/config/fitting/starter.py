@@ -3,31 +3,36 @@
 from __future__ import annotations
 
 import json
-import math
 import re
 from collections.abc import Iterable
 
 from google.protobuf import text_format
 
 from object_detection.config import metric_names
-from object_detection.config.fitting.recipe import USUAL_LIMIT, DataFacts, Recipe, StartingWeights
-from object_detection.config.pipeline import detector
+from object_detection.config.fitting.recipe import (
+    USUAL_LIMIT,
+    DataFacts,
+    InitOptions,
+    Recipe,
+    StartingWeights,
+)
 
-EVALUATIONS = 10
-_FEWER_EVALUATIONS = "  eval_max_time_fraction: 0.2  # Or less often, since tiles take time."
+_ENOUGH = "patience_fraction: 0.33 min_delta: 0.005"
 _SCALES = "min_scale: 0.75 max_scale: 1.25 overlap_thresh: 0.4"
-_MIRRORED = re.compile(r"(?i:left|right|clockwise|(?<![a-z])(ccw|cw|east|west|lh|rh)(?![a-z]))")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_DIRECTION = re.compile(r".*(left|right|clockwise).*|ccw|cw|east|west|lh|rh")
+_LOOKALIKES = re.compile(r"cleft|leftover|(b|f|w|sp|al|up|out|down|forth|birth|copy)right")
+"""Ordinary words that have a direction's letters in them."""
 
 
 def depends_on_direction(names: Iterable[str]) -> bool:
-    """Says whether a mirror image could belong to another class, as with hands or characters."""
+    """Whether a mirror image could belong to another class, as with hands or characters."""
     names = list(names)
+    words = (_LOOKALIKES.sub("_", word.lower()) for name in names for word in _WORD.findall(name))
     characters = sum(len(name) == 1 for name in names)
-    return any(map(_MIRRORED.search, names)) or (characters >= 8 and 2 * characters > len(names))
-
-
-def evaluation_interval(steps: int) -> int:
-    return max(steps // EVALUATIONS, min(steps, 10))
+    return any(map(_DIRECTION.fullmatch, words)) or (
+        characters >= 8 and 2 * characters > len(names)
+    )
 
 
 def _quoted(path: str) -> str:
@@ -55,7 +60,6 @@ def _augmentation_lines(recipe: Recipe, classes: Iterable[str]) -> list[str]:
         lines[:0] = [
             "  data_augmentation_options {",
             f"    mosaic {{ probability: {chance:g} {_SCALES} }}",
-            f"    end_step: {math.ceil(2 / 3 * recipe.steps)}  # Keep this at 2/3 of num_steps.",
             "  }",
             "  data_augmentation_options {",
             f"    random_scale_and_shift {{ probability: 0.5 {_SCALES} }}",
@@ -64,39 +68,51 @@ def _augmentation_lines(recipe: Recipe, classes: Iterable[str]) -> list[str]:
     return lines
 
 
-def _train_lines(recipe: Recipe, weights: StartingWeights | None, data: DataFacts) -> list[str]:
-    steps, rate = recipe.steps, recipe.rate
-    interval, warm_up = evaluation_interval(steps), min(steps // 10, 500)
+def _control_lines(recipe: Recipe, options: InitOptions) -> list[str]:
+    seconds = round(60 * (options.minutes or 0), 3)
     return [
-        "train_config {",
-        f"  num_steps: {steps}  # Training ends here. The learning rate follows if you change it.",
-        f"  eval_interval_steps: {interval}  # The model is scored on the test images this often.",
-        *([_FEWER_EVALUATIONS] if detector(recipe.model).image_resizer.tiling.size else []),
+        "  # The run ends at this step. 0 leaves its end to early_stopping.",
+        f"  num_steps: {options.steps or 0}",
+        f"  stop_after_secs: {seconds:.10g}  # Each start ends within this time. 0 is no limit.",
+        "  # The run ends once its last third has raised the mAP by less than min_delta.",
+        f"  early_stopping {{ {_ENOUGH} min_steps: {recipe.min_steps} }}",
+        f"  eval_interval_steps: {recipe.evaluation_interval}  # The model is scored this often,",
+        "  eval_interval_fraction: 0.1  # and less often as the run grows long,",
+        f"  eval_sample_size: {recipe.evaluation_images}  # on at most this many test images.",
         '  keep_best { metric: "mAP" }  # The checkpoint with the best score is never deleted.',
-        '  early_stopping { metric: "mAP" patience: 8 }  # It stops after 8 scores with no gain.',
+        "  keep_spread: 5  # Five from all through the run stay too, and the newest five.",
         "  save_interval_secs: 300",
-        "  # ----------",
+    ]
+
+
+def _learning_lines(recipe: Recipe, weights: StartingWeights | None, data: DataFacts) -> list[str]:
+    return [
         f"  batch_size: {recipe.batch_size}  # Lower this if you run out of memory.",
         *_fine_tuning_lines(weights),
         *_augmentation_lines(recipe, data.classes.values()),
         "  gradient_clipping_by_norm: 10",
+        "  # Nothing here depends on num_steps, so every checkpoint is a finished model.",
         "  optimizer {",
-        "    adam_optimizer { learning_rate { cosine_decay_learning_rate {",
-        f"      learning_rate_base: {rate:g} warmup_learning_rate: {rate / 10:g}",
-        f"      total_steps: {steps} warmup_steps: {warm_up} scale_to_num_steps: true",
+        "    adam_optimizer { learning_rate { power_decay_learning_rate {",
+        f"      learning_rate_base: {recipe.rate:g} warmup_steps: 20 decay_steps: 100",
         "    } } }",
-        "    use_moving_average: false",
+        "    moving_average_fraction: 0.1 average_batch_norm_statistics: true",
         "  }",
-        "}",
     ]
 
 
-def text(recipe: Recipe, weights: StartingWeights | None, data: DataFacts) -> str:
+def text(
+    recipe: Recipe, weights: StartingWeights | None, data: DataFacts, options: InitOptions
+) -> str:
     limit = recipe.detection_limit
     lines = [
         f"# This config was fitted to {data.images} training images.",
         "# You can edit the lines above the dashes while the run goes on.",
-        *_train_lines(recipe, weights, data),
+        "train_config {",
+        *_control_lines(recipe, options),
+        "  # ----------",
+        *_learning_lines(recipe, weights, data),
+        "}",
     ]
     for block, path in (("train_input_reader", data.train), ("eval_input_reader", data.test)):
         records = f"  tf_record_input_reader {{ input_path: {_quoted(path)} }}"
@@ -105,6 +121,7 @@ def text(recipe: Recipe, weights: StartingWeights | None, data: DataFacts) -> st
     lines += [
         "",
         "eval_config {",
+        "  use_moving_averages: true  # The averaged weights are the ones to score and export.",
         '  # The first gives "mAP". The second scores at IoU 0.5, which is higher and saturates.',
         f'  metrics_set: ["{metric_names.COCO}", "{metric_names.PASCAL}"]',
     ]
