@@ -40,7 +40,7 @@ def _paths(path: str) -> list[str]:
 
 
 def _belongs_to_running_trainer(path: str) -> bool:
-    """Our trainer holds no handle to tell by. Its files are at most two folders down."""
+    """Whether an event file lies in a running trainer's folder, at most two levels down."""
     folder = files.absolute(path)
     above = [folder := files.parent(folder) for _ in range(3)]
     return path.endswith(".object-detection") and any(map(lock.has_trainer, above))
@@ -64,7 +64,7 @@ def _shrink(path: str, apply: bool) -> Shrinking:
 
 
 def shrink_events(path: str, apply: bool, findings: Findings) -> Iterator[Shrinking]:
-    """Works through a file or a folder. What is wrong with a file goes to `findings`."""
+    """Surveys or shrinks an event file, or each in a folder. Mistakes go to `findings`."""
     for one in _paths(path):
         with findings.collecting():
             yield _shrink(one, apply)

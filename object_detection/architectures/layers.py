@@ -266,7 +266,7 @@ class LayerBuilder:
     def conv(
         self, x: tf.Tensor, name: str, depth: int, kernel: Kernel = 1, **options: Any
     ) -> tf.Tensor:
-        """`options` are stride, rate, padding, bias (its starting value) and norm_name."""
+        """Builds a convolution. `options` are stride, rate, padding, bias and norm_name."""
         builder, size = self.scoped(name), (kernel, kernel) if isinstance(kernel, int) else kernel
         return builder._layer(x, builder.kernel("weights", (*size, channels(x), depth)), **options)
 
@@ -300,7 +300,7 @@ class LayerBuilder:
         return tf.stack([tf.random.stateless_uniform(shape, seed) for seed in tf.unstack(seeds)])
 
     def dropout(self, x: tf.Tensor, name: str, config: Any) -> tf.Tensor:
-        """`config` has use_dropout and dropout_keep_probability. Rows of x are grouped by image."""
+        """Applies the dropout that `config` asks for, to rows of x that are grouped by image."""
         keep = config.dropout_keep_probability
         if not (self.training and config.use_dropout and keep < 1):
             return x

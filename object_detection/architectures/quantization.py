@@ -57,7 +57,7 @@ class Quantizer:
         return {end: self._get(scope + end, first) for end, first in _FIRST_RANGE.items()}
 
     def _average(self, scope: str, end: str, now: tf.Tensor) -> tf.Tensor:
-        """The average starts at 0, and is corrected for that as in Adam."""
+        """Returns a moving average, corrected as in Adam for having started at 0."""
         total, count = (f"{scope}{scope}{end}/{leaf}" for leaf in ("biased", "local_step"))
         biased = self._set(total, self._get(total, 0) * _DECAY + now * (1 - _DECAY))
         steps = self._set(count, self._get(count, 0) + 1)
@@ -76,7 +76,7 @@ class Quantizer:
 
 
 def _range(x: tf.Tensor) -> dict[str, tf.Tensor]:
-    """A range always holds 0."""
+    """Returns the lowest and the highest value to round within, which always enclose 0."""
     x = tf.stop_gradient(x)
     return {"min": tf.minimum(tf.reduce_min(x), 0.0), "max": tf.maximum(tf.reduce_max(x), 0.0)}
 

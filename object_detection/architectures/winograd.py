@@ -15,7 +15,7 @@ _POINTS = (0, 1, -1, 0.5, -2)  # And infinity. These lose the least precision.
 
 
 def _evaluation(terms: int) -> np.ndarray:
-    """From a square of polynomial coefficients to its values at each pair of points."""
+    """Returns the matrix that evaluates a 2-D polynomial at each pair of points."""
     line = np.vstack([np.vander(_POINTS, terms, increasing=True), np.eye(terms)[-1]])
     return np.kron(line, line)
 
@@ -25,7 +25,7 @@ _OF_PATCH = np.linalg.inv(_evaluation(_PATCH)).T
 
 
 def suits(x: tf.Tensor, kernel: tf.Tensor) -> bool:
-    """With few channels or a tiny map, the transforms cost more than they save."""
+    """Whether a convolution has enough channels and cells for the transforms to pay."""
     sides = (side or _TILE for side in x.shape.as_list()[1:3])
     return bool(kernel.shape[:2] == (3, 3) and min(kernel.shape[2:]) >= 64 and min(sides) >= _TILE)
 
@@ -49,7 +49,7 @@ class _Tiling:
         return _transform(matrix, tiles, [_PATCH**2, -1, int(x.shape[3])])
 
     def patches(self, x: tf.Tensor) -> tf.Tensor:
-        """A patch is a tile with a border of one."""
+        """Cuts maps into tiles with a border of one."""
         if self._single:  # The border is all zeros.
             inner = _OF_PATCH.reshape(-1, _PATCH, _PATCH)[:, 1:-1, 1:-1]
             return self.tiles(x, inner.reshape(-1, _TILE**2))
@@ -73,7 +73,7 @@ def convolve(x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
 
 
 def gradients(x: tf.Tensor, kernel: tf.Tensor, gradient: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """For x and for the kernel. Both come from the gradient's patches, with the kernel turned."""
+    """Returns the gradients for x and for the kernel, both from the gradient's patches."""
     tiling, turned = _Tiling(x), _OF_KERNEL[:, ::-1]
     patches = tiling.patches(gradient)
     kernels = _transform(turned, kernel, [_PATCH**2, *kernel.shape[2:]])

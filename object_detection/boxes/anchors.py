@@ -31,7 +31,7 @@ def size_of(images: tf.Tensor) -> tf.Tensor:
 def _grid(
     features: tf.Tensor, shapes: Shapes, base: tf.Tensor, stride: tf.Tensor, offset: tf.Tensor
 ) -> tf.Tensor:
-    """`base`, `stride` and `offset` each give a vertical and a horizontal length."""
+    """Returns one map's anchors. `base`, `stride` and `offset` are (vertical, horizontal)."""
     rows, columns = tf.unstack(tf.cast(size_of(features), tf.float32))
     cells = tf.stack(tf.meshgrid(tf.range(rows), tf.range(columns), indexing="ij"), axis=-1)
     centres = tf.reshape(cells, [-1, 1, 2]) * stride + offset
@@ -75,7 +75,7 @@ def ssd(generator: AnchorGenerator, maps: Maps, size: tf.Tensor, centred: bool) 
 
 
 def multiscale(generator: AnchorGenerator, maps: Maps, size: tf.Tensor, centred: bool) -> Anchors:
-    """With `centred`, anchors lie in the middle of their cells whatever the size is."""
+    """Returns a pyramid's anchors. With `centred`, they lie in the middle of their cells."""
     config = generator.multiscale_anchor_generator
     shapes = anchor_shapes.of_multiscale(config)
     grids = []

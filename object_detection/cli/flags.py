@@ -144,7 +144,7 @@ class Parser(argparse.ArgumentParser):
         return flags
 
     def require(self, flags: argparse.Namespace, *names: str) -> None:
-        """Comes after `read`, so that a misspelt flag is named first."""
+        """Refuses missing flags. Call it after `read`, so that a misspelt flag is named first."""
         if absent := [f"--{name}" for name in names if not vars(flags)[name]]:
             self.error(f"{' and '.join(absent)} must be given")
 
@@ -152,7 +152,7 @@ class Parser(argparse.ArgumentParser):
         self.flag("scores", "choose the best by the scores of this eval_dir", "NAME")
 
     def config_flags(self, blocks: dict[str, str]) -> None:
-        """`blocks` gives the flag for each block that may come from a file of its own."""
+        """Adds the flags that name a config: one whole file, or a file for each of `blocks`."""
         self.flag("pipeline_config_path", "the whole config", "FILE")
         for block, name in blocks.items():
             self.flag(name, f"instead, a file with what is inside {block}", "FILE")

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM arrived. As with Ctrl-C, files that are half written are removed on the way out."""
+    """SIGTERM as an exception, so that half-written files are removed as after Ctrl-C."""
 
 
 def say(text: str) -> None:
@@ -65,7 +65,7 @@ def _is_error(record: logging.LogRecord) -> bool:
 
 
 def _flush_or_discard() -> None:
-    """Python's own last flush would fail on a closed pipe, and change the exit code."""
+    """Flushes a stream, or discards it if its pipe is closed, which keeps the exit code."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

@@ -41,7 +41,7 @@ class _StandardError:
 
 
 class _Handler(logging.Handler):
-    """Looks up sys.stderr for each line, because a progress bar replaces it."""
+    """A log handler that looks up sys.stderr for each line, since a progress bar replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "" if record.levelno < logging.WARNING else f"{record.levelname}: "

@@ -11,13 +11,13 @@ from object_detection.common.console import log
 
 
 class RunError(Exception):
-    """The work could not be finished."""
+    """A failure to finish the work, which ends a command with exit code 1."""
 
     exit_code = 1
 
 
 class InputError(RunError):
-    """Something that the user gave us is wrong. The text names the place, the cause and the fix."""
+    """A mistake in the user's input. Its text names the place, the cause and the fix."""
 
     exit_code = 2
 

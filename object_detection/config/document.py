@@ -44,7 +44,7 @@ def is_lfs_pointer(start: bytes) -> bool:
 
 
 def read_bytes(path: str, max_bytes: int = MAX_BYTES) -> bytes:
-    """One byte more than the limit at most."""
+    """Reads a file, up to one byte past the limit on its size."""
     try:
         if files.is_folder(path):
             raise InputError(f"{path}: this is a folder. Name the file in it.")
@@ -60,7 +60,7 @@ def read_text(path: str, max_bytes: int = MAX_BYTES) -> str:
 
 
 def as_text(path: str, data: bytes, max_bytes: int = MAX_BYTES) -> str:
-    """A user's UTF-8 file, with plain newlines."""
+    """Decodes a user's UTF-8 file, and gives it plain newlines."""
     if len(data) > max_bytes:
         raise InputError(
             f"{path}: larger than the limit of {max_bytes // 10**6} MB. Is it the right file?"
@@ -151,7 +151,7 @@ def _misplaced(entry: outline.Entry, target: Any, root: Any) -> str | None:
 
 
 def _displaced(name: str, target: Any) -> str | None:
-    """Of the choices in one block, TF1 takes the last, and published configs rely on that."""
+    """Returns a warning if a field displaces an earlier choice in its block, as in TF1."""
     choice = target.DESCRIPTOR.fields_by_name[name].containing_oneof
     rival = choice and target.WhichOneof(choice.name)
     if not rival or rival == name:

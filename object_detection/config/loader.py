@@ -13,7 +13,7 @@ from object_detection.config.pipeline import Message, Pipeline, Source, to_text
 
 
 class Use(enum.Flag):
-    """A command uses some parts of a config, and only mistakes in those stop it."""
+    """The parts of a config that a command uses. Only mistakes in those stop it."""
 
     MODEL = enum.auto()
     TRAINING = enum.auto()

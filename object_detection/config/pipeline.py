@@ -21,7 +21,7 @@ DetectorConfig = ssd_pb2.Ssd | faster_rcnn_pb2.FasterRcnn
 
 @dataclass(frozen=True)
 class Source:
-    """A config comes from one whole file, or a file for each block."""
+    """Where a config comes from: one whole file, or a file for each block."""
 
     path: str = ""
     blocks: Mapping[str, str] | None = None

@@ -179,7 +179,7 @@ def training_set(pipeline: Pipeline, findings: Findings) -> DataSource | None:
 def evaluation_sets(
     pipeline: Pipeline, findings: Findings, same_data: bool = False
 ) -> list[DataSource]:
-    """With `same_data`, a config in a run's folder must find the records that the run last had."""
+    """Returns each evaluation reader's files. `same_data` wants those that the run last had."""
     found = []
     mask_metrics = [
         name

@@ -75,7 +75,7 @@ class ConfigWatcher:
             )
 
     def _replace_copy(self, copy: _WatchedFile) -> None:
-        """A file there that we did not write may be the user's only one, and is set aside."""
+        """Writes the copy, after setting aside a file there that we did not write."""
         pipeline = self.current
         content = pipeline.text.encode() if pipeline.source.blocks else pipeline.watched_bytes
         there = files.read(copy.path) if files.exists(copy.path) else None

@@ -104,7 +104,7 @@ def _taps(
 
 
 def _crop_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
-    """TensorFlow's kernel adds overlapping crops on several threads, in an order that varies."""
+    """Returns CropAndResize's gradient, added in a fixed order, unlike TensorFlow's own."""
     images, boxes, image_numbers, _ = op.inputs
     batch, height, width, _ = tf.unstack(tf.shape(images))
     top, left, bottom, right = tf.unstack(boxes, 4, axis=1)

@@ -53,7 +53,7 @@ class DeviceLayout:
 
 
 def _cpu_has_bfloat16() -> bool:
-    """Only Linux tells. Where it is emulated, it is slower than float32."""
+    """Whether the CPU computes in bfloat16 itself, as far as Linux tells."""
     try:
         return re.search(rb"\b(avx512|amx)_bf16\b", files.read("/proc/cpuinfo", 2**16)) is not None
     except OSError:

@@ -60,7 +60,7 @@ def _why_early(run: RunFolder, rule: Stopping, step: int) -> tuple[str, str]:
 def describe_stop(
     reason: StopReason, run: RunFolder, step: int, trained: bool, config: str, limit: str
 ) -> None:
-    """`config` is the watched file, and `limit` names what sets the last step."""
+    """Logs why the run ended, and how to go on. `limit` names what sets the last step."""
     if reason is StopReason.HOOK:
         log.info(f"A hook stopped the run at step {step}, which is saved.")
     elif reason is StopReason.TIME_LIMIT:

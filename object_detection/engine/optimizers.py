@@ -73,7 +73,7 @@ class Optimizer:
         as_keras: bool = False,
         statistics: Sequence[Weight] = (),
     ) -> None:
-        """`statistics` are those that batch norm updates."""
+        """Makes the slots. `statistics` are the weights that batch norm updates."""
         name, options = oneof(config)
         self._config, self._trained, self._as_keras = config, trained, as_keras
         self._algorithm = (_KERAS_ALGORITHMS if as_keras else _ALGORITHMS)[name]
@@ -94,7 +94,7 @@ class Optimizer:
         self.slots[name], self._initial[name] = Variable(name, shape, device), initial
 
     def initial_value(self, name: str, weights: Values) -> Array:
-        """A moving average starts as its weight."""
+        """Returns a slot's first value, which for a moving average is its weight's."""
         if name.endswith(AVERAGE):
             return weights[name.removesuffix(AVERAGE)]
         return np.full(self.slots[name].shape, self._initial[name], np.float32)

@@ -19,7 +19,7 @@ _WINDOWS_CLOSE_EVENTS = (2, 5, 6)
 
 
 class Stopped(RunError):
-    """The run was asked to stop, and has saved."""
+    """The end of a run that a signal has stopped, and that has saved."""
 
     def __init__(self, number: int, text: str) -> None:
         super().__init__(text)
@@ -40,7 +40,7 @@ class StopRequest:
 
     @contextlib.contextmanager
     def deferred(self) -> Iterator[None]:
-        """Inside it, the first signal only sets `signal`."""
+        """Makes the first signal only set `signal`, within the context."""
         self._nothing_to_save.clear()
         try:
             yield
@@ -56,7 +56,7 @@ class StopRequest:
             console.say_at_once("Finishing this step and saving. Ctrl-C again stops at once.")
 
     def receive_console_event(self, event: int) -> bool:
-        """Windows ends the process when this returns, or after about five seconds."""
+        """Asks for a stop when Windows closes the console, and waits, as the process ends next."""
         if event in _WINDOWS_CLOSE_EVENTS:
             self.signal = self.signal or _HANG_UP
             self._nothing_to_save.wait()
@@ -112,7 +112,7 @@ def _interrupt(number: int) -> None:
 
 
 def run_in_program(work: Callable[[StopRequest], object]) -> None:
-    """Works on the calling thread, and raises KeyboardInterrupt once Ctrl-C has led to a save."""
+    """Runs the work on this thread, and raises KeyboardInterrupt after a save on Ctrl-C."""
     request = StopRequest(_interrupt)
     try:
         with request.listening():

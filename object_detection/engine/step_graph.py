@@ -171,7 +171,7 @@ class StepGraph:
         return dict(zip(gradients, clipped, strict=True))
 
     def _snapshot_ops(self) -> tuple[tf.Operation, list[tf.Tensor]]:
-        """Holding copies nothing: a variable that is updated meanwhile gets new memory."""
+        """Returns ops that hold and release every variable's value, without copying it."""
         name = f"snapshot-{uuid.uuid4().hex}"
         values = [weight.value for weight in self.weights.by_name.values()]
         values += [one.read() for one in self.variables[len(values) :]]
@@ -202,13 +202,13 @@ class StepGraph:
 
     @property
     def gains_from_fusing(self) -> bool:
-        """Layers whose batch norm trains cannot be fused, and the attempt delays the first step."""
+        """Whether fusing ops repays its start-up time. Batch norm that trains cannot be fused."""
         statistics = sum("/moving_" in name for name in self.weights.by_name)
         return 2 * len(self.batch_norm_updates) <= statistics
 
     @property
     def gains_from_bfloat16(self) -> bool:
-        """oneDNN's batch norm is slow in bfloat16 unless the depth is a multiple of 16.
+        """Whether most layers have a depth that is a multiple of 16, as oneDNN's bfloat16 needs.
 
         MobileNet v3 has a third of its activations at other depths, and loses by it.
         """

@@ -74,7 +74,7 @@ class TrainingProcess:
         self._step, self._dataset, self._evaluation = step, dataset, evaluation
 
     def run(self, lock: FolderLock, request: StopRequest, user_hooks: Sequence[Hook]) -> None:
-        """Until everything is checked, the folder is only read."""
+        """Resumes or starts the run, and trains it. It writes nothing until all is checked."""
         lock.acquire_if_used()
         point = resume.find(self._options.folder)
         resume.check_classes(point, self._dataset.source.labels, digests := self._label_digests())
@@ -159,7 +159,7 @@ class TrainingProcess:
             self._step.announce_end((trainer.state.stop_reason or StopReason.ERROR).is_finished)
 
     def _label_digests(self) -> list[str]:
-        """Identifies the first images' boxes and class ids, which renaming a class leaves alone."""
+        """Returns digests of the first images' boxes and class ids, without the names."""
         numbers = range(min(len(self._dataset), _IMAGES_TO_RECOGNIZE))
         found = (self._dataset.record(number).objects for number in numbers)
         labels = (f"{one.classes.tolist()} {one.boxes.tolist()}" for one in found if len(one.boxes))

@@ -86,7 +86,6 @@ class Evaluator:
         predictor: Predictor,
         network: GraphPredictor | None = None,
     ) -> None:
-        """`network` takes up each checkpoint and gives the losses. An export has none."""
         self._predictor, self.network, self._config = predictor, network, message.eval_config
         self._metric_sets = metric_names.sets(message.eval_config, default_metrics)
         self._class_agnostic = message.model.faster_rcnn.number_of_stages == 1

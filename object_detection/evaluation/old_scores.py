@@ -24,7 +24,7 @@ def equivalent(run: RunFolder, new: Measurement, message: Message) -> Measuremen
 
 
 def _of_version_3(run: RunFolder, new: Measurement, message: Message) -> Measurement | None:
-    """Those digests also counted some fields that change nothing, such as frozen_stages."""
+    """Finds scores whose digests also counted fields that change nothing, like frozen_stages."""
     stored = {score.measurement for score in run.scores()} - {new}
     configs = [message, *([run.config.message] if run.config else [])] if stored else []
     for config, masks in itertools.product(configs, (False, True)):
@@ -36,7 +36,7 @@ def _of_version_3(run: RunFolder, new: Measurement, message: Message) -> Measure
 
 
 def _of_version_1(run: RunFolder, new: Measurement, message: Message) -> Measurement | None:
-    """Those scores recorded only their metric and number of images, so the config says the rest."""
+    """Finds scores that recorded only their metric and count, by the run's config."""
     old = {score.measurement for score in run.scores() if not score.measurement.images}
     alike = [one for one in old if one.headline == new.headline and one.count in (0, new.count)]
     if not alike or run.config is None:

@@ -33,7 +33,7 @@ def detection_marks(
     size: tuple[int, int],
     config: eval_pb2.EvalConfig,
 ) -> list[Mark]:
-    """`size` is the picture's width and height."""
+    """Returns the marks to draw for detections, in a picture of this width and height."""
     marks = []
     rows = np.flatnonzero(detections.scores >= config.min_score_threshold)
     for row in rows[: config.max_num_boxes_to_visualize or None]:

@@ -12,7 +12,7 @@ from object_detection.inputs.example import Example
 
 @dataclass(frozen=True)
 class Context:
-    """The surroundings of one training image.
+    """The random generator, the step and the other examples that an augmentation may use.
 
     All of it is a function of the seed and the image's position in the run, and of no field that
     can be edited live, so that a resumed run sees the same images.

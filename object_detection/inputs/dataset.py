@@ -29,7 +29,7 @@ class RecordDataset:
         for_evaluation: bool = False,
         index: RecordIndex | None = None,
     ) -> None:
-        """Evaluation takes a file that lacks its end, as a well-known tutorial's test set does."""
+        """Indexes the records. For evaluation, a file may lack its end, as a tutorial's does."""
         self.source = source
         self.index = index or RecordIndex(source.paths, cut_off_is_error=not for_evaluation)
         stride = sample_1_of or source.reader.sample_1_of_n_examples

@@ -85,7 +85,7 @@ class _Fields:
 
 
 def _is_real(boxes: Array) -> list[bool]:
-    """Four zeros are no box: they are padding, or stand for "no objects"."""
+    """Whether each box is one. Four zeros are padding, or stand for "no objects"."""
     return list(map(any, boxes.tolist()))
 
 
@@ -217,7 +217,10 @@ def _is_odd_png(data: bytes, place: str) -> bool:
 
 
 def _refuse_sideways(fields: _Fields, encoded: bytes) -> None:
-    """The tutorials' script stores phone photos on their side, with boxes that are upright."""
+    """Refuses a photo that is stored on its side, and whose boxes are upright.
+
+    The tutorials' script does that to phone photos.
+    """
     if b"Exif" not in encoded[: 2**17]:
         return
     claimed = (*fields.values("image/width"), *fields.values("image/height"))

@@ -146,7 +146,7 @@ class RecordIndex:
         return len(self._offsets)
 
     def _content_hash(self, number: int) -> bytes:
-        """A script that writes a record again puts its features in another order."""
+        """Hashes a record's features, in whatever order a script has written them."""
         try:
             features = tf.train.Example.FromString(self.read(number)).features.feature
         except (InputError, DecodeError):  # Whoever uses the record reports that.

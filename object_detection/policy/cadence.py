@@ -39,7 +39,7 @@ class Cadence:
         self._last_evaluation = self._all_evaluations = 0.0
 
     def advance(self, step: int, seconds: float) -> None:
-        """A step took `seconds` and brought the run to `step`."""
+        """Notes that a step took `seconds` and brought the run to `step`."""
         self.before, self.now = self.now, Moment(step, self.now.seconds + seconds)
 
     def every(self, steps: int) -> bool:

@@ -33,7 +33,7 @@ class KeepReason(enum.Enum):
 
 @dataclass(frozen=True)
 class Keep:
-    """One rule's wish to keep a checkpoint. A best also names its metric."""
+    """One reason to keep a checkpoint, with the metric if it is a best."""
 
     reason: KeepReason
     metric: str = ""

@@ -70,7 +70,7 @@ class Interval:
         epochs: float = 0,
         epoch_steps: Fraction = Fraction(0),
     ) -> Interval:
-        """An interval in steps or epochs turns off one in seconds that is only a default."""
+        """Returns the interval. Steps or epochs turn off seconds that are only a default."""
         counts_time = seconds_are_written or not (steps or epochs)
         return cls(steps, seconds if counts_time else 0, epochs, epoch_steps)
 
@@ -261,7 +261,7 @@ class Retention:
 
     @classmethod
     def of(cls, config: train_pb2.TrainConfig, default_newest: int = 0) -> Retention:
-        """`default_newest`, if positive, takes the place of max_to_keep's own default."""
+        """Returns a config's rules. A positive `default_newest` replaces max_to_keep's default."""
         best: dict[Goal, int] = {}
         for rule in config.keep_best:
             best[Goal.of(rule)] = max(rule.count, best.get(Goal.of(rule), 0))
@@ -286,7 +286,7 @@ class Retention:
 
     @property
     def goal(self) -> Goal:
-        """The meaning of "the best" when one checkpoint is asked for."""
+        """The metric that chooses the one best checkpoint."""
         return self.best[0][0] if self.best else Goal()
 
     @property

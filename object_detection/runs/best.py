@@ -27,7 +27,7 @@ class Best:
 
     @classmethod
     def of(cls, run: RunFolder, scores: str | None = None) -> Best:
-        """`scores` names the set that chooses, as --scores does."""
+        """Returns a run's best, by the set of scores that `scores` names, as --scores does."""
         chosen, others = run.score_sets(scores)
         is_guessed = scores is None and not run.has_evaluated
         return cls(run.goal, chosen, run.best_step(chosen), others, is_guessed)

@@ -8,7 +8,7 @@ from object_detection.storage import files
 
 
 def read(path: str, place: str) -> Values:
-    """Freezing turns each variable into a constant of the same name."""
+    """Returns a frozen graph's constants, which have the names of its former variables."""
     from google.protobuf.message import DecodeError
 
     from object_detection.system.runtime import tf

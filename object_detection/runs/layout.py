@@ -55,7 +55,7 @@ def step_of(path: str) -> int | None:
 
 
 def step_at(path: str) -> int | None:
-    """Does as `step_of`, but also looks inside a checkpoint that TF2's trainer wrote."""
+    """Returns a checkpoint's step from its name, or for one of TF2's from its content."""
     is_tf2s = re.fullmatch(tf2_checkpoints.NAME, files.base_name(stem(path)))
     return tf2_checkpoints.step(stem(path)) if is_tf2s else step_of(path)
 

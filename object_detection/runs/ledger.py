@@ -105,7 +105,7 @@ class Ledger:
                 raise ValueError(change)
 
     def _add_score(self, score: Score) -> None:
-        """A reduction comes from the same line as its score, so no cut can part the two."""
+        """Adds a score together with any reduction that it causes, so that no cut parts them."""
         self.scores.append(score)
         rule, counts = self.plateau, score.main and not score.unscheduled
         factor = rule and counts and rule.next_factor(self.reductions)

@@ -115,7 +115,7 @@ def plan(
 
 
 def apply(run: RunFolder, dropped: Mapping[int, str]) -> None:
-    """Deletes. The ledger is left to the trainer, which forgets the checkpoints that are gone."""
+    """Deletes the dropped checkpoints. The trainer takes them out of the ledger later."""
     if not run.has_trainer() and run.requested_step() is None:
         with contextlib.suppress(OSError):  # A full disk is the usual reason to prune.
             steps = sorted(run.checkpoints.keys() - dropped.keys())

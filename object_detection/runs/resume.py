@@ -155,7 +155,7 @@ def take_up_classes(point: ResumePoint, labels: LabelMap, measurement: Measureme
 
 
 def _set_aside(run: RunFolder, step: int, why: str) -> None:
-    """TF2's trainer may have saved the step too, which shows once the first files have gone."""
+    """Moves all of a step's files to set_aside/, also those that TF2's trainer saved."""
     while names := layout.listing(run.path).get(step):
         target = atomic.set_aside(run.path, layout.index_first(names))
         log.warning(f"{layout.stem(names[0])} {why}. Set it aside in {target}.")

@@ -186,7 +186,7 @@ class RunFolder:
 
     @property
     def goal(self) -> Goal:
-        """The meaning of "the best": by the folder's config, or else the trainer's last rules."""
+        """The metric that chooses the best: the folder's config's, or else the trainer's last."""
         written = self.config and Retention.of(self.config.message.train_config)
         if written and not written.best_is_default:
             return written.goal
@@ -256,7 +256,7 @@ class RunFolder:
         ]
 
     def _evaluates_training_set(self) -> bool:
-        """Goes by the config, for scores of the releases that did not record this."""
+        """Whether the config evaluates on its training set, which old scores do not record."""
         return self.config is not None and sources.evaluates_training_set(self.config.message)
 
     def _named(self, name: str, sets: dict[str, ScoreSet]) -> ScoreSet:
@@ -319,7 +319,7 @@ class RunFolder:
             history.append(self.path, history.SCORES_NAME, "start", step or 0, resumed_from=step)
 
     def _config_flag(self) -> str:
-        """TF2's trainer keeps no copy of the config, so the user must name theirs."""
+        """Returns the flag that names the run's config, of which TF2's trainer keeps no copy."""
         path = self.file(layout.CONFIG)
         return f"--pipeline_config_path={path if files.exists(path) else 'YOUR_CONFIG'}"
 

@@ -22,7 +22,7 @@ _HEADLINES = {one.summary_tags[0] for one in metric_names.SETS.values()}
 
 
 def _measurement(metrics: Metrics, images: int) -> dict[str, Any]:
-    """The first metrics set wrote its tags first."""
+    """Returns the measurement of a version 1 score, which stored none."""
     return {"headline": next((t for t in metrics if t in _HEADLINES), ""), "count": images}
 
 
@@ -56,7 +56,7 @@ def upgrade_ledger(
 
 
 def _last_listed(folder: str, events: list[Event]) -> str | None:
-    """The `checkpoint` file was written before each of these events. A cut may lie after them."""
+    """Returns the name that the trainer last wrote in the `checkpoint` file, by its history."""
     steps = [event["step"] for event in events if event["event"] in ("save", "start")]
     if steps:
         return layout.name(steps[-1])
@@ -77,7 +77,7 @@ def read_scores(folder: str, checkpoints: Mapping[int, Checkpoint]) -> list[Even
     starts = [one for one in history.read(folder) if one["event"] == "start"] if old else []
 
     def stands(event: Event) -> bool:
-        """Only the clocks can tell, as they did then."""
+        """Whether a score is of the checkpoint that is there now, going by their times."""
         if checkpoint := checkpoints.get(event["step"]):
             return bool(event["time"] >= checkpoint.time)
         later = (start for start in starts if start["time"] > event["time"])

@@ -18,7 +18,7 @@ def _is_named_like_it(path: str) -> bool:
 
 
 def holds(path: str) -> bool:
-    """On Linux, as on Colab, Drive is a FUSE mount. Elsewhere only the folder's name tells."""
+    """Whether a folder is on Google Drive, by its name and on Linux by a FUSE mount too."""
     if not _is_named_like_it(path):
         return False
     if sys.platform != "linux":

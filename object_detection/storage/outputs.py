@@ -52,7 +52,7 @@ def _is_inside(name: str) -> bool:
 
 
 def _version_1_checksums(folder: str, record: str, names: Iterable[str]) -> Checksums:
-    """Version 1 has none, so a file counts as unchanged if it is no newer than its record."""
+    """Returns the checksums that version 1 lacks, of the files no newer than its record."""
     limit = files.modified(files.join(folder, record)) + 2  # FAT keeps times in steps of 2 s.
     paths = {name: files.join(folder, name) for name in names}
     return {

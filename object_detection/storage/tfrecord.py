@@ -17,11 +17,11 @@ MAX_RECORD_BYTES = 2**30
 
 
 class Damaged(Exception):
-    """A checksum is wrong."""
+    """A record with a wrong checksum."""
 
 
 class CutOff(Exception):
-    """The file ends inside a record."""
+    """A file that ends inside a record."""
 
 
 def checksum(data: bytes) -> bytes:

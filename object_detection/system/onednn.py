@@ -33,7 +33,7 @@ def _bits() -> int | None:
 
 
 def choose(only_batches: bool) -> None:
-    """`only_batches` promises that no single image is convolved. The first choice counts."""
+    """Turns oneDNN on or off, once. `only_batches` promises that no single image is convolved."""
     if bits := _bits():
         os.environ.setdefault(SWITCH, str(int(bits >= (256 if only_batches else 512))))
 

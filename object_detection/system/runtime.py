@@ -68,7 +68,7 @@ def eager() -> Iterator[None]:
 
 @contextlib.contextmanager
 def eager_anywhere() -> Iterator[None]:
-    """Does as `eager`, but writes no device into the functions that are traced inside it."""
+    """Runs ops at once, and writes no device into the functions that are traced meanwhile."""
     with _context.eager_mode(), _deprecation.silence():
         yield
 

@@ -37,7 +37,7 @@ class Conv(NamedTuple):
 
 
 class Pool(NamedTuple):
-    """Over 3 x 3."""
+    """A 3 x 3 pooling layer in a branch."""
 
     stride: int = 1
     padding: str = "SAME"

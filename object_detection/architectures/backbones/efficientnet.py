@@ -50,7 +50,7 @@ def _block(
 
 
 def _drop_whole(builder: LayerBuilder, x: tf.Tensor, rate: float) -> tf.Tensor:
-    """In training, leaves a block out for some of the images."""
+    """Applies stochastic depth: in training, drops a block's output for some of the images."""
     if not builder.training:
         return x
     return x * (tf.cast(builder.noise("drop", [1, 1, 1]) >= rate, tf.float32) / (1 - rate))

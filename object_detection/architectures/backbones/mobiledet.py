@@ -24,7 +24,7 @@ def _project(builder: LayerBuilder, x: tf.Tensor, name: str, depth: int) -> tf.T
 
 @dataclass(frozen=True)
 class _Inverted:
-    """An inverted bottleneck expands, filters each channel, and projects."""
+    """An inverted bottleneck, which expands, filters each channel, and projects."""
 
     depth: int
     expansion: int
@@ -50,7 +50,7 @@ class _Inverted:
 
 @dataclass(frozen=True)
 class _Fused:
-    """A fused bottleneck expands and filters in one full convolution."""
+    """A fused bottleneck, which expands and filters in one full convolution."""
 
     depth: int
     expansion: int
@@ -65,7 +65,7 @@ class _Fused:
 
 @dataclass(frozen=True)
 class _Tucker:
-    """A Tucker block filters between fractions of its input's and its output's channels."""
+    """A Tucker block, which filters between fractions of its input's and output's channels."""
 
     depth: int
     input_ratio: float

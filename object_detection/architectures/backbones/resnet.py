@@ -44,7 +44,7 @@ def _block(
     stride: int = 1,
     rate: int = 1,
 ) -> tf.Tensor:
-    """The stride is on the last unit."""
+    """Builds a block of bottleneck units, with the stride on the last one."""
     with slim_nets.scope(builder):
         for unit in range(1, units + 1):
             scope = f"block{number}/unit_{unit}/bottleneck_v1"
@@ -59,7 +59,7 @@ def _tf2_block(
     units: int,
     scaled: Callable[[int], int] = int,
 ) -> tf.Tensor:
-    """In TF2, every block but the first has a stride, on its first unit's 1 x 1 convolutions."""
+    """Builds a block as TF2 does, with any stride on the first unit's 1 x 1 convolutions."""
     width, activation = _WIDTHS[number - 1], builder.params.activation or tf.identity
     for index in range(units):
         unit = builder.scoped(f"block{number}/unit_{index + 1}")

@@ -17,7 +17,7 @@ from object_detection.system.runtime import tf
 
 @contextlib.contextmanager
 def scope(builder: LayerBuilder) -> Iterator[None]:
-    """Inside it, slim's layers behave as the builder's own do."""
+    """Makes slim's layers behave as the builder's own do, within the context."""
 
     @functools.cache
     def scale_and_shift(layer: str, depth: int) -> tuple[tf.Tensor | None, tf.Tensor]:

@@ -51,7 +51,7 @@ def fully_connected(
     regions: tf.Tensor,
     classes: int,
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """`features` has a row for each region."""
+    """Predicts boxes and classes with dense layers, from one row of `features` a region."""
     builder = builder.configured(config.fc_hyperparams).with_hyperparams(activation=None)
     if builder.dialect.unstyled_box_classifier:
         builder = builder.unstyled().linear()
@@ -72,7 +72,7 @@ def fully_connected(
 
 
 def _vote(config: pb.RfcnBoxPredictor, maps: tf.Tensor, regions: tf.Tensor) -> tf.Tensor:
-    """Each bin of a region reads its own group of channels, and the bins are averaged."""
+    """Pools position-sensitive maps: averages a region's bins, each from its own channels."""
     rows, columns = config.num_spatial_bins_height, config.num_spatial_bins_width
     size = (config.crop_height // rows, config.crop_width // columns)
     low, high = geometry.corners(regions)

@@ -28,7 +28,10 @@ def localization(config: pb.LocalizationLoss, error: tf.Tensor) -> tf.Tensor:
 
 
 def softmax(logits: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-    """As in TF1, a row whose targets are all 0 has no loss, but its logits are pushed down."""
+    """Returns the softmax cross-entropy of each row.
+
+    As in TF1, a row whose targets are all 0 has no loss, but its logits are pushed down.
+    """
     return tf.nn.softmax_cross_entropy_with_logits_v2(tf.stop_gradient(targets), logits)
 
 
@@ -84,7 +87,7 @@ def hardest(
     match: Match | None = None,
     is_valid: tf.Tensor | None = None,
 ) -> list[tf.Tensor]:
-    """From the box and class losses [B, A], returns those of the hard examples, [B, K] each."""
+    """Returns the box and class losses [B, K] of the hard examples among those [B, A]."""
     box_losses, class_losses = losses
     hardness = {
         config.LOCALIZATION: box_losses,

@@ -47,7 +47,7 @@ def extra_layers(
 
 
 def _upsample(x: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
-    """Repeats each cell, less the last row or column where `like` has an odd number of them."""
+    """Doubles a map's sides by repeating each cell, and crops it to the size of `like`."""
     size = size_of(like)
     x = tf.raw_ops.ResizeNearestNeighbor(images=x, size=2 * size_of(x))
     return (

@@ -97,7 +97,7 @@ class _Unfolder:
         }
 
     def _layers_in_wiring_order(self) -> list[str]:
-        """The file's outputs are in the order of the strides, and each needs more of the neck."""
+        """Returns the layers' names in the order of a file's convolutions: stride by stride."""
         parts = ["CSPDarknet/", "/top_down_"]
         parts += [f"/{part}_{n}/" for n in (8, 16, 32) for part in ("bottom_up", "stride")]
         return [layer for part in parts for layer in self._kernels if part in layer]

@@ -22,7 +22,7 @@ from object_detection.zoo import catalog
 
 @dataclass(frozen=True)
 class StoredWeights:
-    """What a source holds."""
+    """Weights read from a file, with their classes' names."""
 
     values: Values
     """The weights by the model's names, with the source's own class outputs."""

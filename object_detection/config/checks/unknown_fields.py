@@ -58,7 +58,7 @@ def _homes(name: str, message: Any, trail: tuple[str, ...] = ()) -> Iterator[tup
 
 
 def explain(name: str, block: Any, root: Any) -> str:
-    """`block` and `root` are the descriptors of where the field stands and of the whole file."""
+    """Says why a field is not accepted in `block`. `root` describes the whole file."""
     if name in _REASONS:
         return f"{name} {_REASONS[name]}"
     if name in _UNSUPPORTED.get(block.name, "").split():

@@ -52,7 +52,7 @@ def set_size(resizer: ImageResizer, side: int) -> None:
 
 
 def scale_to(resizer: ImageResizer, side: int) -> None:
-    """Does as `set_size`, but keeps the shape of a fixed input, whose longer side it sets."""
+    """Resizes the input to a side, which for a fixed shape is its longer one."""
     fixed = resizer.fixed_shape_resizer
     if fixed.height == fixed.width:
         return set_size(resizer, side)

@@ -70,7 +70,7 @@ class StartingWeights:
 
 @dataclass(frozen=True)
 class InitOptions:
-    """What the user has decided. None leaves a choice to the recipe."""
+    """The flags of `init` that shape the config. None leaves a choice to the recipe."""
 
     steps: int | None = None
     minutes: float | None = None

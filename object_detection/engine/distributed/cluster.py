@@ -93,7 +93,10 @@ def _from_environment(text: str) -> Cluster | None:
 
 
 def _refuse_public_machine() -> None:
-    """TensorFlow's server listens on every interface, whatever address it is given."""
+    """Refuses to start a server on a machine that has a public address.
+
+    TensorFlow's server listens on every interface, whatever address it is given.
+    """
     if os.environ.get(TRUSTED) == "1":
         return
     for name, addresses in psutil.net_if_addrs().items():

@@ -89,7 +89,7 @@ def connect(target: str, cluster: Cluster, graph: tf.Graph, config: tf.ConfigPro
 
 
 class AsynchronousStep(TrainStep):
-    """Each worker applies its own gradients to the parameter servers' variables."""
+    """A step in which each worker applies its own gradients to the shared variables."""
 
     def __init__(
         self, graph: StepGraph, layout: DeviceLayout, batches: TrainingBatches, cluster: Cluster
@@ -168,7 +168,7 @@ class AsynchronousStep(TrainStep):
 
 
 class SynchronousStep(AsynchronousStep):
-    """Gradients meet in accumulators, which drop stale ones. The chief applies their mean."""
+    """A step in which the chief applies the mean of the workers' fresh gradients."""
 
     def _build_contribution(self) -> Any:
         graph, self._needed = self.graph, self.graph.config.replicas_to_aggregate

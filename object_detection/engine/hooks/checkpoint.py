@@ -86,7 +86,7 @@ class CheckpointHook(TrainerHook):
         return Checkpoint(state.step, 0, cadence.before.step, cadence.now.seconds, time.time())
 
     def _save(self, state: TrainerState) -> None:
-        """Training waits only for an earlier save."""
+        """Starts to save this step in the background, once any earlier save has ended."""
         if self._saver.covers(state.step):
             return
         started, snapshot = time.monotonic(), state.snapshot()

@@ -25,11 +25,11 @@ _RESTART_INTERVAL = 16
 
 
 class Damaged(Exception):
-    """The checkpoint was read without error, and its content is wrong."""
+    """A checkpoint that was read without error, and whose content is wrong."""
 
 
 class Unsupported(Exception):
-    """The checkpoint is compressed or sliced, so only TensorFlow can read it."""
+    """A compressed or sliced checkpoint, which only TensorFlow can read."""
 
 
 @dataclass(frozen=True)

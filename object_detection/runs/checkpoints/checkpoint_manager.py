@@ -91,7 +91,7 @@ class CheckpointManager:
                 self._record(listed=names[-1])
 
     def _answer_edit(self) -> None:
-        """An edit to the `checkpoint` file cannot be obeyed now, but its step is kept for later."""
+        """Warns of an edit to the `checkpoint` file, and keeps the step that it names."""
         try:
             state = state_file.read(self.folder)
             if state is None or state.current in (self._ledger.listed, self._last_attempt):
@@ -283,7 +283,7 @@ class CheckpointManager:
         return self._older_than_edit
 
     def _forget_missing(self) -> None:
-        """Users and `prune` may delete checkpoints at any time."""
+        """Drops from the ledger the checkpoints that a user or `prune` has deleted."""
         on_disk = layout.complete(self.folder)
         if missing := sorted(self.run.checkpoints.keys() - on_disk.keys() - self._ledger.deleting):
             self._record(gone=missing)

@@ -49,7 +49,7 @@ def home(prefix: str) -> str:
 
 
 def _is_single_file(path: str) -> bool:
-    """slim's classification checkpoints are in the format from before .index files."""
+    """Whether a path is a checkpoint in one file, as slim's classifiers are."""
     if not files.exists(path) or files.size(path) < 8:
         return False
     with files.opened(path) as file:
@@ -97,7 +97,7 @@ def resolve(path: str, place: str) -> str:
 
 
 def resolve_weights(path: str, place: str) -> str:
-    """Does as `resolve`, but also takes zoo:NAME, which it downloads, and a frozen graph."""
+    """Returns a checkpoint's prefix or a file of weights, and downloads zoo:NAME first."""
     if archive := catalog.find(path, place):
         found = zoo_weights.fetch(archive)
         return resolve(found, place) if archive.is_packed else found

@@ -43,7 +43,7 @@ def without(path: str, is_dropped: Callable[[str], bool]) -> bytes | None:
 
 @functools.lru_cache(maxsize=2)
 def serialized(variables: tuple[tuple[str, str, tuple[int, ...]], ...]) -> bytes:
-    """`variables` holds each one's name, type and shape."""
+    """Returns a .meta file for variables that are given by name, type and shape."""
     meta = tf.MetaGraphDef()
     meta.meta_info_def.meta_graph_version = _WRITER
     meta.graph_def.versions.producer = 134  # TensorFlow 1.15's.

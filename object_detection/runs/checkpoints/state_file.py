@@ -21,7 +21,7 @@ class State:
 
     @property
     def is_as_trainers_write_it(self) -> bool:
-        """A trainer always lists the current checkpoint last."""
+        """Whether the current checkpoint is listed last, as every trainer lists it."""
         return self.names[-1:] == [self.current]
 
 

@@ -29,7 +29,7 @@ def _index(prefix: str) -> tuple[bundle_index.Entry | None, bool]:
 
 
 def is_blank(prefix: str) -> bool:
-    """From scratch, TF2's trainer first saves before the model has any weights."""
+    """Whether a checkpoint has no weights, like the first that TF2 saves from scratch."""
     entry, has_weights = _index(prefix)
     return entry is not None and not has_weights
 

@@ -29,7 +29,7 @@ _SETTLING_SECONDS = 1.0
 
 
 class StillWritten(Exception):
-    """Another program has the file open for writing, or has just added to it."""
+    """An event file that another program is writing."""
 
 
 @dataclass
@@ -101,7 +101,7 @@ def survey(path: str) -> Survey:
 
 
 def _has_writer(path: str) -> bool:
-    """Only Linux tells how a file was opened. Windows refuses to replace one that is open."""
+    """Whether a process has the file open for writing, as far as Linux tells."""
     real = os.path.realpath(path)
     for process in psutil.process_iter() if psutil.LINUX and not files.is_remote(path) else ():
         with contextlib.suppress(psutil.Error, OSError):

@@ -96,7 +96,7 @@ class EventWriter:
             self._new_scalars(inner, min(by_step, default=0), content, whole=True)
 
     def _spoil(self, inner: str) -> None:
-        """The file may end in half a record, so the next write starts a new one with everything."""
+        """Marks a file that may end in half a record, so that the next write starts a new one."""
         self._manifest.scalars[inner] = []
 
     def resume(self, step: int, goes_back: bool) -> None:
