@@ -9,6 +9,7 @@ import argparse
 import collections
 import statistics
 import time
+from pathlib import Path
 
 from benchmarks import measuring
 from object_detection.common import console
@@ -22,11 +23,16 @@ STEPS = 8
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name")
+    parser.add_argument("name", help="a benchmark's name, or a project's pipeline.config")
     parser.add_argument("--bfloat16", action="store_true")
     parser.add_argument("--nodes", type=int, default=0, help="also list this many single ops")
     flags, findings = parser.parse_args(), Findings()
-    text = measuring.config_text(flags.name, use_bfloat16=flags.bfloat16)
+    is_file = flags.name.endswith(".config")
+    text = (
+        Path(flags.name).read_text(encoding="utf-8")
+        if is_file
+        else measuring.config_text(flags.name, use_bfloat16=flags.bfloat16)
+    )
     pipeline = loader.examine(Source(flags.name), findings, watched=text.encode())
     size = pipeline.message.train_config.batch_size
     # This must come before TensorFlow loads.

@@ -16,7 +16,7 @@ from object_detection.policy.rules import RETENTION_FIELDS, Retention, says_what
 from object_detection.protos import train_pb2
 from object_detection.reports import inventory
 from object_detection.reports.status import CheckpointInfo, Status
-from object_detection.runs import history, layout, lock, pruning
+from object_detection.runs import history, layout, lock, pruning, trained_settings
 from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import atomic, files, outputs
 
@@ -154,9 +154,22 @@ def _retention_config(path: str) -> train_pb2.TrainConfig:
     return config
 
 
+def _config_to_prune_by(run: RunFolder) -> str:
+    """Returns the run's copy of the config, unless its original now keeps other checkpoints."""
+    copy, original = run.file(layout.CONFIG), run.editable_config
+    if run.config and trained_settings.has_our_copy(run) and not files.same(copy, original):
+        edited = loader.parse(Source(original), Findings()).message.train_config
+        if Retention.of(edited) != Retention.of(run.config.message.train_config):
+            raise InputError(
+                f"{original} has other rules for keeping than the run's copy, {copy}. Nothing was "
+                "changed. Name the one that you mean with --pipeline_config_path."
+            )
+    return copy
+
+
 def prune(folder: str, config_path: str | None, scores: str | None, apply: bool) -> Pruning:
     found = status(folder, scores)
-    config = _retention_config(config_path or found.run.file(layout.CONFIG))
+    config = _retention_config(config_path or _config_to_prune_by(found.run))
     run, rules, start = found.run, Retention.of(config), config.fine_tune_checkpoint
     sizes = pruning.slimmed_sizes(run, rules, start)
     plan = pruning.plan(run, rules, found.by_step, start, sizes)

@@ -42,11 +42,11 @@ def note(run: RunFolder, step: int | None, model: DetectionModel) -> None:
 def earlier_model(run: RunFolder, step: int) -> DetectionModel | None:
     """Returns the model that trained a step, by the record or else by our copy of the config."""
     return model_at(run, step) or (
-        run.config.message.model if _has_our_copy(run) and run.config else None
+        run.config.message.model if has_our_copy(run) and run.config else None
     )
 
 
-def _has_our_copy(run: RunFolder) -> bool:
+def has_our_copy(run: RunFolder) -> bool:
     """Whether the folder's config is as the trainer copied it."""
     return bool(run.config and layout.digest(run.config.watched_bytes) == run.ledger.config)
 
@@ -68,7 +68,7 @@ def with_model(pipeline: Pipeline, trained: DetectionModel) -> Pipeline:
 def stands_for_run(pipeline: Pipeline, run: RunFolder, is_named: bool) -> bool:
     """Whether a config is only the run's own, and not the user's wish for other settings."""
     is_in_run = files.same(pipeline.source.watched, run.file(layout.CONFIG))
-    return is_in_run and (not is_named or _has_our_copy(run))
+    return is_in_run and (not is_named or has_our_copy(run))
 
 
 def applied(pipeline: Pipeline, prefix: str, is_named: bool, override: str = "") -> Pipeline:

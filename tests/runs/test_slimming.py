@@ -109,6 +109,7 @@ def test_prune_spares_the_state_of_the_newest_whole_checkpoint(project):
     project.configure("num_steps: 2 save_interval_steps: 1").train()
     support.flip_a_byte(project.run / f"model.ckpt-2.{layout.DATA}")
     project.configure("keep_optimizer_state: 1")
+    assert "Name the one that you mean" in cli("prune", project.run, "--apply", code=2).err
     cli("prune", project.run, "--apply", project.flags()[0])
     assert project.steps() == [0, 1, 2] and slim_steps(project) == [0]
 
