@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all test-windows sweep lint protos
+.PHONY: demo test test-all test-browser test-windows sweep lint lint-page protos
 
 demo: .venv/installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python tools/demo.py
@@ -12,6 +12,11 @@ test: .venv/installed
 
 test-all: .venv/installed
 	$(BIN)/python -m pytest -m ""
+
+# The report in Chromium, which must be on the PATH or named by BROWSER_PATH.
+test-browser: .venv/installed
+	$(BIN)/python -m pip install -q -e ".[browser]"
+	$(BIN)/python -m pytest -m browser
 
 # The tests of files, locks, signals and commands. WINDOWS_PYTHON is a script that runs Windows'
 # Python under Wine, with the test dependencies installed. Wine needs a pipe to write to.
@@ -31,6 +36,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The report's JavaScript and CSS. It needs Node.js.
+lint-page:
+	npx --yes @biomejs/biome@2.6.12 check --error-on-warnings
 
 # An old compiler, so that the generated code loads on the oldest protobuf that we allow.
 # It has wheels for Python 3.10 to 3.12.

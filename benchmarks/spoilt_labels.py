@@ -2,17 +2,22 @@
 
 python -m benchmarks.spoilt_labels spoil FOLDER --labels SET [--seed N]
 python -m benchmarks.spoilt_labels train FOLDER [--weights FILE]
+python -m benchmarks.spoilt_labels count FOLDER [--steps N ...] [--objectlab PYTHON]
 
 A third of the spoilt boxes get another class, a third are removed, and a third are moved until
-they fit no object.
+they fit no object. `count` gives the fraction of the N spoilt boxes that are among the first 2N
+suspects. It keeps each checkpoint's detections in FOLDER, so that a second count is quick.
 """
 
 from __future__ import annotations
 
 import argparse
+import collections
 import json
+import pickle
+import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,13 +26,22 @@ from xml.etree import ElementTree
 import numpy as np
 
 import object_detection as od
+from object_detection.api import run
 from object_detection.common.arrays import Array
-from object_detection.evaluation import pascal
+from object_detection.common.errors import Findings
+from object_detection.config import sources
+from object_detection.evaluation import pascal, suspects
+from object_detection.evaluation.matching import UNMATCHED
+from object_detection.evaluation.structures import EvaluatedImage
+from object_detection.inputs.dataset import RecordDataset
 from object_detection.labelled.formats import records
+from object_detection.reports import label_check
 
 FRACTION = 0.05
 WAYS = ("wrong class", "removed", "moved")
 CORNERS = ("ymin", "xmin", "ymax", "xmax")
+Ranking = list[tuple[int, int, int]]
+"""The image, label and detection of each suspect, surest first."""
 
 
 @dataclass
@@ -109,14 +123,107 @@ def spoil(labels: Path, folder: Path, seed: int) -> None:
     print(f"Spoilt {len(spoilt)} of {len(places)} boxes in {len(photos)} photos.")
 
 
+def train(folder: Path, weights: str | None) -> None:
+    od.init(folder / "labels", folder / "project", weights=weights)
+    od.train(folder / "project/pipeline.config", folder / "project/run")
+
+
+def detections(folder: Path, step: int) -> list[list[EvaluatedImage]]:
+    """Returns a checkpoint's detections in the test photos and in the training photos."""
+    cache, status = folder / f"detections-{step}.pickle", run.status(str(folder / "project/run"))
+    if not cache.exists():
+        assert status.run.config
+        test = sources.evaluation_sets(status.run.config, Findings())[0]
+        training = sources.training_set(status.run.config, Findings())
+        assert training
+        datasets = (RecordDataset(one, 1) for one in (test, training))
+        found = [label_check.detect_all(status.run.prefix(step), one) for one in datasets]
+        cache.write_bytes(pickle.dumps(found))
+    return list(pickle.loads(cache.read_bytes()))
+
+
+def found_by_way(
+    spoilt: Sequence[dict[str, Any]], images: Sequence[EvaluatedImage], ranking: Ranking
+) -> collections.Counter[str]:
+    """Counts the spoilt boxes that one of the first 2N suspects points at.
+
+    A suspect points at a spoilt label by being about that label, and at an object that has lost
+    its box by being a detection with an IoU of at least 0.5.
+    """
+    labels, objects = collections.defaultdict(list), collections.defaultdict(list)
+    for number, label, detection in ranking[: 2 * len(spoilt)]:
+        image, name = images[number], Path(images[number].name).name
+        if label != UNMATCHED:
+            labels[name].append(image.groundtruth.boxes[label])
+        else:
+            objects[name].append(image.detections.boxes[detection])
+
+    def overlap(box: list[float], others: list[Array]) -> float:
+        return float(pascal.iou(np.array([box]), np.reshape(others, (-1, 4))).max(initial=0))
+
+    found = collections.Counter[str]()
+    for one in spoilt:
+        name, way = Path(one["photo"]).name, one["way"]
+        by_label = way != "removed" and overlap(one["new_box"], labels[name]) > 0.95
+        by_object = way != "wrong class" and overlap(one["box"], objects[name]) >= 0.5
+        found[way] += by_label or by_object
+    return found
+
+
+def _objectlab(python: str, images: Sequence[EvaluatedImage]) -> dict[str, Ranking]:
+    """Returns ObjectLab's ranking for each of its thresholds."""
+    photos, orders = [], []
+    for image in images:
+        order = np.argsort(image.detections.classes, kind="stable")
+        orders.append(order[image.detections.scores[order] >= 0.25])  # It passes over lower ones.
+        found, scale = image.detections.select(orders[-1]), np.tile(image.size, 2)
+        boxes, guesses = (
+            (b * scale)[:, [1, 0, 3, 2]] for b in (image.groundtruth.boxes, found.boxes)
+        )
+        photos.append(
+            {"boxes": boxes.tolist(), "classes": (image.groundtruth.classes - 1).tolist()}
+            | {"found": np.column_stack([guesses, found.scores]).tolist()}
+            | {"detected": (found.classes - 1).tolist()}
+        )
+    command = [python, str(Path(__file__).with_name("objectlab.py"))]
+    output = subprocess.check_output(command, input=json.dumps(photos), text=True)
+    return {
+        f"ObjectLab at {threshold or 'its default'}": [
+            (n, label, UNMATCHED if row < 0 else orders[n][row]) for n, label, row in rows
+        ]
+        for threshold, rows in map(json.loads, output.splitlines())
+    }
+
+
+def count(folder: Path, steps: Sequence[int], objectlab: str | None) -> None:
+    spoilt = json.loads((folder / "spoilt.json").read_text(encoding="utf-8"))
+    totals = collections.Counter(one["way"] for one in spoilt)
+    for step in steps or [run.status(str(folder / "project/run")).best_step or 0]:
+        images = [image for split in detections(folder, step) for image in split]
+        rankings = {"ours": [(s.image, s.label, s.detection) for s in suspects.find(images)]}
+        rankings |= _objectlab(objectlab, images) if objectlab else {}
+        for who, ranking in rankings.items():
+            found = found_by_way(spoilt, images, ranking)
+            parts = ", ".join(f"{way} {found[way]} of {totals[way]}" for way in WAYS)
+            print(f"step {step}, {who}: {found.total() / len(spoilt):.2f} ({parts})", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stage", choices=["spoil"])
+    parser.add_argument("stage", choices=["spoil", "train", "count"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--labels", type=Path, help="the set to spoil")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--weights", help="as for init")
+    parser.add_argument("--steps", type=int, nargs="*", help="checkpoints to judge by")
+    parser.add_argument("--objectlab", help="a Python that has cleanlab")
     flags = parser.parse_args()
-    spoil(flags.labels, flags.folder, flags.seed)
+    if flags.stage == "spoil":
+        spoil(flags.labels, flags.folder, flags.seed)
+    elif flags.stage == "train":
+        train(flags.folder, flags.weights)
+    else:
+        count(flags.folder, flags.steps, flags.objectlab)
 
 
 if __name__ == "__main__":

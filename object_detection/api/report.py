@@ -1,83 +1,181 @@
-"""Runs a checkpoint over the evaluation images, and says why it scores as it does."""
+"""Writes the report of a run or of several, and analyzes a checkpoint's errors."""
 
 from __future__ import annotations
 
 import dataclasses
 import re
-import statistics
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from object_detection.api import evaluation
+from object_detection.api import evaluation, run
 from object_detection.api.evaluation import EvaluationJob
 from object_detection.common.console import log
-from object_detection.common.errors import Findings, InputError
-from object_detection.config import loader, locations, metric_names, scripts
-from object_detection.config.pipeline import Pipeline, Source, oneof, predicts_masks
-from object_detection.evaluation import analysis, tiling
-from object_detection.evaluation.evaluation_set import EvaluationSet
-from object_detection.evaluation.structures import EvaluationResult
-from object_detection.reports.error_analysis import ErrorReport
+from object_detection.common.errors import Findings, InputError, RunError
+from object_detection.config import loader, locations, metric_names, scripts, sources
+from object_detection.config.pipeline import Source
+from object_detection.reports import inventory
 from object_detection.reports.status import Status
-from object_detection.runs import layout
+from object_detection.runs import history, layout
 from object_detection.runs.checkpoints import choice
+from object_detection.runs.run_folder import RunFolder
 from object_detection.storage import atomic, files, outputs
 
+if TYPE_CHECKING:
+    from object_detection.evaluation.evaluation_set import EvaluationSet
+    from object_detection.evaluation.structures import EvaluationResult
+    from object_detection.reports.error_analysis import ErrorReport
+
 RESULTS = "analysis.json"
-_MOST_TILES_ACROSS = 6
+_NO_FETCHING = "A report does not fetch remote records. Use `object-detection {}`."
+_SKIPPED = "The checkpoints were not run, because of --noanalyze."
 
 
-def _to_enlarge(pipeline: Pipeline, photo_side: float) -> str:
-    """Returns the edit of the config that lets the model see small objects larger."""
-    key = f"model.{pipeline.message.model.WhichOneof('model')}.image_resizer"
-    resizer, place = pipeline.detector.image_resizer, pipeline.place(key)
-    if resizer.tiling.size:
-        return f"Lower tiling's size ({pipeline.place(key + '.tiling')}), and train again."
-    _, block = oneof(resizer)
-    side = max(getattr(block, name, 0) for name in ("height", "width", "max_dimension"))
-    if not 0 < 1.5 * side <= photo_side or predicts_masks(pipeline.message.model):
-        return f"Raise the sizes in image_resizer ({place}), and train again."
-    size = max(side, int(photo_side) // _MOST_TILES_ACROSS)
-    line = f"tiling {{ size: {size} overlap: {int(size * tiling.DEFAULT_OVERLAP)} }}"
-    return f"Train on tiles, by writing {line} in image_resizer ({place}), or raise its sizes."
+def _has_remote_records(found: Status, with_training: bool = False) -> bool:
+    """Whether a local run's config names data on another machine."""
+    if not found.run.config or files.is_remote(found.run.path):
+        return False
+    message = found.run.config.message
+    readers = [*message.eval_input_reader, *([message.train_input_reader] if with_training else [])]
+    paths = ((one.label_map_path, *one.tf_record_input_reader.input_path) for one in readers)
+    return any(files.is_remote(path) for group in paths for path in group)
 
 
-def _report(job: EvaluationJob, chosen: EvaluationSet, result: EvaluationResult) -> ErrorReport:
-    source = chosen.dataset.source
-    found = analysis.analyze(result.images, source.labels.unique_names)
-    photo_side = statistics.median(max(image.size) for image in result.images)
-    fix = _to_enlarge(loader.parse(job.source, Findings()), photo_side)
-    report = ErrorReport(found, result.score.step, files.base_name(source.paths[0]), fix)
-    report.draw_worst(lambda number: chosen.dataset.example(chosen.numbers[number]))
-    return report
+def _error_report(
+    job: EvaluationJob, config: Source, chosen: EvaluationSet, result: EvaluationResult
+) -> ErrorReport:
+    """Analyzes an evaluation. The advice names the lines of `config`."""
+    from object_detection.evaluation import analysis
+    from object_detection.reports import remedies
+    from object_detection.reports.error_analysis import ErrorReport
+
+    source, pipeline = chosen.dataset.source, loader.parse(config, Findings())
+    return ErrorReport(
+        analysis.analyze(result.images, source.labels.unique_names),
+        result.score.step,
+        files.base_name(source.paths[0]),
+        remedies.to_enlarge(pipeline, result.images),
+        remedies.to_train_longer(pipeline, RunFolder.read(files.parent(job.checkpoints))),
+        job.on_training_data or sources.evaluates_training_set(pipeline.message),
+    )
 
 
-def for_report(status: Status, step: int) -> ErrorReport:
-    """Analyzes a run's checkpoint by the config in its folder, and stores nothing."""
-    headline = status.scores.measurement.headline if status.scores else ""
-    is_coco = headline == metric_names.COCO_MAP
+def _evaluated(found: Status, step: int) -> tuple[EvaluationJob, EvaluationSet, EvaluationResult]:
+    """Evaluates a run's checkpoint by the config in its folder, and stores nothing."""
+    headline = found.scores.measurement.headline if found.scores else ""
     job = EvaluationJob(
-        Source(status.run.file(layout.CONFIG)),
-        status.run.prefix(step),
-        script=scripts.MODEL_MAIN if is_coco else scripts.LEGACY,
-        on_cpu=status.run.has_trainer(),  # The trainer needs all of a GPU's memory.
+        Source(found.run.file(layout.CONFIG)),
+        found.run.prefix(step),
+        script=scripts.MODEL_MAIN if headline == metric_names.COCO_MAP else scripts.LEGACY,
+        on_cpu=found.run.has_trainer(),  # The trainer needs all of a GPU's memory.
+        names_config=False,
     )
     chosen, result = evaluation.score_once(job, job.checkpoints, quiet=True)
-    scored = {score.measurement.images for score in status.run.scores()} - {""}
-    is_unchecked = scored and not files.exists(status.run.file(locations.NAME))
+    scored = {score.measurement.images for score in found.run.scores()} - {""}
+    is_unchecked = scored and not files.exists(found.run.file(locations.NAME))
     if is_unchecked and chosen.measurement.images not in scored:
         raise InputError(
             f"{chosen.dataset.source.paths[0]} has other images than the run was scored on. To "
             "analyze it on these, use `object-detection eval --analyze`."
         )
-    return _report(job, chosen, result)
+    return job, chosen, result
+
+
+def _why_no_analysis(found: Status, analyze: bool, training_photos: bool) -> str:
+    config = found.run.config
+    if not analyze:
+        return _SKIPPED
+    if not (found.run.checkpoints and config and config.message.eval_input_reader):
+        return "That takes a checkpoint, and a pipeline.config with an eval_input_reader."
+    if _has_remote_records(found, training_photos):
+        return _NO_FETCHING.format("eval --analyze")
+    return ""
+
+
+def _page(found: Status, analyze: bool, training_photos: bool) -> str:
+    """Returns one run's page. Where the analysis fails, the page says why."""
+    from object_detection.reports import html_report
+
+    if reason := _why_no_analysis(found, analyze, training_photos):
+        if training_photos:
+            raise InputError(f"--training_photos: the labels cannot be checked. {reason}")
+        return html_report.page(found, why_no_errors=reason)
+    assert found.run.config
+    step = max(found.run.checkpoints) if found.best_step is None else found.best_step
+    try:
+        findings = Findings()  # These come before TensorFlow takes seconds to load.
+        sources.evaluation_sets(found.run.config, findings, same_data=True)
+        training = sources.training_set(found.run.config, findings) if training_photos else None
+        findings.raise_errors()
+        from object_detection.reports import gallery, label_check
+
+        job, chosen, result = _evaluated(found, step)
+        errors = _error_report(job, Source(found.run.editable_config), chosen, result)
+        check = label_check.run(found, step, chosen, result.images, training)
+        shown = gallery.of_run(errors.analysis, check.photos, check.suspects)
+    except (RunError, OSError) as error:
+        if training_photos:
+            raise
+        log.warning(f"The report has no analysis of errors. {error}")
+        reason = f"The checkpoint could not be run on the evaluation images. {error}"
+        return html_report.page(found, why_no_errors=reason)
+    return html_report.page(found, errors, shown, check.summary)
+
+
+def _comparison(runs: dict[str, Status], analyze: bool, scores: str | None) -> str:
+    """Returns the page of several runs. Where they cannot be scored, the page says why."""
+    from object_detection.reports import html_report
+
+    if not analyze or any(map(_has_remote_records, runs.values())):
+        reason = _NO_FETCHING.format("score") if analyze else _SKIPPED
+        return html_report.comparison(runs, why_no_scores=reason)
+    from object_detection.reports import gallery
+    from object_detection.scoring import model_scores
+
+    try:
+        with model_scores.compared(list(runs), scores=scores) as found:
+            shown = gallery.of_comparison(found)
+    except RunError as error:
+        log.warning(f"The report has no table of scores. {error}")
+        reason = f"The runs could not be scored on the same images. {error}"
+        return html_report.comparison(runs, why_no_scores=reason)
+    return html_report.comparison(runs, found.scores, shown)
+
+
+def report(
+    folders: Sequence[str],
+    output: str | None = None,
+    scores: str | None = None,
+    analyze: bool = True,
+    training_photos: bool = False,
+) -> str:
+    """Writes the HTML report of one run, or the comparison of several, and returns its path."""
+    runs = {folder: run.status(folder, scores) for folder in folders}
+    if training_photos and len(runs) > 1:
+        raise InputError("--training_photos checks the labels of one run. Name only that run.")
+    for folder, found in runs.items():
+        if not found.checkpoints and not files.exists(found.run.file(history.NAME)):
+            raise InputError(
+                f"{folder}: there is no run in it. Name the folder that training writes to."
+            )
+    path = output or found.run.file(layout.COMPARISON if len(runs) > 1 else layout.REPORT)
+    # A device, such as /dev/stdout, has no size.
+    if files.exists(path) and files.size(path) and not inventory.is_our_report(path):
+        raise outputs.refusal(path, "Name another file with --output.")
+    if len(runs) > 1:
+        page = _comparison(runs, analyze, scores)
+    else:
+        page = _page(found, analyze, training_photos)
+    atomic.write_atomically(path, page.encode(errors="replace"))
+    return path
 
 
 def analyze(job: EvaluationJob) -> ErrorReport:
     """Scores a run's best as `eval` does, and writes the analysis and the worst images."""
     prefix = choice.choose(job.checkpoints, "--checkpoint_dir", "Analyzing")
-    chosen, result = evaluation.follow(
-        dataclasses.replace(job, checkpoints=prefix, once=True, everything=False)
-    )[0]
-    report = _report(job, chosen, result)
+    job = dataclasses.replace(job, checkpoints=prefix, once=True, everything=False)
+    chosen, result = evaluation.follow(job)[0]
+    report = _error_report(job, job.source, chosen, result)
+    report.draw_worst(lambda number: chosen.dataset.example(chosen.numbers[number]))
     folder = files.join(job.folder, f"worst-images-{report.step}")
     files.make_folder(folder)
     for rank, image in enumerate(report.worst_images, 1):

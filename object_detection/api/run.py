@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from object_detection.common.console import log
-from object_detection.common.errors import Findings, InputError, RunError
-from object_detection.config import loader, metric_names, sources
+from object_detection.common.errors import Findings, InputError
+from object_detection.config import loader, metric_names
 from object_detection.config.checks import ranges
 from object_detection.config.pipeline import Source
 from object_detection.policy.retention import Plan
 from object_detection.policy.rules import RETENTION_FIELDS, Retention, says_what_to_keep
 from object_detection.protos import train_pb2
-from object_detection.reports import inventory
 from object_detection.reports.status import CheckpointInfo, Status
 from object_detection.runs import history, layout, lock, pruning, trained_settings
 from object_detection.runs.run_folder import RunFolder
-from object_detection.storage import atomic, files, outputs
-
-if TYPE_CHECKING:
-    from object_detection.evaluation.comparison import Scores
-    from object_detection.reports.error_analysis import ErrorReport
-
-_NO_FETCHING = "A report does not fetch remote records. Use `object-detection {}`."
+from object_detection.storage import files
 
 
 class Run:
@@ -57,73 +48,6 @@ class Run:
 
 def status(folder: str, scores: str | None = None) -> Status:
     return Status(RunFolder.read_existing(folder), scores)
-
-
-def _has_remote_records(found: Status) -> bool:
-    """Says whether a local run's config names evaluation data on another machine."""
-    readers = found.run.config.message.eval_input_reader if found.run.config else ()
-    paths = [
-        path
-        for one in readers
-        for path in (one.label_map_path, *one.tf_record_input_reader.input_path)
-    ]
-    return any(map(files.is_remote, paths)) and not files.is_remote(found.run.path)
-
-
-def _error_report(found: Status) -> tuple[ErrorReport | None, str]:
-    """Returns the analysis of the best checkpoint, or else why there is none."""
-    step = max(found.run.checkpoints, default=None) if found.best_step is None else found.best_step
-    config = found.run.config
-    if step is None or config is None or not config.message.eval_input_reader:
-        return None, "That takes a checkpoint, and a pipeline.config with an eval_input_reader."
-    if _has_remote_records(found):
-        return None, _NO_FETCHING.format("eval --analyze")
-    try:
-        sources.evaluation_sets(config, findings := Findings(), same_data=True)
-        findings.raise_errors()  # Before TensorFlow takes seconds to load.
-        from object_detection.api.report import for_report
-
-        return for_report(found, step), ""
-    except (RunError, OSError) as error:
-        log.warning(f"The report has no analysis of errors. {error}")
-        return None, f"The checkpoint could not be run on the evaluation images. {error}"
-
-
-def _comparison(runs: dict[str, Status], scores: str | None) -> tuple[Scores | None, str]:
-    """Returns the scores of the runs' best checkpoints, or else why there are none."""
-    from object_detection.api import scoring
-
-    if any(map(_has_remote_records, runs.values())):
-        return None, _NO_FETCHING.format("score")
-    try:
-        return scoring.score(runs, scores=scores), ""
-    except RunError as error:
-        log.warning(f"The report has no table of scores. {error}")
-        return None, f"The runs could not be scored on the same images. {error}"
-
-
-def report(folders: Sequence[str], output: str | None, scores: str | None, analyze: bool) -> str:
-    """Writes the HTML report of one run, or the comparison of several, and returns its path."""
-    from object_detection.reports import html_report
-
-    runs = {folder: status(folder, scores) for folder in folders}
-    for folder, found in runs.items():
-        if not found.checkpoints and not files.exists(found.run.file(history.NAME)):
-            raise InputError(
-                f"{folder}: there is no run in it. Name the folder that training writes to."
-            )
-    path = output or found.run.file(layout.COMPARISON if len(runs) > 1 else layout.REPORT)
-    # A device, such as /dev/stdout, has no size.
-    if files.exists(path) and files.size(path) and not inventory.is_our_report(path):
-        raise outputs.refusal(path, "Name another file with --output.")
-    skipped = None, "The checkpoints were not run, because of --noanalyze."
-    if len(runs) > 1:
-        table = _comparison(runs, scores) if analyze else skipped
-        page = html_report.comparison(runs, *table)
-    else:
-        page = html_report.page(found, *(_error_report(found) if analyze else skipped))
-    atomic.write_atomically(path, page.encode(errors="replace"))
-    return path
 
 
 @dataclass(frozen=True)

@@ -77,9 +77,6 @@ def precision_recall(analysis: Analysis) -> Figure:
         else:
             axes.plot(x, y, color="#c8ced8", linewidth=0.6)
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.02))
-    axes.set_title(
-        f"Precision and recall (dots: at the threshold of {analysis.threshold:.2f})", fontsize=10
-    )
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.2)
     if present:
@@ -98,6 +95,9 @@ def svg(figure: Figure) -> bytes:
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         figure.savefig(
-            file, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+            file,
+            format="svg",
+            transparent=True,
+            metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")),
         )
     return file.getvalue()

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import collections
+import functools
+import math
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from PIL import Image
 
 from object_detection.common import console
 from object_detection.common.console import counted, listed
-from object_detection.evaluation import drawing
+from object_detection.evaluation import counting, drawing, suspects
 from object_detection.evaluation.analysis import (
     ERROR_KINDS,
     NOTHING,
@@ -23,6 +25,7 @@ from object_detection.evaluation.analysis import (
     Kind,
     Outcome,
 )
+from object_detection.evaluation.matching import UNMATCHED
 from object_detection.inputs.example import Example
 from object_detection.storage import photos
 
@@ -40,20 +43,18 @@ _COLOURS = {
     Kind.BACKGROUND: ("yellow", (255, 255, 90)),
 }
 _ADVICE_BY_KIND = {
-    Kind.MISSED: "objects that it missed. Train for longer, or add photos like the worst ones",
-    Kind.WRONG_CLASS: ("objects given the wrong class. Add photos of the classes that it confuses"),
-    Kind.LOOSE_BOX: (
-        "boxes that fit too loosely. Check that your boxes are tight and alike, and train for"
-        " longer"
-    ),
-    Kind.DUPLICATE: (
-        "second boxes on one object. Lower iou_threshold in batch_non_max_suppression"
-    ),
+    Kind.MISSED: "objects that it missed. Add photos like the worst ones",
+    Kind.WRONG_CLASS: "objects given the wrong class. Add photos of the classes that it confuses",
+    Kind.LOOSE_BOX: "boxes that fit too loosely. Check that your boxes are tight and alike",
+    Kind.DUPLICATE: "second boxes on one object. Lower iou_threshold in batch_non_max_suppression",
     Kind.BACKGROUND: (
-        "detections where nothing is labelled. If the worst images show real objects there, label "
+        "boxes where nothing is labelled. If the worst photos show real objects there, label "
         "them; if not, add photos that have no objects"
     ),
 }
+_ADVICE_ON_SECOND_CLASSES = (
+    "boxes of a second class on one object. Add photos of the classes that it confuses"
+)
 Table = tuple[list[str], list[list[object]]]
 
 
@@ -70,16 +71,48 @@ def _confusions(errors: Iterable[Outcome]) -> collections.Counter[tuple[int, int
     return collections.Counter((error.labelled, error.detected) for error in errors)
 
 
+def _percent(fraction: float) -> str:
+    """Rounds a half up, as the page's script does."""
+    return f"{math.floor(100 * fraction + 0.5 + 1e-9)}%"
+
+
+@dataclass
 class ErrorReport:
-    """The analysis of one step in words, on the records that `source` names.
+    """The analysis of one checkpoint in tables and sentences."""
 
-    `to_enlarge` is the sentence that says how this model could see small objects larger.
-    """
+    analysis: Analysis
+    step: int
+    source: str
+    """The name of the records."""
+    to_enlarge: str = ""
+    """The sentence that says how this model could see small objects larger."""
+    to_train_longer: str = ""
+    """The sentence that says whether and how the run could train for longer."""
+    on_training_photos: bool = False
+    worst_images: list[WorstImage] = field(default_factory=list)
 
-    def __init__(self, analysis: Analysis, step: int, source: str, to_enlarge: str = "") -> None:
-        self.analysis, self.step, self.source, self._to_enlarge = analysis, step, source, to_enlarge
-        self.worst_images: list[WorstImage] = []
-        self._kinds = collections.Counter(error.kind for error in analysis.errors)
+    @functools.cached_property
+    def _count_errors(self) -> dict[int, float]:
+        return counting.count_errors(self.analysis.images, self.analysis.threshold)
+
+    @functools.cached_property
+    def _suspects(self) -> list[suspects.Suspect]:
+        return suspects.find(self.analysis.images)
+
+    @functools.cached_property
+    def weakest_first(self) -> list[int]:
+        """The classes that have objects, by their AP."""
+        classes = self.analysis.classes
+        present = (number for number, one in classes.items() if one.objects)
+        return sorted(present, key=lambda number: classes[number].average_precision)
+
+    @functools.cached_property
+    def matrix_classes(self) -> list[int]:
+        """The matrix's classes and then NOTHING. Of many, those that are confused most."""
+        wrong = (error for error in self.analysis.errors if error.kind is Kind.WRONG_CLASS)
+        confused = [number for pair, _ in _confusions(wrong).most_common() for number in pair]
+        shown = list(dict.fromkeys([*confused, *self.analysis.classes]))[:_MOST_CLASSES_IN_MATRIX]
+        return [*sorted(shown), NOTHING]
 
     def _name(self, number: int) -> str:
         return "nothing" if number == NOTHING else self.analysis.names.get(number, str(number))
@@ -90,36 +123,43 @@ class ErrorReport:
             return list(image.groundtruth.boxes[error.label].tolist())
         return list(image.detections.boxes[error.detection].tolist())
 
+    def rates(self) -> list[str]:
+        """Returns the precision and the recall as percentages."""
+        return list(map(_percent, self.analysis.overall.at(self.analysis.threshold)))
+
     def summary(self) -> str:
         found = self.analysis
         if found.overall.best_threshold is None:
             return f"Step {self.step} finds none of the objects in {self.source}, at any score."
-        precision, recall = found.overall.at(found.threshold)
+        precision, recall = self.rates()
+        use = "An export of this step uses this threshold."
+        if self.on_training_photos:
+            use = "It was trained on these photos, so it will do worse on new ones."
         return (
-            f"On {counted(len(found.images), 'image')} of {self.source}, step {self.step} does"
+            f"On {counted(len(found.images), 'photo')} of {self.source}, step {self.step} does"
             f" best with a score threshold of {found.threshold:.2f} (F1"
-            f" {found.overall.f1.max():.2f}). Then {precision:.0%} of its detections are right"
-            f" (precision), and it finds {recall:.0%} of the objects (recall)."
-            " An export of this step uses this threshold."
+            f" {found.overall.f1.max():.2f}). Then {precision} of its boxes are right"
+            f" (precision), and it finds {recall} of the objects (recall). {use}"
         )
 
     def class_table(self) -> Table:
         """Returns the figures of the classes that have objects, weakest first."""
         rows: list[list[object]] = []
-        present = (item for item in self.analysis.classes.items() if item[1].objects)
-        for number, one in sorted(present, key=lambda item: item[1].average_precision):
-            rates = (f"{value:.0%}" for value in one.curve.at(self.analysis.threshold))
+        for number in self.weakest_first:
+            one = self.analysis.classes[number]
             own = one.curve.best_threshold
             rows.append(
                 [
                     self._name(number),
                     one.objects,
                     f"{one.average_precision:.3f}",
-                    *rates,
+                    *map(_percent, one.curve.at(self.analysis.threshold)),
+                    f"{self._count_errors[number]:.2f}" if number in self._count_errors else "-",
                     f"{own:.2f}" if own else "-",
                 ]
             )
-        return ["class", "objects", "AP", "precision", "recall", "its own best threshold"], rows
+        header = ["class", "objects", "AP", "precision", "recall", "count error"]
+        return [*header, "own best threshold"], rows
 
     def _errors_by_size(self) -> dict[str, dict[str, int]]:
         counts = collections.Counter((error.kind, error.size) for error in self.analysis.errors)
@@ -131,23 +171,12 @@ class ErrorReport:
             [kind, sum(counts.values()), *counts.values()]
             for kind, counts in self._errors_by_size().items()
         ]
-        recalls = [
-            (
-                f"{found.found_by_size[size]} of {found.objects_by_size[size]}"
-                if found.objects_by_size[size]
-                else "no objects of this size"
-            )
-            for size in SIZES
-        ]
+        recalls = [f"{found.found_by_size[s]} of {found.objects_by_size[s]}" for s in SIZES]
         total = f"{found.found_by_size.total()} of {found.objects_by_size.total()}"
         return ["errors", "all", *SIZES], [*rows, ["objects found", total, *recalls]]
 
     def confusion_table(self) -> Table:
-        """Returns the confusion matrix, with many classes only of those confused most."""
-        wrong = (error for error in self.analysis.errors if error.kind is Kind.WRONG_CLASS)
-        confused = [number for pair, _ in _confusions(wrong).most_common() for number in pair]
-        shown = list(dict.fromkeys([*confused, *self.analysis.classes]))[:_MOST_CLASSES_IN_MATRIX]
-        numbers = [*sorted(shown), NOTHING]
+        numbers = self.matrix_classes
         rows: list[list[object]] = [
             [self._name(a), *(self.analysis.confusion[a, b] or "" for b in numbers)]
             for a in numbers
@@ -158,26 +187,27 @@ class ErrorReport:
         _, recall = self.analysis.classes[number].curve.at(self.analysis.threshold)
         return recall >= _LEAST_RECALL_WHEN_LEARNT
 
-    def suspected_labels(self) -> list[Outcome]:
+    def confused_objects(self) -> list[Outcome]:
         """Returns the objects of a learnt class that the model takes for another, surest first."""
         learnt = set(filter(self._has_learnt, self.analysis.classes))
-        wrong = (e for e in self.analysis.errors if e.detected not in (e.labelled, NOTHING))
+        wrong = (e for e in self.analysis.errors if e.kind is Kind.WRONG_CLASS)
         return sorted((e for e in wrong if e.labelled in learnt), key=lambda error: -error.score)
 
-    def suspect_table(self, most: int = 100) -> Table:
-        rows: list[list[object]] = [
-            [
-                self.analysis.images[e.image].name,
-                self._name(e.labelled),
-                self._name(e.detected),
-                f"{e.score:.2f}",
-            ]
-            for e in self.suspected_labels()[:most]
-        ]
-        return ["image", "labelled", "looks like", "score"], rows
+    def suspect_table(self, most: int) -> Table:
+        """Returns the first labels to check."""
+        rows: list[list[object]] = []
+        for one in self._suspects[:most]:
+            image = self.analysis.images[one.image]
+            labelled, guess, found = "", ["", ""], image.detections
+            if one.label != UNMATCHED:
+                labelled = self._name(image.groundtruth.classes[one.label])
+            if (row := one.detection) != UNMATCHED:
+                guess = [self._name(found.classes[row]), f"{found.scores[row]:.2f}"]
+            rows.append([image.name, one.problem.value, labelled, *guess])
+        return ["labels to check in", "problem", "labelled", "looks like", "score"], rows
 
     def _advice_on_confusions(self) -> Iterator[str]:
-        found, confusions = self.analysis, _confusions(self.suspected_labels())
+        found, confusions = self.analysis, _confusions(self.confused_objects())
         for (labelled, detected), count in confusions.most_common(3):
             sizes = [found.classes[number].objects for number in (labelled, detected)]
             is_rare = count < max(2, 0.05 * min(filter(None, sizes), default=0))
@@ -187,13 +217,13 @@ class ErrorReport:
                 continue
             images = dict.fromkeys(
                 found.images[error.image].name
-                for error in self.suspected_labels()
+                for error in self.confused_objects()
                 if (error.labelled, error.detected) == (labelled, detected)
             )
             yield (
                 f'{counted(count, "object")} labelled "{self._name(labelled)}" look like'
                 f' "{self._name(detected)}" to the model. Check those labels in'
-                f" {listed(list(images), 5)}."
+                f" {listed(list(images), 3)}."
             )
 
     def _advice_on_weak_spots(self, present: Mapping[int, ClassAnalysis]) -> Iterator[str]:
@@ -203,7 +233,7 @@ class ErrorReport:
         if unlearnt := [self._name(number) for number in present if not self._has_learnt(number)]:
             yield (
                 f"The model has not learnt {listed(unlearnt, 5)}: it finds under a third of those "
-                "objects. Add photos of them, or train for longer."
+                "objects. Add photos of them."
             )
         elif others and lowest < 0.75 * statistics.fmean(others):
             yield (
@@ -220,9 +250,9 @@ class ErrorReport:
             if count >= _FEW_OBJECTS
         }
         if "small" in recall and small > errors / 2:
-            yield f"{small} of its {errors} errors are on small objects. {self._to_enlarge}"
+            yield f"{small} of its {errors} errors are on small objects. {self.to_enlarge}"
         elif recall.get("small", 1) < 0.75 * max(recall.values(), default=0):
-            yield f"It misses {1 - recall['small']:.0%} of the small objects. {self._to_enlarge}"
+            yield f"It misses {1 - recall['small']:.0%} of the small objects. {self.to_enlarge}"
 
     def advice(self) -> list[str]:
         present = {n: one for n, one in self.analysis.classes.items() if one.objects}
@@ -231,34 +261,48 @@ class ErrorReport:
         if self.analysis.overall.f1.max(initial=0) < 0.1:
             return [
                 "The model has hardly learnt. Look at the pictures of `check --pictures` to see"
-                " that the boxes are on the objects, start from pretrained weights, and train for"
-                " longer.",
+                " that the boxes are on the objects, and start from pretrained weights."
+                f" {self.to_train_longer}".strip(),
                 *self._advice_on_small_objects(),
             ]
-        if sentences := list(self._advice_on_confusions()):
+        sentences = list(self._advice_on_confusions())
+        if sentences and not self.on_training_photos:
             sentences.append(
                 "If those labels are wrong, others probably are too."
-                " `eval --analyze --eval_training_data` searches the training images."
+                " `report --training_photos` checks the training photos."
             )
         sentences += self._advice_on_small_objects()
         sentences += self._advice_on_weak_spots(present)
-        for kind, count in self._kinds.most_common(1):
-            sentences.append(
-                f"{count} of its {self._kinds.total()} errors are {_ADVICE_BY_KIND[kind]}."
-            )
+        sentences += self._advice_on_commonest_error()
+        if not self.on_training_photos:
+            sentences += self._advice_on_test_set(present)
+        return sentences
+
+    def _advice_on_commonest_error(self) -> Iterator[str]:
+        if not (errors := self.analysis.errors):
+            yield "The model makes no errors on these photos. Try it on new ones."
+            return
+        ((kind, count),) = collections.Counter(error.kind for error in errors).most_common(1)
+        advice = _ADVICE_BY_KIND[kind]
+        of_other_class = sum(e.kind is kind and e.labelled != e.detected for e in errors)
+        if kind is Kind.DUPLICATE and of_other_class > count / 2:
+            count, advice = of_other_class, _ADVICE_ON_SECOND_CLASSES
+        yield f"{count} of its {len(errors)} errors are {advice}."
+        lacks_a_class = not all(map(self._has_learnt, self.weakest_first))
+        if self.to_train_longer and (kind in (Kind.MISSED, Kind.LOOSE_BOX) or lacks_a_class):
+            yield self.to_train_longer
+
+    def _advice_on_test_set(self, present: Mapping[int, ClassAnalysis]) -> Iterator[str]:
         if few := [self._name(n) for n, one in present.items() if one.objects < _FEW_OBJECTS]:
-            sentences.append(
+            yield (
                 f"There are under {_FEW_OBJECTS} test objects of {listed(few, 5)}, so those figures"
                 " are uncertain."
             )
-        if not sentences:
-            sentences.append("The model makes no errors on these images. Try it on new photos.")
         if untested := [name for n, name in self.analysis.names.items() if n not in present]:
-            sentences.append(
+            yield (
                 f"There is no test object of {listed(untested, 5)}, so the score says nothing of "
                 "that. Add test photos."
             )
-        return sentences
 
     def _caption(self, error: Outcome) -> str:
         if error.kind is Kind.MISSED:
@@ -273,9 +317,9 @@ class ErrorReport:
         by_image = collections.defaultdict(list)
         for error in self.analysis.errors:
             by_image[error.image].append(error)
-        suspects = list(dict.fromkeys(error.image for error in self.suspected_labels()))
+        confused = list(dict.fromkeys(error.image for error in self.confused_objects()))
         worst = sorted(by_image, key=lambda n: -sum(error.score or 0.5 for error in by_image[n]))
-        chosen = list(dict.fromkeys([*suspects[: WORST_IMAGES * 2 // 3], *worst]))
+        chosen = list(dict.fromkeys([*confused[: WORST_IMAGES * 2 // 3], *worst]))
         for number in chosen[:WORST_IMAGES]:
             example = example_of(number)
             errors = sorted(by_image[number], key=lambda e: e.kind is not Kind.WRONG_CLASS)
@@ -315,6 +359,18 @@ class ErrorReport:
         ]
         return "\n\n".join(parts)
 
+    def _suspected_classes(self) -> Iterator[dict[str, Any]]:
+        for one in self._suspects:
+            if one.problem is suspects.Problem.WRONG_CLASS:
+                image = self.analysis.images[one.image]
+                yield {
+                    "image": image.name,
+                    "box": image.detections.boxes[one.detection].tolist(),
+                    "score": float(image.detections.scores[one.detection]),
+                    "labelled": self._name(image.groundtruth.classes[one.label]),
+                    "detected": self._name(image.detections.classes[one.detection]),
+                }
+
     def as_json(self) -> dict[str, Any]:
         found = self.analysis
 
@@ -335,6 +391,7 @@ class ErrorReport:
             "classes": [
                 {"id": number, "name": self._name(number), "objects": one.objects}
                 | {"average_precision": one.average_precision if one.objects else None}
+                | {"count_error": self._count_errors.get(number, 0.0)}
                 | figures(one.curve)
                 for number, one in found.classes.items()
             ],
@@ -345,11 +402,7 @@ class ErrorReport:
             "errors": self._errors_by_size(),
             "objects_by_size": {size: found.objects_by_size[size] for size in SIZES},
             "found_by_size": {size: found.found_by_size[size] for size in SIZES},
-            "suspected_labels": [
-                {"image": found.images[e.image].name, "box": self._box(e), "score": e.score}
-                | {"labelled": self._name(e.labelled), "detected": self._name(e.detected)}
-                for e in self.suspected_labels()
-            ],
+            "suspected_labels": list(self._suspected_classes()),
             "worst_images": [
                 {"image": one.name, "errors": one.summary} for one in self.worst_images
             ],

@@ -23,7 +23,10 @@ _REWRITES = (
     (r"^PerformanceByCategory/m?AP[^/]*/", "AP of "),
     (r"@0?\.(\d+?)0?IOU", r" at IoU 0.\1"),
     (r"@\[(.*),(.*)\]Recall", r", for recall from \1 to \2"),
-    (r" \((small|medium|large)\)$", r", \1 objects"),
+    # The analysis has sizes of its own, so COCO's go by their pixels.
+    (r" \(small\)$", ", objects under 32 x 32 pixels"),
+    (r" \(medium\)$", ", objects of 32 x 32 to 96 x 96 pixels"),
+    (r" \(large\)$", ", objects over 96 x 96 pixels"),
 )
 
 

@@ -123,9 +123,9 @@ def test_the_report_is_self_contained_and_names_stay_text(project):
     project.configure("num_steps: 3 eval_interval_steps: 1").train()
     cli("report", project.run)
     page = (project.run / "report.html").read_text(encoding="utf-8")
-    assert "<script" not in page and "&lt;script&gt;alert(1)&lt;/script&gt; $x$ a/b" in page
-    assert set(re.findall(r'src="([^;]*)', page)) == {"data:image/svg+xml", "data:image/jpeg"}
-    assert "http" not in re.sub(r'src=".*?"|http-equiv', "", page)
+    assert "<script>" not in page and "&lt;script&gt;alert(1)&lt;/script&gt; $x$ a/b" in page
+    assert set(re.findall(r'src="([^;]*)', page)) == {"data:image/svg+xml"}
+    assert "://" not in page and "default-src 'none'" in page
     assert (
         f"model.ckpt-{project.status()['best_step']}<" in page
         and "overfit" in page

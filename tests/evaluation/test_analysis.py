@@ -62,7 +62,10 @@ def test_difficult_objects_and_empty_images_are_no_errors():
         (
             "DetectionBoxes_Recall/AR@100 (small)",
             -1,
-            ("COCO recall with up to 100 detections, small objects", "no objects of this size"),
+            (
+                "COCO recall with up to 100 detections, objects under 32 x 32 pixels",
+                "no objects of this size",
+            ),
         ),
         (
             "PascalBoxes_PerformanceByCategory/AP@0.5IOU/a/b",

@@ -4,10 +4,10 @@ import dataclasses
 
 import pytest
 
-from object_detection.api import report as api_analysis
 from object_detection.config import loader
 from object_detection.config.pipeline import Source
 from object_detection.evaluation import analysis
+from object_detection.reports import remedies
 from object_detection.reports.error_analysis import ErrorReport
 from tests.support import evaluated_image
 
@@ -31,9 +31,11 @@ def test_a_rarer_opposite_confusion_is_not_blamed_on_labels(opposite, sentences)
     assert advice[0].startswith('6 objects labelled "cat" look like "dog"') and "0.jpg" in advice[0]
 
 
-def test_an_object_that_is_also_found_under_its_label_counts_as_confused():
-    pairs = [(1, [2, 1])] * 4 + [(1, [2])] * 2 + [(2, [2, 2])] + [(2, [2])] * 4
-    assert report(pairs, {1: "cat", 2: "dog"}).advice()[0].startswith("6 objects")
+def test_an_object_that_is_also_found_is_a_suspect_and_the_advice_counts_as_the_matrix():
+    pairs = [(1, [2, 1, 1])] * 4 + [(1, [2])] * 2 + [(1, [1, 1])] + [(2, [2])] * 4
+    found = report(pairs, {1: "cat", 2: "dog"})
+    assert len(found.as_json()["suspected_labels"]) == 6
+    assert found.advice()[0].startswith("2 objects") and found.analysis.confusion[1, 2] == 2
 
 
 def test_the_matrix_of_many_classes_shows_the_confused_ones():
@@ -46,7 +48,7 @@ def test_the_matrix_of_many_classes_shows_the_confused_ones():
 def test_a_class_that_is_not_learnt_is_not_blamed_on_its_labels():
     found = report([(1, [2])] * 2 + [(2, [2])] * 20, {1: "bus", 2: "car", 3: "van"})
     advice = " ".join(found.advice())
-    assert not found.suspected_labels() and "labels" not in advice
+    assert not found.confused_objects() and "labels" not in advice
     assert "has not learnt bus" in advice and "no test object of van" in advice
 
 
@@ -68,5 +70,6 @@ def test_errors_on_small_objects_bring_the_advice_to_enlarge_them(box, is_advise
 )
 def test_the_advice_to_enlarge_names_the_line(project, more, photo_side, words):
     project.edit("image_resizer {", "image_resizer { " + more)
-    advice = api_analysis._to_enlarge(loader.load(Source(str(project.config))), photo_side)
+    images = [dataclasses.replace(evaluated_image([], []), size=(photo_side, 50))]
+    advice = remedies.to_enlarge(loader.load(Source(str(project.config))), images)
     assert words in advice and "pipeline.config, line 3" in advice.replace(":3", ", line 3")
