@@ -52,4 +52,6 @@ protos:
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -e ".[test]"
+	@# Its requirements would put the desktop's OpenCV over the headless one.
+	$(BIN)/python -m pip install --no-deps "trackers>=2.6"
 	touch $@

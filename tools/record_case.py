@@ -69,7 +69,7 @@ def record(python: str, config: Path, case: Path) -> None:
     )
     frozen = case / "export/frozen_inference_graph.pb"
     found = Runner(str(frozen), frozen.read_bytes()).run(
-        Image.open(case.parent / "image.png").convert("RGB")
+        np.asarray(Image.open(case.parent / "image.png").convert("RGB"))
     )
     columns = {"scores": found.scores, "classes": found.classes, "boxes": found.boxes}
     columns |= {} if found.masks is None else {"mask_means": found.masks.mean(axis=(1, 2))}

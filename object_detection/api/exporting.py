@@ -84,6 +84,7 @@ def export_for_tflite_converter(
     prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override, flag=flag)
     script = "export_tflite_graph_tf2.py" if saved_model else "export_tflite_ssd_graph.py"
     checks.fixed_size_one_stage(pipeline, script)
+    checks.suppression(pipeline, settings)
     options = ExportOptions(prefix, folder, images=_images(pipeline, needed=False))
     with export_folder.claimed(folder):
         from object_detection.exporting.tflite import graph_exporter

@@ -176,5 +176,4 @@ class FasterRcnn:
             masks=masks,
             raw_boxes=geometry.clip(roi_heads.of_class(boxes, likeliest) / window[:, None], 1.0),
             raw_scores=all_scores,
-            candidates=nms.find_candidates(found, boxes, scores, window),
         )

@@ -128,5 +128,4 @@ class OneStageModel:
             boxes=detections.boxes / clip_window[:, None],
             raw_boxes=predictions.boxes,
             raw_scores=all_scores,
-            candidates=nms.find_candidates(detections, boxes, scores, clip_window),
         )

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from object_detection.boxes import geometry
+from object_detection.boxes import geometry, runners_up
+from object_detection.common.errors import InputError
 from object_detection.protos import post_processing_pb2 as pb
 from object_detection.system.runtime import tf
 
 NEVER = -1e30
 """A score below every threshold."""
+_MOST_COMPARED = 5000
 
 
 @dataclass(frozen=True)
@@ -23,14 +25,14 @@ class BatchedDetections:
     """[B, D] int32, from 0."""
     is_valid: tf.Tensor
     """[B, D], false for padding."""
+    candidates: tf.Tensor
+    """[B, D] index of each detection among the N candidates, and 0 for padding."""
     masks: tf.Tensor | None = None
     """[B, D, height, width] probabilities, each within its box."""
     raw_boxes: tf.Tensor | None = None
     """[B, N, 4] candidates before suppression."""
     raw_scores: tf.Tensor | None = None
     """[B, N, C] scores of the candidates, with the background first if there is one."""
-    candidates: tf.Tensor | None = None
-    """[B, D] index of each detection among the candidates."""
 
     @property
     def multiclass_scores(self) -> tf.Tensor:
@@ -61,34 +63,69 @@ def non_max_suppression(
     """
     total = config.max_total_detections
     per_class = config.max_detections_per_class
-    candidates = max(per_class * int(scores.shape[2]), total)
+    most = max(per_class * int(scores.shape[2]), total)
+    all_boxes, all_scores = boxes, scores
     boxes, scores, classes, count = tf.raw_ops.CombinedNonMaxSuppression(
         boxes=boxes,
         scores=scores,
         max_output_size_per_class=per_class,
-        max_total_size=candidates,
+        max_total_size=most,
         iou_threshold=config.iou_threshold,
         score_threshold=config.score_threshold,
         clip_boxes=False,
     )
     boxes = geometry.clip(boxes, clip_window[:, None])
-    is_valid = geometry.first(count, candidates) & geometry.has_area(boxes)
+    is_valid = geometry.first(count, most) & geometry.has_area(boxes)
     scores, best = tf.nn.top_k(tf.where_v2(is_valid, scores, NEVER), total)
-    boxes, classes, is_valid = (
-        tf.gather(one, best, batch_dims=1) for one in (boxes, classes, is_valid)
-    )
+    boxes, classes, is_valid = _rows(best, boxes, tf.cast(classes, tf.int32), is_valid)
+    classes = tf.where_v2(is_valid, classes, 0)
+    all_boxes = geometry.clip(all_boxes, clip_window[:, None, None])
+    candidates = _find_candidates(boxes, scores, classes, all_boxes, all_scores)
+    if config.one_class_per_object:
+        scores, order = demote_runners_up(boxes, scores, classes, config.iou_threshold)
+        boxes, classes, is_valid, candidates = _rows(order, boxes, classes, is_valid, candidates)
     return BatchedDetections(
         boxes=boxes if pad_with_empty else tf.where_v2(is_valid[:, :, None], boxes, 0.0),
         scores=tf.where_v2(is_valid, scores, 0.0),
-        classes=tf.where_v2(is_valid, tf.cast(classes, tf.int32), 0),
+        classes=classes,
         is_valid=is_valid,
+        candidates=tf.where_v2(is_valid, candidates, 0),
     )
 
 
-def find_candidates(
-    detections: BatchedDetections, boxes: tf.Tensor, scores: tf.Tensor, clip_window: tf.Tensor
+def demote_runners_up(
+    boxes: tf.Tensor, scores: tf.Tensor, classes: tf.Tensor, iou_threshold: float
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Caps the scores [B, D] of the runners-up. Returns the scores sorted again, and their rows."""
+    count = int(scores.shape[1])
+    if count > _MOST_COMPARED:
+        raise InputError(
+            f"one_class_per_object takes at most {_MOST_COMPARED} detections an image, and not "
+            f"{count}. Lower max_total_detections or --max_detections."
+        )
+    ranks = tf.range(count, dtype=tf.float32)
+    is_rival = (
+        (geometry.iou(boxes[:, :, None], boxes[:, None]) > iou_threshold)
+        & tf.not_equal(classes[:, :, None], classes[:, None])
+        & (ranks[:, None] > ranks)
+    )
+    capped = tf.minimum(scores, runners_up.MOST_SCORE)
+    scores, order = tf.nn.top_k(tf.where_v2(tf.reduce_any(is_rival, 2), capped, scores), count)
+    return scores, order
+
+
+def _rows(rows: tf.Tensor, *tensors: tf.Tensor) -> list[tf.Tensor]:
+    return [tf.gather(one, rows, batch_dims=1) for one in tensors]
+
+
+def _find_candidates(
+    boxes: tf.Tensor,
+    scores: tf.Tensor,
+    classes: tf.Tensor,
+    all_boxes: tf.Tensor,
+    all_scores: tf.Tensor,
 ) -> tf.Tensor:
-    """Returns the index [B, D] of each detection among what non_max_suppression was given.
+    """Returns the index [B, D] of each detection among all the candidates.
 
     The suppression op gives no indices, so a detection is known by its score and its corners.
     """
@@ -96,14 +133,13 @@ def find_candidates(
     def of_each_class(values: tf.Tensor) -> tf.Tensor:
         """Returns [B, D or 1, N]: of values [B, N, C or 1], those of each detection's class."""
         values = tf.transpose(values, [0, 2, 1])
-        return (
-            values if values.shape[1] == 1 else tf.gather(values, detections.classes, batch_dims=1)
-        )
+        return values if values.shape[1] == 1 else tf.gather(values, classes, batch_dims=1)
 
-    corners = tf.reduce_sum(geometry.clip(boxes, clip_window[:, None, None]), axis=3)
-    distance = tf.abs(of_each_class(scores) - detections.scores[:, :, None]) + tf.abs(
-        of_each_class(corners) - tf.reduce_sum(detections.boxes, axis=2, keepdims=True)
+    def key(corners: tf.Tensor) -> tf.Tensor:
+        # On a plain area the scores tie, and boxes along a diagonal have the same plain sum.
+        return tf.reduce_sum(corners * [1, 2**0.5, 3**0.5, 5**0.5], axis=-1)
+
+    distance = tf.abs(of_each_class(all_scores) - scores[:, :, None]) + tf.abs(
+        of_each_class(key(all_boxes)) - key(boxes)[:, :, None]
     )
-    return tf.argmin(distance, axis=2, output_type=tf.int32) * tf.cast(
-        detections.is_valid, tf.int32
-    )
+    return tf.argmin(distance, axis=2, output_type=tf.int32)

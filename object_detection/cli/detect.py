@@ -1,4 +1,4 @@
-"""Runs an export on pictures, videos or a camera, and writes what it finds, drawn and as JSON."""
+"""Runs an export on pictures, videos or a camera, and writes what it finds, drawn and as tables."""
 
 from __future__ import annotations
 
@@ -31,17 +31,15 @@ def main(words: Sequence[str]) -> None:
         "SCORE",
         type=_min_score,
     )
+    parser.flag("classes", "report only these, as in cat,dog", "NAMES", action="append")
+    parser.switch("draw", "write pictures and videos with boxes; --nodraw writes only tables", True)
+    parser.switch("crops", "save each object as a picture, in a folder for its class")
+    parser.switch("track", "give each object in a video an id, and count the distinct ones")
+    parser.number("stride", "look at every Nth frame of a video (default 1)", 1, 1)
     parser.flag("label_map", "default: the export's", "FILE")
     parser.number("tile", "cover large pictures with tiles of N pixels (default: as trained)", 0)
-    flags = parser.read(words)
+    flags = vars(parser.read(words))
     from object_detection.api import detection
+    from object_detection.detecting.options import DetectOptions
 
-    detection.detect(
-        flags.export,
-        flags.images,
-        flags.output_dir,
-        flags.min_score,
-        flags.label_map,
-        flags.tile,
-        flags.labels,
-    )
+    detection.detect(flags.pop("export"), flags.pop("images"), DetectOptions(**flags))

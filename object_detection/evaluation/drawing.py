@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import colorsys
 import functools
-import importlib.util
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
+
+from object_detection.common.console import log
+from object_detection.evaluation import fonts
 
 Colour = tuple[int, ...]
 _SMALLEST_FONT = 9
@@ -42,21 +43,38 @@ def caption(name: str | None, score: float | None) -> str:
 
 
 @functools.cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    """Returns matplotlib's DejaVu Sans, which unlike Pillow's own font has accents."""
-    package = importlib.util.find_spec("matplotlib")
-    assert package and package.origin
-    path = Path(package.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
-    return ImageFont.truetype(str(path), size)
+def legible(name: str, number: int) -> str:
+    """Returns a class's name, or with a warning its number if no font has the name's letters."""
+    if all(path for _, path in fonts.runs(" ".join(name.split()))):
+        return name
+    log.warning(
+        f'No font here has the letters of "{name}", so it is drawn as {number}. {fonts.ADVICE}'
+    )
+    return str(number)
 
 
-def _fitted(text: str, room: float, largest: int) -> tuple[str, ImageFont.FreeTypeFont]:
-    """Returns the caption and font that fit `room` pixels, without the score if need be."""
+def _length(text: str, size: int) -> float:
+    return sum(fonts.load(path, size).getlength(piece) for piece, path in fonts.runs(text))
+
+
+def _fitted(text: str, room: float, largest: int) -> tuple[str, int]:
+    """Returns the caption and font size that fit `room` pixels, without the score if need be."""
     for choice in (text, text.rpartition(": ")[0]):
-        size = min(int(largest * room / max(_font(largest).getlength(choice), 1)), largest)
+        size = min(int(largest * room / max(_length(choice, largest), 1)), largest)
         if size >= _SMALLEST_FONT:
-            return choice, _font(size)
-    return "", _font(largest)
+            return choice, size
+    return "", largest
+
+
+@functools.lru_cache(maxsize=1024)
+def _stencil(text: str, size: int) -> Image.Image:
+    """Returns the text in white on black. A video has the same captions frame after frame."""
+    stencil, left = Image.new("L", (round(_length(text, size)) + 2, round(1.25 * size))), 1.0
+    for piece, path in fonts.runs(text):
+        font = fonts.load(path, size)
+        ImageDraw.Draw(stencil).text((left, size), piece, 255, font, anchor="ls")
+        left += font.getlength(piece)
+    return stencil
 
 
 def draw(
@@ -83,12 +101,15 @@ def draw(
         width = thickness or max(1, round(min(longest / 250, side / 20)))
         pen.rectangle((left, top, right, bottom), outline=mark.colour, width=width)
         room = _CAPTION_LENGTH * side if fit else 80 * longest
-        text, font = _fitted(" ".join(mark.text.split())[:80], room, max(10, longest // 50))
+        text, size = _fitted(" ".join(mark.text.split())[:80], room, max(10, longest // 50))
         if text:
-            _, _, length, height = pen.textbbox((0, 0), text, font)
-            left, top = max(min(left, picture.width - length - 2), 0), max(top - height - 1, 0)
-            pen.rectangle((left, top, left + length + 2, top + height + 1), fill=mark.colour)
-            pen.text((left + 1, top), text, "black", font)
+            label = _stencil(text, size)
+            x, y = (
+                round(max(min(left, picture.width - label.width), 0)),
+                round(max(top - label.height, 0)),
+            )
+            pen.rectangle((x, y, x + label.width, y + label.height), fill=mark.colour)
+            pen.bitmap((x, y), label, fill="black")
 
 
 def pasted_mask(mask: NDArray[Any], box: Sequence[float], size: Sequence[int]) -> NDArray[np.uint8]:

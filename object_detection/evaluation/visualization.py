@@ -22,7 +22,7 @@ LONGEST_SIDE = 640
 def groundtruth_marks(objects: Instances, names: Mapping[int, str]) -> list[Mark]:
     masks = [None] * len(objects) if objects.masks is None else list(objects.masks)
     return [
-        Mark(box, drawing.colour_of(number), names.get(number, ""), mask)
+        Mark(box, drawing.colour_of(number), drawing.legible(names.get(number, ""), number), mask)
         for box, number, mask in zip(objects.boxes, objects.classes.tolist(), masks, strict=True)
     ]
 
@@ -39,7 +39,7 @@ def detection_marks(
     for row in rows[: config.max_num_boxes_to_visualize or None]:
         box, number = detections.boxes[row], int(detections.classes[row])
         text = drawing.caption(
-            None if config.skip_labels else names.get(number, str(number)),
+            None if config.skip_labels else drawing.legible(names.get(number, str(number)), number),
             None if config.skip_scores else detections.scores[row],
         )
         mask = (

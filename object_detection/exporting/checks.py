@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 from object_detection.common.errors import InputError, suggestion
 from object_detection.config import catalog
 from object_detection.config.pipeline import Pipeline
-from object_detection.exporting import extras, formats
+from object_detection.exporting import extras, formats, metadata
+from object_detection.exporting.options import PostProcessing
 
 MOST_DETECTIONS = 100_000
 
@@ -69,11 +70,24 @@ def fixed_size_one_stage(pipeline: Pipeline, what: str) -> None:
             "`object-detection export` without it. Its frozen graph, and --onnx, are for every "
             "model."
         )
-    if not pipeline.detector.image_resizer.HasField("fixed_shape_resizer"):
+    if not metadata.resizing_of(pipeline.detector.image_resizer):
         place = pipeline.place(f"model.{model.WhichOneof('model')}.image_resizer")
         raise InputError(
-            f"{place}: {what} needs a fixed_shape_resizer. Export with a copy of the config that "
-            "has one."
+            f"{place}: {what} needs a fixed_shape_resizer, or pad_to_max_dimension with equal "
+            "dimensions. Export with a copy of the config that has one of these."
+        )
+
+
+def suppression(pipeline: Pipeline, settings: PostProcessing) -> None:
+    """Refuses settings with which the detection op alone would give an object several classes."""
+    rule = pipeline.message.model.ssd.post_processing.batch_non_max_suppression
+    if rule.one_class_per_object and (
+        settings.use_regular_nms or settings.max_classes_per_detection > 1
+    ):
+        raise InputError(
+            "The config has one_class_per_object, which this script obeys only with fast NMS and "
+            "one class a detection. Leave out the flags that change those, or use "
+            "`object-detection export --tflite`."
         )
 
 

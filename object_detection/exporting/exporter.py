@@ -7,8 +7,7 @@ import numpy as np
 from object_detection.architectures.weights import restore
 from object_detection.common import console
 from object_detection.common.console import log
-from object_detection.config.pipeline import Message, detector, to_text
-from object_detection.evaluation.tiling import Tiling
+from object_detection.config.pipeline import Message, to_text
 from object_detection.exporting import (
     export_folder,
     exported_config,
@@ -51,6 +50,16 @@ def _verify(job: ExportJob, contents: dict[str, bytes]) -> None:
     check.verify()
 
 
+def _exact_files(job: ExportJob) -> list[str]:
+    """Returns the files that give the checkpoint's own results, and so can stand for each other."""
+    options = job.options
+    if job.has_learnt_ranges or any(options.input_shape[1:3]):
+        return []
+    rows = [(formats.FORMATS[name], variant) for name, variant in options.formats.items()]
+    limited = formats.TFLITE if options.max_detections else None
+    return [one.file for one, kind in rows if kind not in one.eight_bit and one is not limited]
+
+
 def _write_checkpoint(job: ExportJob, folder: str) -> str:
     """Writes the weights as a checkpoint, and returns its name."""
     values = {**job.values, "global_step": np.array(job.step, np.int64)}
@@ -71,10 +80,9 @@ def export(message: Message, options: ExportOptions) -> None:
     contents = _contents(job)
     if options.self_check:
         _verify(job, contents)
-    facts = {"step": job.step, "input_type": options.input_type, **options.facts}
+    facts = {"step": job.step, "input_type": options.input_type, **job.metadata.as_dict()}
+    facts |= {"exact_files": _exact_files(job), **options.facts}
     facts["project"] = exported_config.route(options.folder, options.project)
-    if tiling := Tiling.of(detector(message.model).image_resizer):
-        facts["tiling"] = vars(tiling)
     with export_folder.staging(options.folder, options.same_run, **facts) as folder:
         for name, content in contents.items():
             files.make_folder(files.parent(files.join(folder, name)))
@@ -82,9 +90,8 @@ def export(message: Message, options: ExportOptions) -> None:
         checkpoint = _write_checkpoint(job, folder)
     names = dict.fromkeys("".join(name.partition("/")[:2]) for name in (*contents, checkpoint))
     log.info(f"Exported step {job.step} to {options.folder}: {console.listed(list(names))}.")
-    if tiling:
+    if tiling := job.metadata.tiling:
         log.warning(
-            f"These files expect tiles of {tiling.size} pixels. `detect` and od.Detector cut them "
-            "while export.json lies beside the file. For your own program, docs/deployment.md has "
-            "a loop."
+            f"These files expect tiles of {tiling.size} pixels. `detect` and od.Detector cut them. "
+            "For your own program, docs/deployment.md has a loop."
         )

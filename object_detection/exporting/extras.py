@@ -10,7 +10,11 @@ from pathlib import Path
 from object_detection.common.console import listed
 from object_detection.common.errors import InputError
 
-_EXTRA_OF_MODULE = {"onnx": "onnx", "onnxruntime": "onnx", "tf2onnx": "onnx", "cv2": "video"}
+_EXTRA_OF_MODULE = {
+    **dict.fromkeys(("onnx", "onnxruntime", "tf2onnx"), "onnx"),
+    **dict.fromkeys(("av", "cv2"), "video"),
+    **dict.fromkeys(("supervision", "trackers"), "track"),
+}
 
 
 def _install_line(extras: Sequence[str]) -> str:
@@ -21,11 +25,15 @@ def _install_line(extras: Sequence[str]) -> str:
     return f'{python} -m pip install -e "{"." if clone == Path.cwd() else clone}{wanted}"'
 
 
+def missing(modules: Sequence[str]) -> list[str]:
+    return sorted({name for name in modules if importlib.util.find_spec(name) is None})
+
+
 def require(modules: Sequence[str], purpose: str) -> None:
     """Raises InputError, with the pip command, if a module that `purpose` needs is missing."""
-    if missing := sorted({name for name in modules if importlib.util.find_spec(name) is None}):
-        extras = sorted({_EXTRA_OF_MODULE[name] for name in missing})
+    if absent := missing(modules):
+        extras = sorted({_EXTRA_OF_MODULE[name] for name in absent})
         raise InputError(
-            f"{purpose} needs {listed(missing)}, which this Python lacks. Run: "
+            f"{purpose} needs {listed(absent)}, which this Python lacks. Run: "
             + _install_line(extras)
         )

@@ -3,29 +3,28 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, cast
-
-from PIL import Image
 
 from object_detection.exporting import export_folder, extras
 from object_detection.storage import files
 
 if TYPE_CHECKING:
+    from object_detection.common.arrays import Array
     from object_detection.evaluation.structures import Detections
     from object_detection.exporting.job import ExportJob
+    from object_detection.exporting.metadata import Metadata
 
 
 class Runner(Protocol):
     """One exported file, loaded in its format's own runtime."""
 
     @property
-    def names(self) -> Mapping[int, str]:
-        """The class names that the file carries, by id. There may be none."""
+    def metadata(self) -> Metadata:
+        """What the file says of itself, which for another tool's file may be nothing."""
 
-    def run(self, image: Image.Image) -> Detections:
-        """Returns the detections in an RGB picture of any size. It is thread-safe."""
+    def run(self, image: Array) -> Detections:
+        """Returns the detections in uint8 RGB of any height and width. It is thread-safe."""
 
 
 class FormatModule(Protocol):
@@ -61,6 +60,8 @@ class Format:
     to_run: tuple[str, ...] = ()
     """The modules from extras that running needs."""
     fixed_size_one_stage_only: bool = False
+    cpu_speed: int = 0
+    """Of the files that give the same results, `detect` takes the one where this is highest."""
 
     @property
     def module(self) -> FormatModule:
@@ -77,6 +78,7 @@ TFLITE = Format(
     help="also write model.tflite (one-stage models only)",
     variants=("float", "int8", "uint8"),
     eight_bit=("int8", "uint8"),
+    cpu_speed=1,
     fixed_size_one_stage_only=True,
 )
 ONNX = Format(
@@ -87,6 +89,7 @@ ONNX = Format(
     help="also write model.onnx",
     to_write=("onnx", "tf2onnx"),
     to_run=("onnxruntime",),
+    cpu_speed=2,
 )
 OPENCV = Format(
     "opencv",

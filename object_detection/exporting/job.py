@@ -5,13 +5,21 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass
 
+import numpy as np
+
+from object_detection.architectures.variables import Weights
 from object_detection.architectures.weights import restore
 from object_detection.common.errors import InputError
-from object_detection.config import pipeline
+from object_detection.config import catalog, pipeline
 from object_detection.config.pipeline import Message
+from object_detection.evaluation.tiling import Tiling
 from object_detection.exporting import inference_graph
+from object_detection.exporting.metadata import VERSION, Metadata, resizing_of
 from object_detection.exporting.options import ExportOptions
+from object_detection.inputs import resizers
 from object_detection.inputs.dataset import RecordDataset
+from object_detection.protos.image_resizer_pb2 import ImageResizer, ResizeType
+from object_detection.protos.post_processing_pb2 import BatchNonMaxSuppression
 from object_detection.runs.checkpoints import bundle
 from object_detection.runs.checkpoints.bundle import Values
 
@@ -65,3 +73,46 @@ class ExportJob:
         known = self.options.labels.names if self.options.labels else {}
         count = pipeline.detector(self.message.model).num_classes
         return {number: known.get(number, str(number)) for number in range(1, count + 1)}
+
+    @functools.cached_property
+    def metadata(self) -> Metadata:
+        """What export.json and each file say of the model."""
+        model = self.message.model
+        rules = (one for _, one in pipeline.blocks(model) if type(one) is BatchNonMaxSuppression)
+        rule, tiling = next(rules, BatchNonMaxSuppression()), Tiling.of(self._resizer)
+        entries = {
+            "metadata_version": VERSION,
+            "class_names": {str(number): name for number, name in self.names.items()},
+            **self._input(),
+            "tiling": tiling and vars(tiling),
+            # A config's floats have 32 bits, so that 0.65 would read 0.6499999761.
+            "score_threshold": float(str(np.float32(rule.score_threshold))),
+            "iou_threshold": float(str(np.float32(rule.iou_threshold))),
+            "max_detections_per_class": rule.max_detections_per_class,
+            "max_total_detections": rule.max_total_detections,
+            "one_class_per_object": rule.one_class_per_object,
+        }
+        return Metadata().updated({**self.options.facts, **entries}, self.options.prefix)
+
+    @property
+    def _resizer(self) -> ImageResizer:
+        return pipeline.detector(self.message.model).image_resizer
+
+    def _input(self) -> dict[str, object]:
+        """Returns the metadata's entries on the input, if every photo gets the same size."""
+        if not (resizing := resizing_of(self._resizer)):
+            return {}
+        model, block = self.message.model, pipeline.oneof(self._resizer)[1]
+        height, width, _ = resizers.static_shape(self._resizer)
+        colour = np.zeros(3) + (list(getattr(block, "per_channel_pad_value", ())) or 0)
+        dialect = inference_graph.layer_builder(model, Weights(constants=self.values)).dialect
+        if resizing == "pad" and dialect.pads_after_normalizing and catalog.family(model).one_stage:
+            own = catalog.extractor(pipeline.detector(model)).preprocessing
+            colour = colour * own.std + own.mean
+        return {
+            "input_height": height,
+            "input_width": width,
+            "resizing": resizing,
+            "resize_method": ResizeType.Name(block.resize_method),
+            "pad_color": colour.tolist(),
+        }

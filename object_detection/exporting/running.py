@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Container, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from object_detection.common.arrays import Array
+from object_detection.common.errors import InputError
 from object_detection.evaluation.structures import Detections
+from object_detection.exporting.metadata import Metadata
 
 _OUTPUTS = ("num_detections", "detection_boxes", "detection_scores", "detection_classes")
 
@@ -26,17 +29,34 @@ def first_detections(outputs: Sequence[Array]) -> Detections:
     return Detections(boxes, scores, classes.astype(int), *masks)
 
 
-def resized(image: Image.Image, size: Sequence[int], method: str, grey: bool = False) -> Array:
-    """Returns [1, height, width, channels] in float32, sampled as the model saw in training."""
+def at_size(image: Array, height: int | None, width: int | None) -> Array:
+    """Returns the picture, stretched to each side that the input has fixed."""
+    size = (width or image.shape[1], height or image.shape[0])
+    return np.asarray(Image.fromarray(image).resize(size)) if height or width else image
+
+
+def resized(image: Array, shape: Sequence[int], metadata: Metadata) -> tuple[Array, Array]:
+    """Brings a picture to an input of [height, width, channels], sampled as in training.
+
+    Returns:
+        The float32 batch of one, and the factors [4] from its boxes to the picture's.
+    """
     from object_detection.inputs import resizers
-    from object_detection.protos.image_resizer_pb2 import FixedShapeResizer, ImageResizer
+    from object_detection.protos.image_resizer_pb2 import ImageResizer
     from object_detection.system.runtime import eager, tf2
 
-    fixed = FixedShapeResizer(resize_method=method, convert_to_grayscale=grey)
-    fixed.height, fixed.width = size
-    resizer = ImageResizer(fixed_shape_resizer=fixed)
+    height, width, channels = shape
+    block: dict[str, Any] = {"resize_method": metadata.resize_method}
+    block["convert_to_grayscale"] = channels == 1
+    if metadata.resizing == "pad":
+        block |= {"min_dimension": width, "max_dimension": width, "pad_to_max_dimension": True}
+        block["per_channel_pad_value"] = metadata.pad_color
+        resizer = ImageResizer(keep_aspect_ratio_resizer=block)
+    else:
+        resizer = ImageResizer(fixed_shape_resizer=block | {"height": height, "width": width})
     with eager():
-        return np.asarray(resizers.resize(tf2.constant(np.asarray(image)[None]), resizer)[0])
+        pixels, size = resizers.resize(tf2.constant(image[None]), resizer)
+        return np.asarray(pixels), np.tile(np.divide((height, width), size, dtype=np.float32), 2)
 
 
 def clipped(boxes: Array, scores: Array, classes: Array, most: int | None = None) -> Detections:
@@ -47,6 +67,10 @@ def clipped(boxes: Array, scores: Array, classes: Array, most: int | None = None
     return Detections(boxes[rows], scores[rows], classes[rows].astype(int))
 
 
-def onnx_names(metadata: Mapping[str, str]) -> dict[int, str]:
-    """Returns the class names in an ONNX file's metadata."""
-    return {int(key): name for key, name in json.loads(metadata.get("class_names", "{}")).items()}
+def onnx_metadata(entries: Mapping[str, str], path: str) -> Metadata:
+    """Returns the metadata of an ONNX file, whose values are JSON. Other tools' keys may not be."""
+    try:
+        ours = {key: json.loads(entries[key]) for key in entries.keys() & Metadata().as_dict()}
+    except ValueError as error:
+        raise InputError(f"{path}: damaged metadata ({error}). Export it again.") from None
+    return Metadata().updated(ours, path)

@@ -7,13 +7,14 @@ from collections.abc import Callable
 
 from object_detection.common.errors import InputError
 from object_detection.config import pipeline
-from object_detection.exporting import formats, frozen_graph, inference_graph
+from object_detection.exporting import formats, frozen_graph, inference_graph, metadata
 from object_detection.exporting.job import ExportJob
 from object_detection.storage import files
 from object_detection.system import runtime
 from object_detection.system.runtime import saved_model_pb2, tf, tf2
 
 _SIGNATURE = "serving_default"
+_METADATA = f"assets.extra/{metadata.FILE}"
 
 
 def of_function(
@@ -60,12 +61,11 @@ def contents(job: ExportJob) -> dict[str, bytes]:
         found = tf.import_graph_def(graph.definition, {graph.input.name: pixels}, names)
         return {one.op.name: value for one, value in zip(graph.outputs, found, strict=True)}
 
+    result = {f"saved_model/{_METADATA}": job.metadata.as_json()}
     if job.options.tf2_layout or pipeline.dialect(message.model).tf2_signature:
-        return of_function(detect, inference_graph.input_spec(kind, shape, "input_tensor"))
-    result, file = (
-        of_function(detect, inference_graph.input_spec(kind, shape, "inputs")),
-        formats.SAVED_MODEL.file,
-    )
+        return of_function(detect, inference_graph.input_spec(kind, shape, "input_tensor")) | result
+    result |= of_function(detect, inference_graph.input_spec(kind, shape, "inputs"))
+    file = formats.SAVED_MODEL.file
     result.pop("saved_model/fingerprint.pb", None)  # It would no longer fit.
     return result | {file: _with_tf1_names(result[file], kind)}
 
@@ -79,6 +79,10 @@ class Runner(frozen_graph.Runner):
         (entry,) = signature.inputs.values()
         outputs = {name: one.name for name, one in signature.outputs.items()}
         return self._meta.graph_def, entry.name, outputs
+
+    def _stored_metadata(self, path: str, definition: tf.GraphDef) -> bytes:
+        stored = files.join(files.parent(path), _METADATA)
+        return files.read(stored) if files.exists(stored) else b"{}"
 
     def _restore(self, path: str) -> None:
         if not any(node.op == "VarHandleOp" for node in self._meta.graph_def.node):

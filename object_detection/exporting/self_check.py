@@ -12,12 +12,14 @@ import numpy as np
 from PIL import Image
 
 from object_detection.common import console
+from object_detection.common.arrays import Array
 from object_detection.common.console import counted, log
 from object_detection.common.errors import InputError, RunError
 from object_detection.config import catalog
 from object_detection.evaluation import pascal
 from object_detection.evaluation.eval_graph import GraphPredictor
 from object_detection.evaluation.structures import Detections
+from object_detection.exporting import running
 from object_detection.exporting.formats import Runner
 from object_detection.exporting.job import ExportJob
 
@@ -78,18 +80,18 @@ def matches(first: Detections, second: Detections, tolerance: Tolerance, most: i
     return result
 
 
-def _generated(seed: int) -> Image.Image:
+def _generated(seed: int) -> Array:
     """Returns smooth patches of colour. On a plain picture, many scores would tie."""
     patches = np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8)
-    return Image.fromarray(patches).resize((320, 240))
+    return np.asarray(Image.fromarray(patches).resize((320, 240)))
 
 
-def _evaluation_images(job: ExportJob, count: int) -> list[Image.Image]:
+def _evaluation_images(job: ExportJob, count: int) -> list[Array]:
     try:
         if (dataset := job.dataset) is None:
             return []
         numbers = range(0, len(dataset), max(len(dataset) // count, 1))[:count]
-        return [Image.fromarray(dataset.example(number).image) for number in numbers]
+        return [dataset.example(number).image for number in numbers]
     except InputError as error:
         log.warning(f"{error} The export goes on without these records.")
         return []
@@ -106,14 +108,14 @@ class SelfCheck:
         self._kind = "evaluation image" if images else "generated picture"
         _, height, width, _ = job.options.input_shape
         self._images = [
-            image.resize((width or image.width, height or image.height))
+            running.at_size(image, height, width)
             for image in images or map(_generated, range(count))
         ]
         message = job.message
         predictor = GraphPredictor(message.model, False, False, False, message.graph_rewriter)
         with contextlib.closing(predictor):
             predictor.load(job.values, job.options.prefix, with_masks=False)
-            self._expected = predictor.predict(list(map(np.asarray, self._images)))
+            self._expected = predictor.predict(self._images)
         self.results: list[Result] = []
 
     def add(

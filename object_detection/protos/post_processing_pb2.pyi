@@ -24,7 +24,7 @@ class PostProcessing(_message.Message):
     def __init__(self, batch_non_max_suppression: _Optional[_Union[BatchNonMaxSuppression, _Mapping]] = ..., score_converter: _Optional[_Union[PostProcessing.ScoreConverter, str]] = ..., logit_scale: _Optional[float] = ...) -> None: ...
 
 class BatchNonMaxSuppression(_message.Message):
-    __slots__ = ["score_threshold", "iou_threshold", "max_detections_per_class", "max_total_detections", "use_static_shapes", "use_partitioned_nms", "use_combined_nms", "change_coordinate_frame", "use_cpu_nms", "use_class_agnostic_nms", "soft_nms_sigma", "max_classes_per_detection", "use_hard_nms"]
+    __slots__ = ["score_threshold", "iou_threshold", "max_detections_per_class", "max_total_detections", "use_static_shapes", "use_partitioned_nms", "use_combined_nms", "change_coordinate_frame", "use_cpu_nms", "use_class_agnostic_nms", "soft_nms_sigma", "max_classes_per_detection", "use_hard_nms", "one_class_per_object"]
     SCORE_THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     IOU_THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     MAX_DETECTIONS_PER_CLASS_FIELD_NUMBER: _ClassVar[int]
@@ -38,6 +38,7 @@ class BatchNonMaxSuppression(_message.Message):
     SOFT_NMS_SIGMA_FIELD_NUMBER: _ClassVar[int]
     MAX_CLASSES_PER_DETECTION_FIELD_NUMBER: _ClassVar[int]
     USE_HARD_NMS_FIELD_NUMBER: _ClassVar[int]
+    ONE_CLASS_PER_OBJECT_FIELD_NUMBER: _ClassVar[int]
     score_threshold: float
     iou_threshold: float
     max_detections_per_class: int
@@ -51,4 +52,5 @@ class BatchNonMaxSuppression(_message.Message):
     soft_nms_sigma: float
     max_classes_per_detection: int
     use_hard_nms: bool
-    def __init__(self, score_threshold: _Optional[float] = ..., iou_threshold: _Optional[float] = ..., max_detections_per_class: _Optional[int] = ..., max_total_detections: _Optional[int] = ..., use_static_shapes: bool = ..., use_partitioned_nms: bool = ..., use_combined_nms: bool = ..., change_coordinate_frame: bool = ..., use_cpu_nms: bool = ..., use_class_agnostic_nms: bool = ..., soft_nms_sigma: _Optional[float] = ..., max_classes_per_detection: _Optional[int] = ..., use_hard_nms: bool = ...) -> None: ...
+    one_class_per_object: bool
+    def __init__(self, score_threshold: _Optional[float] = ..., iou_threshold: _Optional[float] = ..., max_detections_per_class: _Optional[int] = ..., max_total_detections: _Optional[int] = ..., use_static_shapes: bool = ..., use_partitioned_nms: bool = ..., use_combined_nms: bool = ..., change_coordinate_frame: bool = ..., use_cpu_nms: bool = ..., use_class_agnostic_nms: bool = ..., soft_nms_sigma: _Optional[float] = ..., max_classes_per_detection: _Optional[int] = ..., use_hard_nms: bool = ..., one_class_per_object: bool = ...) -> None: ...

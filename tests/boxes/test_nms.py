@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from object_detection.boxes import geometry, nms
+from object_detection.boxes import geometry, nms, runners_up
 from object_detection.protos import post_processing_pb2 as pb
 from object_detection.system.runtime import tf
 
@@ -22,11 +22,17 @@ def greedy(boxes, scores, config, window):
     clipped = boxes.clip(0, window)
     visible = [one for one in kept if (clipped[one[2], 2:] > clipped[one[2], :2]).all()]
     best = sorted(visible, reverse=True)[: config.max_total_detections]
-    return [(score, number, *clipped[row]) for score, number, row in best]
+    for place, (score, number, row) in enumerate(best if config.one_class_per_object else []):
+        rivals = [other for _, theirs, other in best[:place] if theirs != number]
+        if rivals and np.max(geometry.iou(clipped[row], clipped[rivals])) > config.iou_threshold:
+            best[place] = (min(score, runners_up.MOST_SCORE), number, row)
+    best.sort(key=lambda one: -one[0])
+    return [(score, number, row, *clipped[row]) for score, number, row in best]
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_it_equals_greedy_suppression_for_each_class(seed):
+@pytest.mark.parametrize("one_class", [False, True])
+def test_it_equals_greedy_suppression_for_each_class(seed, one_class):
     rng = np.random.default_rng(seed)
     corners = rng.uniform(-0.3, 0.9, (25, 2))
     boxes = np.hstack([corners, corners + rng.uniform(0.2, 0.6, (25, 2))]).astype(np.float32)
@@ -36,14 +42,31 @@ def test_it_equals_greedy_suppression_for_each_class(seed):
         iou_threshold=rng.choice([0.1, 0.4]),
         max_detections_per_class=rng.choice([3, 20]),
         max_total_detections=rng.choice([5, 40]),
+        one_class_per_object=one_class,
     )
     found = nms.non_max_suppression(
         config, boxes[None, :, None], tf.constant(scores[None]), window[None]
     )
-    table = np.column_stack([found.scores[0], found.classes[0], found.boxes[0]])
+    table = np.column_stack(
+        [found.scores[0], found.classes[0], found.candidates[0], found.boxes[0]]
+    )
     is_valid = np.asarray(found.is_valid[0])
     np.testing.assert_allclose(table[is_valid], greedy(boxes, scores, config, window), atol=1e-6)
     assert len(table) == config.max_total_detections and not table[~is_valid].any()
+    if one_class:
+        kept = table[is_valid]
+        is_runner_up = runners_up.find(kept[:, 3:], kept[:, 1], config.iou_threshold)
+        assert (kept[is_runner_up, 0] < 0.1).all()
+        assert is_runner_up[kept[:, 0] < 0.1].all(), "no candidate had so low a score"
+
+
+def test_candidates_whose_scores_tie_are_told_apart():
+    boxes = np.float32([[0, 0.5, 0.25, 0.75], [0.25, 0.25, 0.5, 0.5], [0.5, 0, 0.75, 0.25]])
+    config = pb.BatchNonMaxSuppression(max_total_detections=3)
+    found = nms.non_max_suppression(
+        config, boxes[None, :, None], tf.ones((1, 3, 1)), tf.ones((1, 4))
+    )
+    np.testing.assert_array_equal(boxes[found.candidates[0]], found.boxes[0])
 
 
 @pytest.mark.parametrize(

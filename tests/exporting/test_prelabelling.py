@@ -21,7 +21,7 @@ class Runner:
     """Knows a photo by its width."""
 
     def run(self, image):
-        scores = np.array(list(SCORES.values())[image.width - 100])
+        scores = np.array(list(SCORES.values())[image.shape[1] - 100])
         boxes = [[0.1 + n / 4, 0.2, 0.3 + n / 4, 0.7] for n in range(len(scores))]
         return Detections(np.reshape(boxes, (-1, 4)), scores, np.arange(len(scores)) % 2 + 1)
 

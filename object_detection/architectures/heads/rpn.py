@@ -80,7 +80,6 @@ class RegionProposalNetwork:
             proposals,
             raw_boxes=geometry.clip(boxes / clip_window[:, None], 1.0),
             raw_scores=all_scores,
-            candidates=nms.find_candidates(proposals, boxes[:, :, None], scores, clip_window),
         )
 
     def losses(self, groundtruth: GroundTruth) -> dict[str, Loss]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import onnx
 import onnx.inliner
@@ -13,6 +13,7 @@ import onnx.parser
 
 from object_detection.common.version import __version__
 from object_detection.exporting.inference_graph import InferenceGraph
+from object_detection.exporting.metadata import Metadata
 from object_detection.system import runtime
 
 _DOMAIN = "object_detection"
@@ -208,9 +209,9 @@ def convert(
     return model
 
 
-def add_metadata(model: onnx.ModelProto, names: Mapping[int, str], **facts: object) -> None:
-    """Stores the class names and other facts in the model's metadata, each as JSON."""
-    values = {"class_names": names, **facts}
+def add_metadata(model: onnx.ModelProto, metadata: Metadata) -> None:
+    """Stores each entry in the model's metadata_props, as JSON."""
+    entries = metadata.as_dict().items()
     onnx.helper.set_model_props(
-        model, {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
+        model, {key: json.dumps(value, ensure_ascii=False) for key, value in entries}
     )

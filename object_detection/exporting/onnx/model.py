@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import onnxruntime
-from PIL import Image
 
+from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
 from object_detection.evaluation.structures import Detections
 from object_detection.exporting import formats, running
@@ -29,7 +29,7 @@ def contents(job: ExportJob) -> dict[str, bytes]:
     shape = job.options.input_shape
     graph = inference_graph.build(job.message.model, job.values, _INPUT, shape, raw=False)
     model = conversion.convert(graph, _OPSET)
-    conversion.add_metadata(model, job.names)
+    conversion.add_metadata(model, job.metadata)
     return {formats.ONNX.file: model.SerializeToString()}
 
 
@@ -39,6 +39,8 @@ class Runner:
     def __init__(self, path: str, content: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = _ERRORS_ONLY
+        # Threads that spin between ops would take the cores on which photos are decoded.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors have no common base.
@@ -55,10 +57,12 @@ class Runner:
                 "`export --onnx` or `export --opencv` wrote."
             )
         self._shape = [side if isinstance(side, int) else None for side in inputs[_INPUT]]
-        self.names = running.onnx_names(self._session.get_modelmeta().custom_metadata_map)
+        self.metadata = running.onnx_metadata(
+            self._session.get_modelmeta().custom_metadata_map, path
+        )
 
-    def run(self, image: Image.Image) -> Detections:
+    def run(self, image: Array) -> Detections:
         batch, height, width, _ = self._shape
-        pixels = np.asarray(image.resize((width or image.width, height or image.height)))
-        feed = {_INPUT: np.stack([pixels] * (batch or 1))}
+        pixels = running.at_size(image, height, width)[None]
+        feed = {_INPUT: np.repeat(pixels, batch, axis=0) if batch else pixels}
         return running.first_detections(self._session.run(self._outputs, feed))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import threading
 
 import cv2
@@ -10,16 +9,16 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 from onnx import numpy_helper
-from PIL import Image
 
 from object_detection.architectures.interface import Images
+from object_detection.boxes import runners_up
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
 from object_detection.evaluation.structures import Detections
 from object_detection.exporting import formats, inference_graph, running
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.onnx import conversion
-from object_detection.protos.image_resizer_pb2 import ResizeType
+from object_detection.inputs import resizers
 from object_detection.system.runtime import tf
 
 _OPSET = 10
@@ -27,12 +26,10 @@ _OPSET = 10
 
 
 def _graph(job: ExportJob) -> inference_graph.InferenceGraph:
-    config = job.message.model.ssd
-    resizer = config.image_resizer.fixed_shape_resizer
-    size = [resizer.height, resizer.width]
+    *size, channels = resizers.static_shape(job.message.model.ssd.image_resizer)
     with inference_graph.portable_graph() as graph:
         pixels = entry = tf.placeholder(tf.float32, [1, *size, 3], "image")
-        if resizer.convert_to_grayscale:
+        if channels == 1:
             pixels = tf.nn.conv2d(
                 entry, tf.image.rgb_to_grayscale(tf.eye(3))[None, None], 1, "VALID"
             )
@@ -73,20 +70,11 @@ def _for_opencv_4(model: onnx.ModelProto) -> None:
 
 
 def contents(job: ExportJob) -> dict[str, bytes]:
-    config, graph = job.message.model.ssd, _graph(job)
+    graph = _graph(job)
     model = conversion.convert(graph, _OPSET, channels_first=[graph.input.name])
     _for_opencv_4(model)
     model.graph.name = formats.OPENCV.mark.decode()
-    rule = config.post_processing.batch_non_max_suppression
-    conversion.add_metadata(
-        model,
-        job.names,
-        resize_method=ResizeType.Name(config.image_resizer.fixed_shape_resizer.resize_method),
-        score_threshold=rule.score_threshold,
-        iou_threshold=rule.iou_threshold,
-        max_detections_per_class=rule.max_detections_per_class,
-        max_total_detections=rule.max_total_detections,
-    )
+    conversion.add_metadata(model, job.metadata)
     return {formats.OPENCV.file: model.SerializeToString()}
 
 
@@ -96,42 +84,46 @@ class Runner:
     def __init__(self, path: str, content: bytes) -> None:
         try:
             model = onnx.load_from_string(content)
-            metadata = {one.key: one.value for one in model.metadata_props}
-            self._method = json.loads(metadata["resize_method"])
-            self._score_threshold = float(metadata["score_threshold"])
-            self._iou_threshold = float(metadata["iou_threshold"])
-            self._per_class = int(metadata["max_detections_per_class"])
-            self._total = int(metadata["max_total_detections"])
             self._net = cv2.dnn.readNetFromONNX(np.frombuffer(content, np.uint8))
-        except (DecodeError, KeyError, ValueError, cv2.error) as error:
+        except (DecodeError, ValueError, cv2.error) as error:
             raise InputError(
                 f"{path}: damaged, or OpenCV {cv2.__version__} cannot load it "
                 f"({str(error).strip()}). Export it again, or upgrade OpenCV."
             ) from None
-        self.names = running.onnx_names(metadata)
+        self.metadata = running.onnx_metadata({p.key: p.value for p in model.metadata_props}, path)
         self._size = [one.dim_value for one in model.graph.input[0].type.tensor_type.shape.dim[2:]]
         self._lock = threading.Lock()
 
     def _suppress(self, rectangles: Array, scores: Array) -> Array:
         """Returns the rows of one class that non-max suppression keeps."""
-        rows = np.flatnonzero(scores > self._score_threshold)
+        rule, most = self.metadata, self.metadata.max_detections_per_class
+        rows = np.flatnonzero(scores > rule.score_threshold)
         rows = rows[np.argsort(-scores[rows], kind="stable")]
         # OpenCV takes no scores below 0, so it gets ranks. It cannot stop once enough are kept, so
         # it gets more of the best candidates until there are enough.
-        count = self._per_class
+        count = most
         while True:
             best = rows[: (count := 4 * count)]
             ranks = np.arange(len(best), 0, -1, dtype=np.float32).tolist()
-            kept = cv2.dnn.NMSBoxes(rectangles[best].tolist(), ranks, 0, self._iou_threshold)
-            if len(kept) >= self._per_class or len(best) == len(rows):
-                return np.take(best, np.array(kept[: self._per_class], int))
+            kept = cv2.dnn.NMSBoxes(rectangles[best].tolist(), ranks, 0, rule.iou_threshold)
+            if len(kept) >= most or len(best) == len(rows):
+                return np.take(best, np.array(kept[:most], int))
 
-    def run(self, image: Image.Image) -> Detections:
-        blob = running.resized(image, self._size, self._method).transpose(0, 3, 1, 2)
+    def run(self, image: Array) -> Detections:
+        rule = self.metadata
+        pixels, factors = running.resized(image, [*self._size, 3], rule)
         with self._lock:
-            self._net.setInput(np.ascontiguousarray(blob))
+            self._net.setInput(np.ascontiguousarray(pixels.transpose(0, 3, 1, 2)))
             boxes, scores = (np.array(one[0]) for one in self._net.forward(["boxes", "scores"]))
         rectangles = np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1)
         kept = [self._suppress(rectangles, column) for column in scores.T]
         rows, columns = np.concatenate(kept), np.repeat(range(len(kept)), list(map(len, kept)))
-        return running.clipped(boxes[rows], scores[rows, columns], columns + 1, self._total)
+        boxes, scores = boxes[rows] * factors, scores[rows, columns]
+        found = running.clipped(boxes, scores, columns + 1, rule.max_total_detections)
+        if not rule.one_class_per_object:
+            return found
+        is_runner_up = runners_up.find(found.boxes, found.classes, rule.iou_threshold)
+        scores = np.where(
+            is_runner_up, found.scores.clip(None, runners_up.MOST_SCORE), found.scores
+        )
+        return running.clipped(found.boxes, scores, found.classes)

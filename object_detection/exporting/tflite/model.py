@@ -8,10 +8,10 @@ import threading
 import zipfile
 from collections.abc import Iterator
 
+import msgspec
 import numpy as np
 import psutil
 from flatbuffers import flexbuffers
-from PIL import Image
 
 from object_detection.common import console
 from object_detection.common.arrays import Array
@@ -24,10 +24,15 @@ from object_detection.evaluation.tiling import Tiling
 from object_detection.exporting import export_folder, formats, running
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import PostProcessing
-from object_detection.exporting.tflite import blank_classes, equalization, metadata, network
+from object_detection.exporting.tflite import (
+    blank_classes,
+    equalization,
+    network,
+    standard_metadata,
+    tail,
+)
 from object_detection.exporting.tflite.network import INPUT, OUTPUT
 from object_detection.inputs import resizers
-from object_detection.protos.image_resizer_pb2 import ResizeType
 from object_detection.runs import layout
 from object_detection.storage import files
 from object_detection.system import runtime
@@ -82,14 +87,10 @@ def convert(
     logging.getLogger("absl").setLevel(logging.ERROR)
     with runtime.quiet():
         content = bytes(converter.convert())
-    if settings.blank_classes:
-        content = blank_classes.subtracted(content, settings.max_detections)
-    method = ResizeType.Name(config.image_resizer.fixed_shape_resizer.resize_method)
-    return metadata.attach(content, metadata.Metadata(normalization, _labels(job), method))
-
-
-def _labels(job: ExportJob) -> str:
-    return "".join(" ".join(name.splitlines()) + "\n" for name in job.names.values())
+    if settings.use_regular_nms:  # The fast kind gives each object one class by itself.
+        content = tail.appended(content, settings, config.post_processing.batch_non_max_suppression)
+    own = msgspec.structs.replace(job.metadata, max_total_detections=settings.max_detections)
+    return standard_metadata.attach(content, normalization, own)
 
 
 def contents(job: ExportJob) -> dict[str, bytes]:
@@ -110,7 +111,7 @@ def contents(job: ExportJob) -> dict[str, bytes]:
     graph = network.with_detection_op(graph, config, settings)
     return {
         formats.TFLITE.file: convert(job, graph, normalization, settings),
-        export_folder.LABELS: _labels(job).encode(),
+        export_folder.LABELS: standard_metadata.labels(job.metadata),
     }
 
 
@@ -118,13 +119,11 @@ def _outputs_and_threads(content: bytes) -> tuple[list[int], int]:
     """Returns the indices of boxes, classes, scores and count, and a safe number of threads."""
     model = schema.Model.GetRootAs(content, 0)
     graph, threads = model.Subgraphs(0), psutil.cpu_count(logical=False) or 1
-    operators = list(map(graph.Operators, range(graph.OperatorsLength())))
-    for operator in operators:
+    for operator in map(graph.Operators, range(graph.OperatorsLength())):
         if model.OperatorCodes(operator.OpcodeIndex()).CustomCode() == OUTPUT.encode():
-            outputs, last = operator.OutputsAsNumpy().tolist(), operators[-1]
+            outputs = operator.OutputsAsNumpy().tolist()
             if graph.Tensors(outputs[1]).Name() == blank_classes.TENSOR:
-                outputs[1] = last.Outputs(0)
-                return outputs, min(threads, blank_classes.COUNT - 1)
+                return graph.OutputsAsNumpy().tolist(), min(threads, blank_classes.COUNT - 1)
             options = flexbuffers.Loads(bytes(operator.CustomOptionsAsNumpy()))
             can_lose = options.get("use_regular_nms") and options["num_classes"] > threads
             return outputs, 1 if can_lose else threads
@@ -153,20 +152,18 @@ class Runner:
                 self._outputs, threads = _outputs_and_threads(content)
                 self._interpreter = tf.lite.Interpreter(model_content=content, num_threads=threads)
                 self._interpreter.allocate_tensors()
-            stored = metadata.read(content)
+            normalization, self.metadata = standard_metadata.read(content, path)
         except (ValueError, RuntimeError, struct.error, zipfile.BadZipFile) as error:
             raise InputError(
                 f"{path}: damaged, or not a detector that TFLite runs here ({str(error).strip()}). "
                 "Export it again with --tflite."
             ) from None
         self._input = self._interpreter.get_input_details()[0]
-        self._normalization = stored.normalization or _normalization_beside(path)
-        self._method, self._lock = stored.resize_method, threading.Lock()
-        self.names = dict(enumerate(stored.labels.splitlines(), 1))
+        self._normalization = normalization or _normalization_beside(path)
+        self._lock = threading.Lock()
 
-    def _feed(self, image: Image.Image) -> Array:
-        (_, *size, channels), dtype = self._input["shape"].tolist(), self._input["dtype"]
-        pixels = running.resized(image, size, self._method, grey=channels == 1)
+    def _feed(self, pixels: Array) -> Array:
+        dtype = self._input["dtype"]
         if dtype != np.uint8:
             pixels = (pixels - self._normalization.mean) / self._normalization.std
         if dtype == np.int8:
@@ -176,8 +173,9 @@ class Runner:
             pixels = pixels.round().clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
         return pixels.astype(dtype)
 
-    def run(self, image: Image.Image) -> Detections:
-        feed = self._feed(image)
+    def run(self, image: Array) -> Detections:
+        pixels, factors = running.resized(image, self._input["shape"][1:].tolist(), self.metadata)
+        feed = self._feed(pixels)
         with self._lock:
             self._interpreter.set_tensor(self._input["index"], feed)
             self._interpreter.invoke()
@@ -185,4 +183,4 @@ class Runner:
                 self._interpreter.get_tensor(index)[0] for index in self._outputs
             )
         found = slice(int(count))
-        return running.clipped(boxes[found], scores[found], classes[found] + 1)
+        return running.clipped(boxes[found] * factors, scores[found], classes[found] + 1)

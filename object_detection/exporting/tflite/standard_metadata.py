@@ -1,20 +1,22 @@
 """TFLite's standard metadata, which tells an app the labels and how to normalize an image.
 
-It is a FlatBuffer in one of the model's buffers, and the label file is a zip at the model's end.
+It is a FlatBuffer in one of the model's buffers, which lists the files of a zip at the model's
+end: the labels, and our own metadata.
 """
 
 from __future__ import annotations
 
 import io
 import zipfile
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from object_detection.common.version import __version__
 from object_detection.config.parts import Preprocessing
+from object_detection.exporting import metadata
 from object_detection.exporting.export_folder import LABELS
+from object_detection.exporting.metadata import Metadata
 from object_detection.exporting.tflite import flatbuffer
 from object_detection.protos import tflite_metadata_generated
 from object_detection.system.runtime import tflite_schema as schema
@@ -23,14 +25,9 @@ fb: Any = tflite_metadata_generated  # It has no type annotations.
 _STANDARD, _RESIZE_METHOD = b"TFLITE_METADATA", b"resize_method"
 
 
-@dataclass(frozen=True)
-class Metadata:
-    """What a .tflite says of itself. The defaults are for one that says nothing."""
-
-    normalization: Preprocessing | None = None
-    labels: str = ""
-    """A line for each class, from the model's class 0."""
-    resize_method: str = "BILINEAR"
+def labels(own: Metadata) -> bytes:
+    """Returns labels.txt, which has a line for each class, from the file's class 0."""
+    return "".join(" ".join(name.splitlines()) + "\n" for name in own.class_names.values()).encode()
 
 
 def _input(normalization: Preprocessing, tensor: schema.TensorT) -> Any:
@@ -68,27 +65,23 @@ def _standard(normalization: Preprocessing, entry: schema.TensorT) -> bytes:
         "ObjectDetector",
         f"A detector exported by object-detection-trainer {__version__}.",
         [fb.SubGraphMetadataT([_input(normalization, entry)], outputs, [group])],
+        [fb.AssociatedFileT(metadata.FILE, fb.AssociatedFileType.DESCRIPTIONS)],
         minParserVersion="1.2.0",  # The first with groups.
     )
     return flatbuffer.pack(root, b"M001")
 
 
-def attach(content: bytes, metadata: Metadata) -> bytes:
-    """Returns the model with the metadata. Its outputs must be in the detection op's order."""
-    assert metadata.normalization is not None
-    model = flatbuffer.unpack(content)
+def attach(content: bytes, normalization: Preprocessing, own: Metadata) -> bytes:
+    """Returns the model with its metadata. Its outputs must be in the detection op's order."""
+    model, listed = flatbuffer.unpack(content), schema.MetadataT()
     entry = model.subgraphs[0].tensors[model.subgraphs[0].inputs[0]]
-    entries = {
-        _STANDARD: _standard(metadata.normalization, entry),
-        _RESIZE_METHOD: metadata.resize_method.encode(),
-    }
-    for name, data in entries.items():
-        listed = schema.MetadataT()
-        listed.name, listed.buffer = name, flatbuffer.add_buffer(model, data)
-        model.metadata = [*(model.metadata or []), listed]
+    listed.name = _STANDARD
+    listed.buffer = flatbuffer.add_buffer(model, _standard(normalization, entry))
+    model.metadata = [*(model.metadata or []), listed]
     file = io.BytesIO(flatbuffer.pack(model))
     with zipfile.ZipFile(file, "a") as archive:
-        archive.writestr(zipfile.ZipInfo(LABELS), metadata.labels)
+        archive.writestr(zipfile.ZipInfo(LABELS), labels(own))
+        archive.writestr(zipfile.ZipInfo(metadata.FILE), own.as_json())
     return file.getvalue()
 
 
@@ -101,7 +94,8 @@ def _normalization(standard: bytes) -> Preprocessing | None:
     return None
 
 
-def read(content: bytes) -> Metadata:
+def read(content: bytes, path: str) -> tuple[Preprocessing | None, Metadata]:
+    """Returns the normalization that a .tflite states, if any, and what else it says."""
     model = schema.Model.GetRootAs(content, 0)
     entries = {
         entry.Name(): bytes(model.Buffers(entry.Buffer()).DataAsNumpy())
@@ -109,11 +103,14 @@ def read(content: bytes) -> Metadata:
         if entry.Name() in (_STANDARD, _RESIZE_METHOD)
     }
     if _STANDARD not in entries:
-        return Metadata()
-    labels = ""
+        return None, Metadata()
+    normalization, lines = _normalization(entries[_STANDARD]), []
     if zipfile.is_zipfile(io.BytesIO(content)):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            names = [name for name in archive.namelist() if "label" in name.lower()]
-            labels = archive.read(names[0]).decode("utf-8-sig", "replace") if names else ""
+            if metadata.FILE in archive.namelist():
+                return normalization, metadata.parse(archive.read(metadata.FILE), path)
+            for name in [name for name in archive.namelist() if "label" in name.lower()][:1]:
+                lines = archive.read(name).decode("utf-8-sig", "replace").splitlines()
+    own = Metadata(class_names=dict(enumerate(lines, 1)))
     method = entries.get(_RESIZE_METHOD, b"BILINEAR").decode()
-    return Metadata(_normalization(entries[_STANDARD]), labels, method)
+    return normalization, own.updated({"resize_method": method}, path)
