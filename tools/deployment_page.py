@@ -14,25 +14,31 @@ import numpy as np
 from object_detection.evaluation.structures import Detections
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "deployment.md"
-_BEFORE = "import json, sys\nsys.modules['object_detection'] = None\n"
-_AFTER = "\nprint(json.dumps([[one.tolist() for one in detect(path)] for path in sys.argv[1:]]))"
+START, TILES = "Preparing a photo", "Tiles"
+_BEFORE = "import sys\nsys.modules['object_detection'] = None\n"
+_AFTER = """
+def rows(photo):
+    return detect_tiled(photo) if info["tiling"] else zip(*detect(photo))
+
+print(json.dumps([[np.hstack(row).tolist() for row in rows(load(path))] for path in sys.argv[1:]]))
+"""
 
 
-def snippets() -> dict[str, str]:
-    """Returns the code of each section that defines `detect`, by its heading."""
-    return {heading: code for heading, code in sections().items() if "def detect(" in code}
+def sections(page: Path = PAGE) -> dict[str, str]:
+    """Returns the Python code of each section that has some, by its heading."""
+    texts = page.read_text(encoding="utf-8").split("\n## ")[1:]
+    found = {one.partition("\n")[0]: re.findall(r"(?s)```python\n(.*?)```", one) for one in texts}
+    return {heading: blocks[0] for heading, blocks in found.items() if blocks}
 
 
-def sections() -> dict[str, str]:
-    sections = PAGE.read_text(encoding="utf-8").split("\n## ")[1:]
-    return {
-        one.partition("\n")[0]: re.findall(r"(?s)```python\n(.*?)```", one)[0] for one in sections
-    }
+def runtimes() -> list[str]:
+    """Returns the headings of the sections that define `detect`."""
+    return [heading for heading, code in sections().items() if "def detect(" in code]
 
 
-def detect(heading: str, folder: Path, pictures: Sequence[Path], side: int) -> list[Detections]:
-    """Runs a section's code on `folder`/export, whose model takes squares of this side."""
-    code = _BEFORE + snippets()[heading].replace("(300, 300)", f"({side}, {side})") + _AFTER
+def detect(heading: str, folder: Path, pictures: Sequence[Path]) -> list[Detections]:
+    """Runs a section's code on `folder`/export, on tiles if the export has them."""
+    code = _BEFORE + "".join(sections()[one] for one in (START, heading, TILES)) + _AFTER
     done = subprocess.run(
         [sys.executable, "-c", code, *map(str, pictures)],
         cwd=folder,
@@ -41,7 +47,5 @@ def detect(heading: str, folder: Path, pictures: Sequence[Path], side: int) -> l
     )
     if done.returncode:
         raise RuntimeError(done.stderr[-3000:])
-    return [
-        Detections(np.reshape(boxes, (-1, 4)), np.array(scores), np.array(classes, int))
-        for boxes, scores, classes in json.loads(done.stdout.splitlines()[-1])
-    ]
+    tables = (np.reshape(rows, (-1, 6)) for rows in json.loads(done.stdout.splitlines()[-1]))
+    return [Detections(one[:, :4], one[:, 4], one[:, 5].astype(int)) for one in tables]

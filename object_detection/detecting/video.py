@@ -136,10 +136,12 @@ def recording(number: int) -> Iterator[Video]:
     import cv2
 
     def frames(pixels: Array) -> Iterator[Frame]:
-        started, is_read = time.monotonic(), True
-        for count in itertools.takewhile(lambda _: is_read, itertools.count()):
+        started = time.monotonic()
+        for count in itertools.count():
             yield Frame(count, time.monotonic() - started, pixels[:, :, ::-1].copy)
             is_read, pixels = capture.read()
+            if not is_read:
+                return
 
     capture = cv2.VideoCapture(number)
     try:

@@ -83,18 +83,18 @@ def test_a_tile_that_is_no_size_is_refused(tile):
         Tiling.chosen(tile, None)
 
 
-def test_the_manuals_loop_finds_each_object_once(tmp_path):
-    def detect(path):
-        found = Finder().find(np.asarray(Image.open(path)))
+def test_the_manuals_loop_finds_each_object_once():
+    def detect(photo):
+        found = Finder().find(np.asarray(photo))
         return found.boxes, found.scores, found.classes
 
     boxes = [[5, 5, 12, 12], [60, 90, 80, 110], [95, 160, 105, 175], [120, 20, 230, 250]]
-    image, names = np.zeros((240, 310, 3), np.uint8), {"detect": detect}
+    info = {"tiling": {"size": 100, "overlap": 30}, "one_class_per_object": False}
+    image, names = np.zeros((240, 310, 3), np.uint8), {"detect": detect, "info": info, "np": np}
     for value, (top, left, bottom, right) in enumerate(boxes, 1):
         image[top:bottom, left:right] = value
-    Image.fromarray(image).save(tmp_path / "a.png")
     exec(deployment_page.sections()["Tiles"], names)
-    found = names["detect_tiled"](tmp_path / "a.png", 100, 30)
+    found = names["detect_tiled"](Image.fromarray(image))
     assert sorted((box * (240, 310, 240, 310)).round().tolist() for box, _, _ in found) == boxes
 
 

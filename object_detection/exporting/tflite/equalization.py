@@ -14,15 +14,14 @@ import numpy as np
 
 from object_detection.common.arrays import Array
 from object_detection.exporting import inference_graph
-from object_detection.exporting.tflite.network import INPUT
+from object_detection.exporting.tflite import network, ranges
+from object_detection.exporting.tflite.network import CONVOLUTIONS, INPUT
 from object_detection.system import runtime
 from object_detection.system.runtime import tf
 
-_CONVOLUTIONS = ("Conv2D", "DepthwiseConv2dNative")
 _UNEVEN = 4
 """A layer is equalized if a quarter of its channels lose two bits to the largest."""
-_SATURATED = 8
-"""Beyond this, a sigmoid is 0 or 1 in 8 bits."""
+_STEM_QUANTILE, _STEM_LEAST = 0.999, 1 / 3
 _LEAST_PEAK = 1e-3
 
 
@@ -33,6 +32,7 @@ class _Layer:
     convolution: tf.Operation
     bias: tf.Operation
     sigmoid: tf.Operation
+    product: tf.Operation
     reader: tf.Operation
 
 
@@ -51,40 +51,33 @@ def _swish_layers(graph: tf.Graph) -> Iterator[_Layer]:
         if (bias.type, sigmoid.type) != ("BiasAdd", "Sigmoid") or sigmoid.inputs[0].op is not bias:
             continue
         convolution, reader = bias.inputs[0].op, _only_reader(product)
-        if convolution.type in _CONVOLUTIONS and reader and reader.type in _CONVOLUTIONS:
-            yield _Layer(convolution, bias, sigmoid, reader)
+        if convolution.type in CONVOLUTIONS and reader and reader.type in CONVOLUTIONS:
+            yield _Layer(convolution, bias, sigmoid, product, reader)
 
 
 def _peaks(layers: list[_Layer], batches: Iterable[list[Array]]) -> list[Array]:
-    """Returns each layer's largest magnitude before the swish, by channel."""
-    sizes = [tf.reduce_max(tf.abs(one.bias.outputs[0]), (0, 1, 2)) for one in layers]
+    """Returns the largest magnitude that each layer must keep before its swish, by channel."""
+    results = [one.bias.outputs[0] for one in layers]
+    ends = [[tf.reduce_min(x, (0, 1, 2)), tf.reduce_max(x, (0, 1, 2))] for x in results]
+    sample = tf.reshape(results[0][:, ::3, ::3], [-1, results[0].shape[-1]])
     with tf.Session(config=runtime.session_config(use_gpu=False)) as session:
-        seen = [session.run(sizes, {f"{INPUT}:0": images}) for (images,) in batches]
-    return [np.max(one, axis=0).clip(_LEAST_PEAK) for one in zip(*seen, strict=True)]
-
-
-def _true_sizes(x: tf.Tensor, peaks: Array) -> tf.Tensor:
-    """Returns `x * peaks` as far as a sigmoid needs it, with all 256 levels in that range.
-
-    The products are convolutions, since TFLite rounds their kernels by channel, clips their results
-    to -1 and 1 before it rounds those, and does not widen their inputs' ranges as it does a MUL's.
-    """
-
-    def times(x: tf.Tensor, factors: Array) -> tf.Tensor:
-        return tf.raw_ops.DepthwiseConv2dNative(
-            input=x, filter=factors[None, None, :, None], strides=[1, 1, 1, 1], padding="VALID"
-        )
-
-    clipped = tf.maximum(tf.minimum(times(x, peaks / _SATURATED), 1.0), -1.0)
-    return times(clipped, np.full_like(peaks, _SATURATED))
+        seen = [session.run([sample, *ends], {f"{INPUT}:0": images}) for (images,) in batches]
+    samples, *by_layer = map(np.array, zip(*seen, strict=True))
+    lows, highs = [one.min((0, 1)) for one in by_layer], [one.max((0, 1)) for one in by_layer]
+    usual = np.quantile(samples, _STEM_QUANTILE, (0, 1))
+    highs[0] = np.maximum(usual, highs[0] * _STEM_LEAST)
+    return [
+        np.maximum(high, np.minimum(-low, ranges.SATURATED)).clip(_LEAST_PEAK).astype(np.float32)
+        for low, high in zip(lows, highs, strict=True)
+    ]
 
 
 def equalized(definition: tf.GraphDef, batches: Iterable[list[Array]]) -> tf.GraphDef:
     """Returns `network.build`'s graph, with its uneven swish layers equalized."""
-    inputs: dict[tuple[tf.Operation, int], tf.Tensor] = {}
+    inputs: dict[tuple[str, int], tf.Tensor] = {}
 
     def multiply_weights(op: tf.Operation, factor: Array) -> None:
-        inputs[op, 1] = inputs.get((op, 1), op.inputs[1]) * factor
+        inputs[op.name, 1] = inputs.get((op.name, 1), op.inputs[1]) * factor
 
     with inference_graph.portable_graph() as graph:
         tf.import_graph_def(definition, name="")
@@ -96,11 +89,9 @@ def equalized(definition: tf.GraphDef, batches: Iterable[list[Array]]) -> tf.Gra
             multiply_weights(layer.convolution, 1 / (peaks[:, None] if depthwise else peaks))
             multiply_weights(layer.bias, 1 / peaks)
             multiply_weights(layer.reader, peaks[:, None])
-            inputs[layer.sigmoid, 0] = _true_sizes(layer.bias.outputs[0], peaks)
-    if not inputs:
-        return definition
-    result = graph.as_graph_def()
-    nodes = {node.name: node for node in result.node}
-    for (op, index), tensor in inputs.items():
-        nodes[op.name].input[index] = tensor.op.name
-    return result
+            # TFLite fuses this clip into the convolution.
+            x = inputs[layer.product.name, 0] = tf.maximum(
+                tf.minimum(layer.bias.outputs[0], 1.0), -1.0
+            )
+            inputs[layer.sigmoid.name, 0] = network.scaled(x, peaks)
+    return network.rewired(graph, inputs) if inputs else definition

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from object_detection.architectures import interface, one_stage
 from object_detection.boxes import geometry
+from object_detection.common.arrays import Array
 from object_detection.config import catalog
 from object_detection.config.parts import Preprocessing
 from object_detection.exporting import inference_graph
@@ -20,6 +23,7 @@ from object_detection.system.runtime import tf
 INPUT = "normalized_input_image_tensor"
 OUTPUT = "TFLite_Detection_PostProcess"
 RAW_OUTPUTS = ("raw_outputs/box_encodings", "raw_outputs/class_predictions", "anchors")
+CONVOLUTIONS = ("Conv2D", "DepthwiseConv2dNative")
 _LEAST_THRESHOLD = 1e-9
 """The detection op refuses an IoU threshold of 0, and keeps blank classes at a score one of 0."""
 
@@ -35,18 +39,31 @@ def input_normalization(config: ssd_pb2.Ssd) -> Preprocessing:
     return Preprocessing(tuple(mean.tolist()), tuple(std.tolist()))
 
 
+def _renormalized(x: tf.Tensor, given: Preprocessing, wanted: Preprocessing) -> tf.Tensor:
+    """Returns an input that has one mean and deviation, as if it had been given the other."""
+    ones = np.ones(int(x.shape[3]), np.float32)
+    factor = np.float32(ones * given.std / wanted.std)
+    shift = np.float32(ones * np.subtract(given.mean, wanted.mean) / wanted.std)
+    if (factor == 1).all() and not shift.any():
+        return x
+    # In 8 bits, a product and then a sum would round the pixels to 170 levels between them.
+    return tf.nn.bias_add(scaled(x, factor), shift)
+
+
+def scaled(x: tf.Tensor, factors: Array) -> tf.Tensor:
+    """Multiplies each channel, as a convolution, since TFLite rounds those kernels by channel."""
+    kernel = np.float32(factors).reshape(1, 1, -1, 1)
+    return tf.raw_ops.DepthwiseConv2dNative(input=x, filter=kernel, strides=[1] * 4, padding="VALID")
+
+
 def build(
     job: ExportJob, normalization: Preprocessing, rounds: bool = True, blanks: bool = False
 ) -> tf.GraphDef:
     """Returns the graph from INPUT to RAW_OUTPUTS. `rounds` keeps any learnt 8-bit ranges in it."""
     config, rewriter = job.message.model.ssd, job.message.graph_rewriter if rounds else None
     shape, own = input_shape(config), catalog.extractor(config).preprocessing
-    rest = Preprocessing(
-        tuple(np.subtract(own.mean, normalization.mean) / normalization.std),
-        tuple(np.divide(own.std, normalization.std)),
-    )
     with inference_graph.portable_graph() as graph:
-        entry = interface.normalized(tf.placeholder(tf.float32, shape, INPUT), rest)
+        entry = _renormalized(tf.placeholder(tf.float32, shape, INPUT), normalization, own)
         model = inference_graph.one_stage_model(job.message.model, job.values, rewriter)
         predictions = model.predict(interface.Images(entry, tf.constant([shape[1:3]])))
         low, high = geometry.corners(predictions.anchors)
@@ -60,6 +77,15 @@ def build(
             tf.constant(anchors, name=RAW_OUTPUTS[2]),
         ]
     return inference_graph.pruned(graph, outputs)
+
+
+def rewired(graph: tf.Graph, inputs: Mapping[tuple[str, int], tf.Tensor]) -> tf.GraphDef:
+    """Returns the graph with other tensors as inputs, given by node's name and input's number."""
+    definition = graph.as_graph_def()
+    nodes = {node.name: node for node in definition.node}
+    for (name, number), tensor in inputs.items():
+        nodes[name].input[number] = tensor.op.name
+    return definition
 
 
 def with_detection_op(
