@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
 import secrets
 import time
@@ -274,16 +275,16 @@ def _train_step(
     return kind(graph, device_layout, batches, cluster)
 
 
-def _as_trained_if_finished(pipeline: Pipeline, run: RunFolder, rules: Rules) -> Pipeline:
+def _as_trained_if_finished(pipeline: Pipeline, rules: Rules, folder: str) -> Pipeline:
     """Returns the config with the run's own model, if no step is left to train an edited one."""
+    run = RunFolder.read(folder)
     step = max(run.checkpoints, default=0)
     if not 0 < rules.num_steps <= step or run.requested_step() is not None:
         return pipeline
     trained = trained_settings.earlier_model(run, step)
-    if not trained or not (
-        keys := model_settings.network_differences(trained, pipeline.message.model)
-    ):
-        return pipeline
+    keys = model_settings.network_differences(trained, pipeline.message.model) if trained else []
+    if not (trained and keys) or any(key.endswith((".num_classes", ".type")) for key in keys):
+        return pipeline  # Another model's config is refused once the checkpoint is read.
     log.warning(
         f"{pipeline.place(f'model.{keys[0]}')}: this edit has no effect until the run trains on, so"
         f" raise num_steps. The checkpoints keep the settings that they were trained with."
@@ -308,7 +309,8 @@ def train(
     dataset.preview()
     rules = options.rules(pipeline.message, len(dataset))
     if options.is_chief:
-        pipeline = _as_trained_if_finished(pipeline, RunFolder.read(options.folder), rules)
+        as_trained = functools.partial(_as_trained_if_finished, pipeline, rules)
+        pipeline = resume.patiently(as_trained, options.folder)
     evaluation = RunEvaluation(options, dataset, device_layout.use_gpu)
     if options.is_chief and rules.evaluates:
         evaluation.prepare(pipeline)

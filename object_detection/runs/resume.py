@@ -6,7 +6,9 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from object_detection.common.console import listed, log
 from object_detection.common.errors import InputError, RunError
@@ -35,6 +37,7 @@ REWRITTEN_FILES = (
     "graph.pbtxt",
 )
 """Files that the trainer replaces whole, so a cut can leave a temporary file of each."""
+_Read = TypeVar("_Read")
 
 
 @dataclass
@@ -50,8 +53,13 @@ class ResumePoint:
 
 def find(folder: str) -> ResumePoint:
     """Returns the newest whole checkpoint, or the one that the user asked for."""
+    return patiently(_find, folder)
+
+
+def patiently(read: Callable[[str], _Read], folder: str) -> _Read:
+    """Returns what `read` makes of a run's folder, and tries again if the disk fails."""
     try:
-        return atomic.retrying(lambda: _find(folder), atomic.RETRY_PAUSES)
+        return atomic.retrying(lambda: read(folder), atomic.RETRY_PAUSES)
     except OSError as error:
         raise RunError(
             f"{error.filename or folder}: cannot be read: {files.reason(error)}. Nothing was "

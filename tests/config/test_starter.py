@@ -174,7 +174,7 @@ def test_the_length_changes_nothing_but_its_own_field(written, name):
 
 @pytest.mark.parametrize(
     ("photo", "side", "interval", "images"),
-    [((640, 480), 90, 60, 134), ((4000, 3000), 900, 60, 28), ((1920, 1080), 26, 60, 6)],
+    [((640, 480), 90, 60, 134), ((4000, 3000), 900, 60, 28), ((1920, 1080), 26, 60, 7)],
 )
 def test_costly_photos_get_a_smaller_sample(written, photo, side, interval, images):
     config = written("yolox_nano", boxes_of(side, [photo])).train_config

@@ -21,7 +21,9 @@ class Runner:
             others = np.delete(image, channel, axis=2).max(axis=2)
             ys, xs = np.nonzero((image[:, :, channel] > 180) & (others < 80))
             if len(ys):
-                box = np.divide([ys.min(), xs.min(), ys.max() + 1, xs.max() + 1], image.shape[:2] * 2)
+                box = np.divide(
+                    [ys.min(), xs.min(), ys.max() + 1, xs.max() + 1], image.shape[:2] * 2
+                )
                 rows.append([*box, 0.9 - 0.1 * channel, channel + 1])
         table = np.reshape(rows, (-1, 6))
         return Detections(table[:, :4], table[:, 4], table[:, 5].astype(int))

@@ -49,7 +49,12 @@ def written(pattern="*.jpg", folder="detections"):
 
 @pytest.fixture
 def photos(model):
-    for path, colours in {"a.png": "rg", "empty.png": "", "day 2/a.png": "r", ".x/a.png": "b"}.items():
+    for path, colours in {
+        "a.png": "rg",
+        "empty.png": "",
+        "day 2/a.png": "r",
+        ".x/a.png": "b",
+    }.items():
         save(f"photos/{path}", colours)
 
 
@@ -168,7 +173,13 @@ def test_photos_and_results_on_an_object_store(photos):
     files.make_folder("ram://counting/photos/inner")
     files.write("ram://counting/photos/inner/a.png", Path("photos/a.png").read_bytes())
     for _ in range(2):
-        cli("detect", "export", "ram://counting/photos", "--output_dir=ram://counting/out", "--crops")
+        cli(
+            "detect",
+            "export",
+            "ram://counting/photos",
+            "--output_dir=ram://counting/out",
+            "--crops",
+        )
     assert files.read("ram://counting/out/counts.csv").endswith(b"inner/a.png,1,1,0\r\n")
     assert files.exists("ram://counting/out/crops/red/inner/a_1.jpg")
 
@@ -204,7 +215,15 @@ def test_an_iterable_is_read_lazily_and_may_reuse_its_buffer(model):
 
 def test_a_result_converts_to_rows_and_to_supervision():
     found, empty = od.Detector("export")([pixels("g"), pixels("")])
-    row = {"name": "green", "class_id": 2, "score": 0.8, "xmin": 40, "ymin": 5, "xmax": 70, "ymax": 25}
+    row = {
+        "name": "green",
+        "class_id": 2,
+        "score": 0.8,
+        "xmin": 40,
+        "ymin": 5,
+        "xmax": 70,
+        "ymax": 25,
+    }
     assert json.loads(json.dumps(found.rows())) == [pytest.approx(row)] and empty.rows() == []
     pytest.importorskip("supervision")
     converted = found.to_supervision()
@@ -212,7 +231,9 @@ def test_a_result_converts_to_rows_and_to_supervision():
     assert (converted.class_id[0], converted["class_name"][0]) == (2, "green")
 
 
-@pytest.mark.parametrize(("is_on", "names"), [(True, ["red", "blue"]), (False, ["red", "green", "blue"])])
+@pytest.mark.parametrize(
+    ("is_on", "names"), [(True, ["red", "blue"]), (False, ["red", "green", "blue"])]
+)
 def test_one_class_per_object_holds_at_any_threshold(model, is_on, names):
     boxes = np.array([[0, 0, 0.5, 0.5], [0, 0, 0.5, 0.52], [0, 0.3, 0.5, 0.8]])
     model.runner.run = lambda image: Detections(boxes, np.array([0.9, 0.09, 0.05]), np.arange(1, 4))

@@ -58,7 +58,9 @@ def frames_in(name):
 
 
 def lines_of(name):
-    return list(map(json.loads, Path(f"detections/{name}_detections.jsonl").read_text().splitlines()))
+    return list(
+        map(json.loads, Path(f"detections/{name}_detections.jsonl").read_text().splitlines())
+    )
 
 
 def table(name):
@@ -76,7 +78,9 @@ def test_a_video_gives_a_video_and_tables_and_a_broken_one_a_message():
     assert table("clip_counts")[9] == ["8", "0.8", "1", "1", "1"]
     assert len(table("clip_detections")) == 1 + 30 + 7 + 1
     drawn = frames_in("clip")
-    assert len(drawn) == 30 and drawn[8].to_ndarray(format="rgb24")[50, 30] == pytest.approx([0, 255, 0], abs=12)
+    assert len(drawn) == 30 and drawn[8].to_ndarray(format="rgb24")[
+        50, 30
+    ].tolist() == pytest.approx([0, 255, 0], abs=12)
 
 
 def test_uneven_times_and_rotation_are_kept():
@@ -90,7 +94,9 @@ def test_uneven_times_and_rotation_are_kept():
     assert list(box.values()) == pytest.approx([132, 4, 156, 24], abs=1), "turned anticlockwise"
 
 
-@pytest.mark.parametrize(("name", "sound"), [("a.mp4", "aac"), ("a.avi", "pcm_s16le"), ("a.mkv", "flac")])
+@pytest.mark.parametrize(
+    ("name", "sound"), [("a.mp4", "aac"), ("a.avi", "pcm_s16le"), ("a.mkv", "flac")]
+)
 def test_the_sound_is_kept_in_step_also_with_a_stride(name, sound):
     film(name, sound=sound)
     cli("detect", "export", name, "--stride=4")
@@ -164,9 +170,16 @@ def test_tracking_counts_each_object_once_and_no_flicker():
     pytest.importorskip("trackers")
     film("clip.mp4")
     log = cli("detect", "export", "clip.mp4", "--track").err
-    assert table("clip_tracks")[1:] == [["1", "red", "0.0", "2.9", "30"], ["2", "green", "0.5", "1.1", "7"]]
+    assert table("clip_tracks")[1:] == [
+        ["1", "red", "0.0", "2.9", "30"],
+        ["2", "green", "0.5", "1.1", "7"],
+    ]
     assert [one["track"] for one in lines_of("clip")[8]["detections"]] == [1, 2, None]
-    assert [line.split()[::2] for line in log.splitlines()[-3:]] == [["red", "1"], ["green", "1"], ["blue", "0"]]
+    assert [line.split()[::2] for line in log.splitlines()[-3:]] == [
+        ["red", "1"],
+        ["green", "1"],
+        ["blue", "0"],
+    ]
     assert len(frames_in("clip")) == 30
 
 

@@ -127,7 +127,7 @@ def test_a_report_of_two_runs_has_both_curves_and_the_table(trained, shallow_bac
     assert "run/comparison.html" in cli("report", "a&b", "run").out.replace("\\", "/")
     page = Path("run/comparison.html").read_text()
     assert "+0.000 (+0.000 to +0.000)" in page and "may be chance" in page and "a&b" not in page
-    for chart in re.findall(r'base64,([^"]+)', page):
+    for chart in re.findall(r'svg\+xml;base64,([^"]+)', page):
         assert all(name in base64.b64decode(chart) for name in (b" a&amp;b<", b" run<"))
     assert page.count("<img") == 2 and "cannot be compared" not in page
     config = Path("run/pipeline.config")

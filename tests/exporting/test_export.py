@@ -201,4 +201,4 @@ def test_a_picture_above_the_limit_is_refused_unread(tmp_path, monkeypatch):
     (tmp_path / "huge.jpg").write_bytes(JPEG)
     monkeypatch.setattr(photos, "MAX_BYTES", len(JPEG) - 1)
     with pytest.raises(InputError, match=r"huge\.jpg: the image file is above the limit"):
-        detector.as_image(tmp_path / "huge.jpg")
+        detector.pixels_of(tmp_path / "huge.jpg", photos.PixelMapping.CONTRAST)

@@ -15,7 +15,7 @@ import object_detection as od
 from object_detection.evaluation.structures import Detections
 from object_detection.exporting import self_check
 from object_detection.exporting.exported_model import ExportedModel
-from object_detection.exporting.tflite import metadata as tflite_metadata
+from object_detection.exporting.tflite import standard_metadata
 from object_detection.system.runtime import tf
 from object_detection.system.runtime import tflite_schema as schema
 from tests import shallow_backbones, support, toy_detector
@@ -56,12 +56,12 @@ def assert_same_best(first, second, tolerance=1e-4):
     )
 
 
-@pytest.mark.parametrize("heading", deployment_page.snippets())
+@pytest.mark.parametrize("heading", deployment_page.runtimes())
 def test_the_manuals_code_finds_what_the_frozen_graph_does(exported, heading):
     if heading == "TFLite":
         pytest.importorskip("ai_edge_litert")
     folder = exported[0]
-    (found,) = deployment_page.detect(heading, folder, [folder / "a.png"], 64)
+    (found,) = deployment_page.detect(heading, folder, [folder / "a.png"])
     assert_same_best(found, found_by(folder / "export"))
 
 
@@ -187,7 +187,7 @@ def test_uint8_is_integers_up_to_the_detection_op(trained):
     content = (folder / "model.tflite").read_bytes()
     assert zipfile.ZipFile(io.BytesIO(content)).read("labels.txt") == b"square\ndisc\n"
     assert (folder / "labels.txt").read_bytes() == b"square\ndisc\n"
-    assert tflite_metadata.read(content).normalization.mean == (127.5,)
+    assert standard_metadata.read(content, "")[0].mean == (127.5,)
 
 
 @pytest.mark.parametrize(
@@ -267,7 +267,7 @@ def test_tflite_takes_one_mean_for_all_channels_and_an_overlap_of_0(project, mon
     project.train()
     assert "WARNING" not in export(project.run, project.folder / "export", "--tflite")
     path = project.folder / "export/model.tflite"
-    normalization = tflite_metadata.read(path.read_bytes()).normalization
+    normalization = standard_metadata.read(path.read_bytes(), "")[0]
     assert normalization.mean == normalization.std == (127.5,)
     assert_same_best(found_by(path), found_by(project.folder / "export" / FILES[0]))
 

@@ -98,7 +98,7 @@ def test_the_default_threshold_is_the_exports(folder, stored, used):
 
 def test_a_detector_refuses_what_is_no_picture_or_no_score(folder):
     detector = od.Detector("export")
-    for arguments in ([b"junk"], [None], [["a.jpg"]], [JPEG, [0.5]], [JPEG, np.nan], [JPEG, "x"]):
+    for arguments in ([b"junk"], [None], [[3]], [JPEG, [0.5]], [JPEG, np.nan], [JPEG, "x"]):
         with pytest.raises(od.InputError):
             detector(*arguments)
 
@@ -125,16 +125,14 @@ def test_the_longest_file_names_are_drawn_under_shorter_ones(folder):
     assert len({one["drawn"] for one in images if (folder / one["drawn"]).exists()}) == 3
 
 
-@pytest.mark.parametrize("heading", ["TensorFlow", "ONNX Runtime", "TFLite"])
-def test_the_manuals_code_turns_a_phone_photo_upright(tmp_path, heading):
-    code = deployment_page.snippets()[heading]
-    (line,) = [one for one in code.splitlines() if "Image.open" in one]
-    turned = Image.Exif()
+def test_the_manuals_code_turns_phone_photos_upright(folder):
+    turned, names = Image.Exif(), {}
     turned[274] = 6
-    Image.new("RGB", (30, 20)).save(tmp_path / "a.jpg", exif=turned)
-    names = {"np": np, "path": tmp_path / "a.jpg"}
-    exec(code[code.index("from PIL") :].splitlines()[0] + "\n" + line.strip(), names)
-    assert np.shape(names[line.split()[0]])[-3:] == (30, 20, 3)
+    Image.new("RGB", (30, 20)).save("phone.jpg", exif=turned)
+    exec(deployment_page.sections()[deployment_page.START], names)
+    assert names["load"]("phone.jpg").size == (20, 30)
+    for path in (support.SHARED / "cases/using").glob("*.jpg"):  # Pillow cannot write its EXIF.
+        assert names["load"](path).size == od.Detector("export")(path).size
 
 
 def test_an_export_names_no_folder_of_the_user_and_still_finds_its_data(trained, tmp_path_factory):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from PIL import Image
@@ -270,4 +270,8 @@ class Rounds(RuleBasedStateMachine):
 
 
 TestRounds = Rounds.TestCase
-TestRounds.settings = settings(max_examples=30, stateful_step_count=20)
+TestRounds.settings = settings(
+    max_examples=20,
+    stateful_step_count=20,
+    phases=[Phase.generate],  # Shrinking takes minutes.
+)

@@ -72,6 +72,7 @@ def test_version_1_scores_are_not_ranked_with_those_of_other_images(version_1):
         "bytes": 0,
         "scores": {},
         "kept_because": ["inherited"],
+        "has_optimizer_state": True,
     }
 
 
@@ -101,7 +102,7 @@ def test_a_stored_project_of_version_3_opens_from_another_folder_and_goes_on(tmp
     assert "WARNING" not in cli("detect", "moved/export", "a.jpg", "--output_dir=moved/found").err
     assert [one.split for one in known_photos.read("moved/data").photos].count("test") == 2
     config = folder / "pipeline.config"
-    config.write_text(config.read_text().replace("num_steps: 4", "num_steps: 5"))
+    config.write_text(config.read_text().replace("num_steps: 4", "num_steps: 6"))
     log = cli("train", f"--pipeline_config_path={config}", "--train_dir=moved/run").err
     assert "ckpt-4, with seed" in log and "inherited" not in log and "WARNING" not in log
     assert "the learning rate is 0.25 of its schedule" in cli("status", "moved/run").out

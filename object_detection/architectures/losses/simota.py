@@ -50,15 +50,17 @@ def assign(config: ssd_pb2.Ssd, predictions: DensePredictions, groundtruth: Grou
     most = tf.minimum(_MOST_CELLS, cells)
     wanted = tf.maximum(tf.floor(tf.reduce_sum(tf.nn.top_k(ious, most).values, 2)), 1)
     gains, cheapest = tf.nn.top_k(-costs, most)
-    ranks = tf.cast(tf.range(most), tf.float32)
+    ranks = tf.range(tf.cast(most, tf.float32))
     is_taken = tf.cast((ranks < wanted[:, :, None]) & tf.is_finite(gains), tf.float32)
+    # In int64, because a GPU leaves int32 arithmetic to the host.
+    starts = tf.range(tf.cast(images, tf.int64)) * tf.cast(cells, tf.int64)
+    places = tf.cast(cheapest, tf.int64) + starts[:, None, None]
 
     def sum_by_cell(values: tf.Tensor) -> tf.Tensor:
-        places = cheapest + tf.range(images)[:, None, None] * cells
         return tf.reshape(tf.unsorted_segment_sum(values, places, images * cells), [images, cells])
 
     takers = sum_by_cell(is_taken)
-    only_taker = sum_by_cell(is_taken * tf.cast(tf.range(objects), tf.float32)[:, None])
+    only_taker = sum_by_cell(is_taken * tf.range(tf.cast(objects, tf.float32))[:, None])
     owners = tf.where_v2(
         takers > 1, tf.argmin(costs, 1, output_type=tf.int32), tf.cast(only_taker, tf.int32)
     )

@@ -53,7 +53,9 @@ def _renormalized(x: tf.Tensor, given: Preprocessing, wanted: Preprocessing) -> 
 def scaled(x: tf.Tensor, factors: Array) -> tf.Tensor:
     """Multiplies each channel, as a convolution, since TFLite rounds those kernels by channel."""
     kernel = np.float32(factors).reshape(1, 1, -1, 1)
-    return tf.raw_ops.DepthwiseConv2dNative(input=x, filter=kernel, strides=[1] * 4, padding="VALID")
+    return tf.raw_ops.DepthwiseConv2dNative(
+        input=x, filter=kernel, strides=[1] * 4, padding="VALID"
+    )
 
 
 def build(

@@ -19,8 +19,11 @@ _LABEL_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels")
 
 def recognizes(file: LabelFile) -> bool:
     has_shapes = re.search(rb'"(from_name|(rectangle|polygon|ellipse|brush)labels)"', file.json)
-    has_tasks = re.match(rb"\W*?\[", file.json) and b'"annotations"' in file.json
-    return bool(has_shapes or (has_tasks and re.search(rb'"result"\s*:\s*\[', file.json)))
+    has_results = b'"annotations"' in file.json and re.search(rb'"result"\s*:\s*\[', file.json)
+    has_tasks = has_results or (
+        b'"predictions"' in file.json and b"/data/local-files/" in file.json
+    )
+    return bool(has_shapes or (has_tasks and re.match(rb"\W*?\[", file.json)))
 
 
 def _image_name(task: dict[str, Any], place: str) -> str:
