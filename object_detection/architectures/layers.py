@@ -115,6 +115,8 @@ class LayerBuilder:
         key = self._full_name(name)
         if self.class_axis and name != "depthwise_weights":
             self.weights.class_axes[key] = self.class_axis
+        if not (self.params.batch_norm or self.params.activation):
+            self.weights.of_outputs.add(key)
         return self.weights.get(key, shape, initializer, regularizer, trainable and not self.frozen)
 
     def _bias(self, depth: int, first: float = 0) -> tf.Tensor:

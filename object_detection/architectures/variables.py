@@ -85,6 +85,8 @@ class Weights:
     ) -> None:
         self.by_name: dict[str, Weight] = {}
         self.class_axes: dict[str, ClassAxis] = {}
+        self.of_outputs: set[str] = set()
+        """The weights of layers that have neither batch norm nor an activation."""
         self._devices = itertools.cycle(devices)
         self.constants = constants
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from object_detection.architectures.variables import Variable, Weight
+from object_detection.architectures.variables import Variable, Weight, Weights
 from object_detection.architectures.weights.restore import AVERAGE
 from object_detection.common.arrays import Array
 from object_detection.config.pipeline import oneof
+from object_detection.engine import muon
 from object_detection.protos import optimizer_pb2
 from object_detection.runs.checkpoints.bundle import Values
 from object_detection.system.runtime import tf
@@ -28,6 +29,9 @@ class _Algorithm:
     """The other arguments, from the optimizer's block in the config."""
     powers: Mapping[str, str] = field(default_factory=dict)
     """For each variable that is multiplied by a constant at every step, that constant."""
+    rate_factor: Callable[[Any], float] = lambda config: 1
+    takes_muon: Callable[[Variable], bool] = lambda variable: False
+    """Whether Muon moves a hidden layer's weight, in place of the op."""
 
 
 _ALGORITHMS = {
@@ -52,6 +56,12 @@ _ALGORITHMS = {
         {"beta1_power": "beta1", "beta2_power": "beta2"},
     ),
 }
+_ALGORITHMS["muon_optimizer"] = replace(
+    _ALGORITHMS["adam_optimizer"],
+    constants=lambda config: {"beta1": 0.9, "beta2": 0.999, "epsilon": 1e-8},
+    rate_factor=lambda config: config.adam_rate_factor,
+    takes_muon=muon.suits,
+)
 # Keras keeps the velocity in place of the gradients' sum, and starts the mean square at 0.
 _KERAS_ALGORITHMS = _ALGORITHMS | {
     "momentum_optimizer": replace(
@@ -72,16 +82,22 @@ class Optimizer:
         trained: Sequence[Variable],
         as_keras: bool = False,
         statistics: Sequence[Weight] = (),
+        weights: Weights | None = None,
     ) -> None:
-        """Makes the slots. `statistics` are the weights that batch norm updates."""
+        """Makes the slots. `statistics` are those of the `weights` that batch norm updates."""
+        weights = weights or Weights()
+        self._of_classes = {key for key, axis in weights.class_axes.items() if axis.is_score}
         name, options = oneof(config)
         self._config, self._trained, self._as_keras = config, trained, as_keras
         self._algorithm = (_KERAS_ALGORITHMS if as_keras else _ALGORITHMS)[name]
         self._constants = self._algorithm.constants(options)
         self.slots: dict[str, Variable] = {}
         self._initial: dict[str, float] = {}
+        self._options, hidden = options, (v for v in trained if v.name not in weights.of_outputs)
+        self._kernels = dict.fromkeys(filter(self._algorithm.takes_muon, hidden))
         for variable in trained:
-            for suffix, value in self._algorithm.slots.values():
+            own = self._algorithm.slots.values()
+            for suffix, value in [(muon.SLOT, 0)] if variable in self._kernels else own:
                 self._add_slot(variable.name + suffix, variable.shape, variable.device, value)
         self._statistics = statistics if config.average_batch_norm_statistics else ()
         averaged = [*trained, *(one.variable for one in self._statistics)]
@@ -117,24 +133,30 @@ class Optimizer:
                 var=average.handle, alpha=pull, delta=gap
             )
 
+    def _update(
+        self, variable: Variable, gradient: tf.Tensor, shared: Mapping[str, tf.Tensor]
+    ) -> tf.Operation:
+        slots = {
+            argument: self.slots[variable.name + suffix].handle
+            for argument, (suffix, _) in self._algorithm.slots.items()
+        }
+        if variable.name in self._of_classes:
+            shared = {**shared, "lr": shared["lr"] * self._config.class_layer_rate_factor}
+        with variable.on_device():
+            return self._algorithm.operation(var=variable.handle, grad=gradient, **slots, **shared)
+
     def apply(
         self, gradients: Mapping[str, tf.Tensor], learning_rate: tf.Tensor, step: Variable
     ) -> tf.Operation:
         algorithm, pull = self._algorithm, self._pull(step)
         shared = {name: tf.constant(value) for name, value in self._constants.items()}
-        shared |= {"lr": learning_rate} | {
-            name: self.slots[name].read() for name in algorithm.powers
-        }
-        updates = []
+        shared["lr"] = learning_rate * algorithm.rate_factor(self._options)
+        shared |= {name: self.slots[name].read() for name in algorithm.powers}
+        kernels = {one: self.slots[one.name + muon.SLOT] for one in self._kernels}
+        momentum = self._config.muon_optimizer.momentum_optimizer_value
+        moved, updates = muon.updates(kernels, gradients, learning_rate, momentum), []
         for variable in self._trained:
-            slots = {
-                argument: self.slots[variable.name + suffix].handle
-                for argument, (suffix, _) in algorithm.slots.items()
-            }
-            with variable.on_device():
-                update = algorithm.operation(
-                    var=variable.handle, grad=gradients[variable.name], **slots, **shared
-                )
+            update = moved.get(variable) or self._update(variable, gradients[variable.name], shared)
             if self._config.use_moving_average:
                 with tf.control_dependencies([update]):
                     update = self._follow(variable, variable.read(), pull)

@@ -92,7 +92,7 @@ class StepGraph:
             self.gradients = self._gradients(len(layout.clones) > 1)
             trained = [self.weights.by_name[name].variable for name in self.gradients]
             self.optimizer = Optimizer(
-                self.config.optimizer, trained, dialect.keras_optimizers, statistics
+                self.config.optimizer, trained, dialect.keras_optimizers, statistics, self.weights
             )
             weights = (weight.variable for weight in self.weights.by_name.values())
             self.variables = [*weights, *self.optimizer.slots.values(), self.step]

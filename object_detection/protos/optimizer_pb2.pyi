@@ -6,24 +6,28 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Optimizer(_message.Message):
-    __slots__ = ["rms_prop_optimizer", "momentum_optimizer", "adam_optimizer", "use_moving_average", "moving_average_decay", "moving_average_warmup_steps", "average_batch_norm_statistics", "moving_average_fraction"]
+    __slots__ = ["rms_prop_optimizer", "momentum_optimizer", "adam_optimizer", "muon_optimizer", "use_moving_average", "moving_average_decay", "moving_average_warmup_steps", "average_batch_norm_statistics", "moving_average_fraction", "class_layer_rate_factor"]
     RMS_PROP_OPTIMIZER_FIELD_NUMBER: _ClassVar[int]
     MOMENTUM_OPTIMIZER_FIELD_NUMBER: _ClassVar[int]
     ADAM_OPTIMIZER_FIELD_NUMBER: _ClassVar[int]
+    MUON_OPTIMIZER_FIELD_NUMBER: _ClassVar[int]
     USE_MOVING_AVERAGE_FIELD_NUMBER: _ClassVar[int]
     MOVING_AVERAGE_DECAY_FIELD_NUMBER: _ClassVar[int]
     MOVING_AVERAGE_WARMUP_STEPS_FIELD_NUMBER: _ClassVar[int]
     AVERAGE_BATCH_NORM_STATISTICS_FIELD_NUMBER: _ClassVar[int]
     MOVING_AVERAGE_FRACTION_FIELD_NUMBER: _ClassVar[int]
+    CLASS_LAYER_RATE_FACTOR_FIELD_NUMBER: _ClassVar[int]
     rms_prop_optimizer: RMSPropOptimizer
     momentum_optimizer: MomentumOptimizer
     adam_optimizer: AdamOptimizer
+    muon_optimizer: MuonOptimizer
     use_moving_average: bool
     moving_average_decay: float
     moving_average_warmup_steps: int
     average_batch_norm_statistics: bool
     moving_average_fraction: float
-    def __init__(self, rms_prop_optimizer: _Optional[_Union[RMSPropOptimizer, _Mapping]] = ..., momentum_optimizer: _Optional[_Union[MomentumOptimizer, _Mapping]] = ..., adam_optimizer: _Optional[_Union[AdamOptimizer, _Mapping]] = ..., use_moving_average: bool = ..., moving_average_decay: _Optional[float] = ..., moving_average_warmup_steps: _Optional[int] = ..., average_batch_norm_statistics: bool = ..., moving_average_fraction: _Optional[float] = ...) -> None: ...
+    class_layer_rate_factor: float
+    def __init__(self, rms_prop_optimizer: _Optional[_Union[RMSPropOptimizer, _Mapping]] = ..., momentum_optimizer: _Optional[_Union[MomentumOptimizer, _Mapping]] = ..., adam_optimizer: _Optional[_Union[AdamOptimizer, _Mapping]] = ..., muon_optimizer: _Optional[_Union[MuonOptimizer, _Mapping]] = ..., use_moving_average: bool = ..., moving_average_decay: _Optional[float] = ..., moving_average_warmup_steps: _Optional[int] = ..., average_batch_norm_statistics: bool = ..., moving_average_fraction: _Optional[float] = ..., class_layer_rate_factor: _Optional[float] = ...) -> None: ...
 
 class RMSPropOptimizer(_message.Message):
     __slots__ = ["learning_rate", "momentum_optimizer_value", "decay", "epsilon"]
@@ -52,6 +56,16 @@ class AdamOptimizer(_message.Message):
     learning_rate: LearningRate
     epsilon: float
     def __init__(self, learning_rate: _Optional[_Union[LearningRate, _Mapping]] = ..., epsilon: _Optional[float] = ...) -> None: ...
+
+class MuonOptimizer(_message.Message):
+    __slots__ = ["learning_rate", "momentum_optimizer_value", "adam_rate_factor"]
+    LEARNING_RATE_FIELD_NUMBER: _ClassVar[int]
+    MOMENTUM_OPTIMIZER_VALUE_FIELD_NUMBER: _ClassVar[int]
+    ADAM_RATE_FACTOR_FIELD_NUMBER: _ClassVar[int]
+    learning_rate: LearningRate
+    momentum_optimizer_value: float
+    adam_rate_factor: float
+    def __init__(self, learning_rate: _Optional[_Union[LearningRate, _Mapping]] = ..., momentum_optimizer_value: _Optional[float] = ..., adam_rate_factor: _Optional[float] = ...) -> None: ...
 
 class LearningRate(_message.Message):
     __slots__ = ["constant_learning_rate", "exponential_decay_learning_rate", "manual_step_learning_rate", "cosine_decay_learning_rate", "power_decay_learning_rate"]

@@ -15,7 +15,7 @@ from object_detection.runs.checkpoints.bundle_index import Damaged, Entry
 from object_detection.storage import atomic, files, tfrecord
 
 _OPTIMIZER_STATE = re.compile(
-    r".*/(RMSProp|RMSProp_1|Momentum|Adam|Adam_1)|beta[12]_power|.*/\.OPTIMIZER_SLOT/(?!.*average).*"
+    r".*/(RMSProp|RMSProp_1|Momentum|Adam|Adam_1|Muon)|beta[12]_power|.*/\.OPTIMIZER_SLOT/(?!.*average).*"
 )
 STARTS_AFRESH = "has no optimizer state (keep_optimizer_state), so the optimizer starts afresh."
 _STRING = 7
