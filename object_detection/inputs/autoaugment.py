@@ -77,7 +77,7 @@ def warp(example: Example, matrix: Array) -> Example:
     corners = ((corners @ matrix[:, :2].T + matrix[:, 2]) / scale)[..., ::-1]
     boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)]).clip(0, 1).astype(np.float32)
     if masks is not None:
-        masks = np.array([moved(mask, 0) for mask in masks], np.uint8).reshape(masks.shape)
+        masks = masks.of((moved(mask, 0) for mask in masks), masks.shape[1:])
     image = moved(example.image, (_GREY,) * 3)
     return example.with_image(image).with_objects(boxes=boxes, masks=masks)
 
@@ -160,8 +160,9 @@ def _inside_box(
     part, image = operation(part, level, rng), example.image.copy()
     image[rows, columns] = part.image
     if masks is not None:
-        masks = masks.copy()
-        masks[:, rows, columns] = part.objects.masks
+        pixels = np.asarray(masks)
+        pixels[:, rows, columns] = part.objects.masks
+        masks = masks.of(pixels, masks.shape[1:])
     return example.with_image(image).with_objects(masks=masks)
 
 

@@ -17,6 +17,7 @@ from object_detection.inputs.context import Context
 from object_detection.inputs.dataset import RecordDataset
 from object_detection.inputs.example import Example
 from object_detection.inputs.image_cache import ImageCache
+from object_detection.inputs.instance_masks import InstanceMasks
 from object_detection.protos import image_resizer_pb2, train_pb2
 from object_detection.system.runtime import eager, tf2
 
@@ -96,8 +97,8 @@ def collate(items: Sequence[Resized], num_classes: int, merge_boxes: bool = Fals
         batch.boxes[index, slots] = objects.boxes * np.tile(item.size / canvas, 2)
         batch.classes[index, slots, objects.classes - 1] = 1
         batch.weights[index, slots] = objects.weights
-        if batch.masks is not None:
-            batch.masks[index, slots, : item.size[0], : item.size[1]] = objects.masks
+        if batch.masks is not None and objects.masks is not None:
+            objects.masks.draw(batch.masks[index, slot] for slot in slots)
     return batch
 
 
@@ -118,7 +119,8 @@ class TrainingBatches:
         self.shared_step: Callable[[], int] | None = None
         """Gives a cluster's step, which does not keep pace with one worker's batches."""
         self._order = functools.lru_cache(maxsize=2)(self._shuffled)
-        self._scaled = ImageCache(_CACHE_BYTES)
+        self._scaled = ImageCache[Array](_CACHE_BYTES)
+        self._masks = ImageCache[InstanceMasks](_CACHE_BYTES)
         self._recent = tiles.RecentPhotos(dataset.example, _TILED_BYTES)
 
     def _generator(self, seed: int, *key: int) -> np.random.Generator:
@@ -134,7 +136,11 @@ class TrainingBatches:
         return int(self._order(seed, epoch)[number]) if shuffles else number
 
     def _photo(self, number: int) -> Example:
-        example = self.dataset.record(number).as_view(self.dataset.source.masks)
+        record = self.dataset.record(number)
+        example = record.as_view(with_masks=False)
+        if self.dataset.source.masks:  # A photo's many masks take longer to decode than it does.
+            masks = self._masks.get(number, lambda: record.masks(example.view.size))
+            example = example.with_objects(masks=masks)
         return example.with_image(replace(example.view, photo=number))
 
     def _at_input_size(self, example: Example) -> Example:
@@ -151,6 +157,7 @@ class TrainingBatches:
         else:  # Without the cache, a mosaic spends most of its time decoding.
             key = (view.photo, view.mirrored_axes)
             pixels = self._scaled.get(key, lambda: scaled().round().astype(np.uint8))
+            pixels.flags.writeable = False
         masks = None if masks is None else resizers.resize_masks(masks, size)
         return example.with_image(pixels).with_objects(masks=masks)
 

@@ -6,7 +6,7 @@ import contextlib
 import io
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,6 +20,7 @@ from object_detection.common.errors import InputError, suggestion
 from object_detection.config.label_map import LabelMap
 from object_detection.inputs.example import Example, Instances
 from object_detection.inputs.image_view import ImageView
+from object_detection.inputs.instance_masks import InstanceMasks
 from object_detection.labelled.dataset import MAX_BOXES, SLACK
 from object_detection.labelled.formats.records import is_labelled_upright
 from object_detection.storage import photos
@@ -260,24 +261,25 @@ def decode_image(data: bytes, place: str, channels: int = 3) -> Array:
     return _view(data, place, channels).to_array()
 
 
-def _masks(fields: _Fields, is_real: list[bool], size: tuple[int, ...]) -> Array:
-    """Returns a mask for each box that is not padding."""
+def _masks(fields: _Fields, is_real: list[bool], size: tuple[int, ...]) -> Iterator[Array]:
+    """Yields a mask for each box that is not padding."""
     values, place = fields.values(_MASK), fields.place
     if not values:
         raise InputError(f"{place}: it has boxes but no {_MASK}. Make records with masks.")
-    masks: list[Array] | None = None
+    masks: Iterable[Array] | None = None
     if isinstance(values[0], bytes):
         if (pngs := _per_box(values, is_real)) is None:
             raise fields.unequal_length(_MASK, len(is_real))
-        masks = [decode_image(png, f"{place}, a mask", 1)[..., 0] for png in pngs]
+        masks = (decode_image(png, f"{place}, a mask", 1)[..., 0] for png in pngs)
     elif len(values) % math.prod(size) == 0:
         masks = _per_box(list(np.array(values, np.float32).reshape(-1, *size)), is_real)
-    if masks is None or any(mask.shape != size for mask in masks):
-        raise InputError(
-            f"{place}: the masks are not of the image's size, {size[1]} x {size[0]}. Write one of "
-            "that size for each box."
-        )
-    return (np.stack(masks) > 0).astype(np.uint8)
+    for mask in [None] if masks is None else masks:
+        if mask is None or mask.shape != size:
+            raise InputError(
+                f"{place}: the masks are not of the image's size, {size[1]} x {size[0]}. Write one "
+                "of that size for each box."
+            )
+        yield mask
 
 
 @dataclass(frozen=True)
@@ -302,6 +304,10 @@ class Record:
     def repairs(self) -> list[Repair]:
         return self.fields.repairs
 
+    @property
+    def has_masks(self) -> bool:
+        return bool(self.fields.values(_MASK))
+
     def decode(self, with_masks: bool) -> Example:
         return self.as_view(with_masks).rendered()
 
@@ -310,12 +316,12 @@ class Record:
         image = _view(self.encoded, self.place)
         source_id = "".join(self.fields.texts("image/source_id")[:1])
         example = Example(image, self.objects, self.place, source_id, self.name, self.image_classes)
-        if not with_masks:
-            return example
-        if not len(self.objects):
-            return example.with_objects(masks=np.zeros((0, *image.size), np.uint8))
-        masks = _masks(self.fields, _is_real(self.written_boxes), image.size)
-        return example.with_objects(masks=masks[self.is_kept])
+        return example.with_objects(masks=self.masks(image.size)) if with_masks else example
+
+    def masks(self, size: tuple[int, int]) -> InstanceMasks:
+        """Returns the objects' masks, which must be of the image's `size`."""
+        every = _masks(self.fields, _is_real(self.written_boxes), size) if len(self.objects) else ()
+        return InstanceMasks.of(itertools.compress(every, self.is_kept), size)
 
 
 def parse(data: bytes, place: str, labels: LabelMap) -> Record:

@@ -11,6 +11,7 @@ import numpy as np
 
 from object_detection.common.arrays import Array
 from object_detection.inputs.image_view import ImageView
+from object_detection.inputs.instance_masks import InstanceMasks
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,7 @@ class Instances:
     group: Array
     areas: Array
     """[N] pixels, or 0 where the record gives none."""
-    masks: Array | None = None
-    """[N, height, width] uint8, 0 or 1."""
+    masks: InstanceMasks | None = None
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -45,8 +45,10 @@ class Instances:
 
     @staticmethod
     def joined(parts: Sequence[Instances]) -> Instances:
-        names = [name for name, value in vars(parts[0]).items() if value is not None]
-        return Instances(**{n: np.concatenate([vars(one)[n] for one in parts]) for n in names})
+        names = vars(parts[0]).keys() - {"masks"}
+        columns = {name: np.concatenate([vars(one)[name] for one in parts]) for name in names}
+        masks = [one.masks for one in parts if one.masks is not None]
+        return Instances(**columns, masks=InstanceMasks.joined(masks) if masks else None)
 
     @property
     def has_area(self) -> Array:

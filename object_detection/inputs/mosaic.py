@@ -37,8 +37,9 @@ def _paste(
     source = np.round((target - corner) / scale).clip(0, example.size).astype(int)
     new, old = target[1] - target[0], source[1] - source[0]
     rows, columns = map(slice, *target)
-    masks = None if objects.masks is None else np.zeros((len(objects), *size), np.uint8)
+    masks = objects.masks
     if min(*new, *old) < 1:
+        masks = None if masks is None else masks[:, :0, :0].placed((0, 0), size)
         return objects.replace(masks=masks).select(np.zeros(0, int))
     cut = tuple(map(slice, *source))
     canvas[rows, columns] = np.asarray(
@@ -46,8 +47,8 @@ def _paste(
             images=example.image[cut][None], size=new.astype(np.int32), half_pixel_centers=True
         )
     )[0]
-    if masks is not None and objects.masks is not None:
-        masks[:, rows, columns] = resizers.resize_masks(objects.masks[:, cut[0], cut[1]], new)
+    if masks is not None:
+        masks = resizers.resize_masks(masks[:, cut[0], cut[1]], new).placed(target[0], size)
     whole = (objects.boxes.reshape(-1, 2, 2) * example.size - source[0]) * new / old + target[0]
     seen = whole.clip(*target)
     whole_sides, seen_sides = (one[:, 1] - one[:, 0] for one in (whole, seen))

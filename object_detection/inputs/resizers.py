@@ -7,6 +7,7 @@ import numpy as np
 from object_detection.common.arrays import Array
 from object_detection.config.dialects import NO_QUIRKS, Dialect
 from object_detection.config.pipeline import oneof
+from object_detection.inputs.instance_masks import InstanceMasks
 from object_detection.protos import image_resizer_pb2 as pb
 from object_detection.system.runtime import tf
 
@@ -91,7 +92,7 @@ def resize(
     return images, size
 
 
-def resize_masks(masks: Array, size: Array, aligned: bool = False) -> Array:
+def resize_masks(masks: InstanceMasks, size: Array, aligned: bool = False) -> InstanceMasks:
     """Takes the nearest neighbour, sampled as TF1 does."""
 
     def places(old: int, new: int) -> Array:
@@ -101,4 +102,4 @@ def resize_masks(masks: Array, size: Array, aligned: bool = False) -> Array:
         return (steps * np.float32(old / new)).clip(0, old - 1).astype(int)
 
     rows, columns = map(places, masks.shape[1:], size)
-    return masks[:, rows][:, :, columns]
+    return masks[:, rows, columns]

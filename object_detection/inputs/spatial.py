@@ -40,7 +40,7 @@ def mirrored(example: Example, axis: int) -> Example:
     """Mirrors top and bottom (axis 0), or left and right (axis 1)."""
     boxes, masks = example.objects.boxes.copy(), example.objects.masks
     boxes[:, axis::2] = 1 - boxes[:, axis::2][:, ::-1]
-    masks = None if masks is None else np.flip(masks, axis + 1)
+    masks = None if masks is None else masks.mirrored(axis)
     return example.with_image(example.view.mirrored(axis)).with_objects(boxes=boxes, masks=masks)
 
 
@@ -61,7 +61,7 @@ def random_rotation90(example: Example, config: pb.RandomRotation90, context: Co
         return example
     image = np.asarray(tf2.raw_ops.Transpose(x=example.view.render(), perm=[1, 0, 2]))
     boxes, masks = example.objects.boxes[:, [1, 0, 3, 2]], example.objects.masks
-    masks = None if masks is None else masks.swapaxes(1, 2)
+    masks = None if masks is None else masks.transposed()
     return mirrored(example.with_image(image).with_objects(boxes=boxes, masks=masks), 0)
 
 
@@ -159,8 +159,7 @@ def _padded(example: Example, corner: Array, size: Array, colour: Sequence[float
     canvas[:] = np.tile(list(colour) or image.mean(axis=(0, 1)), (size[1], 1))
     canvas[top:bottom, left:right] = image
     masks = example.objects.masks
-    if masks is not None:
-        masks = np.pad(masks, [(0, 0), (top, size[0] - bottom), (left, size[1] - right)])
+    masks = None if masks is None else masks.placed((top, left), size)
     return example.with_image(canvas).with_objects(boxes=boxes.astype(np.float32), masks=masks)
 
 
@@ -238,12 +237,10 @@ def _doubled(example: Example, axis: int) -> Example:
     step = np.tile(np.eye(2, dtype=np.float32)[axis], 2)
     objects, count = example.objects, len(example.objects)
     boxes = np.concatenate([objects.boxes, objects.boxes + step]) / (1 + step)
-    objects = objects.select(np.tile(np.arange(count), 2))
-    masks = objects.masks
+    masks, shift = objects.masks, example.size * np.eye(2, dtype=int)[axis]
     if masks is not None:
-        masks = np.concatenate([masks, masks], axis + 1)
-        np.split(masks[:count], 2, axis + 1)[1][:] = 0
-        np.split(masks[count:], 2, axis + 1)[0][:] = 0
+        masks = masks.joined([masks.placed(n * shift, example.size + shift) for n in (0, 1)])
+    objects = objects.select(np.tile(np.arange(count), 2))
     image = np.concatenate([example.image] * 2, axis)
     return example.with_image(image).with_objects(objects, boxes=boxes, masks=masks)
 

@@ -8,6 +8,7 @@ from object_detection.inputs import augmentation, autoaugment, colour
 from object_detection.inputs.autoaugment_policies import POLICIES
 from object_detection.inputs.context import Context
 from object_detection.inputs.example import Example, Instances
+from object_detection.inputs.instance_masks import InstanceMasks
 from object_detection.protos.preprocessor_pb2 import PreprocessingStep
 
 NAMES = [field.name for field in PreprocessingStep.DESCRIPTOR.oneofs[0].fields]
@@ -38,7 +39,14 @@ def example(top, left, height, width):
     return Example(
         image,
         Instances(
-            boxes, np.array([1]), np.ones(1), no, no, no, np.zeros(1), image[None, :, :, 0] // 255
+            boxes,
+            np.array([1]),
+            np.ones(1),
+            no,
+            no,
+            no,
+            np.zeros(1),
+            InstanceMasks.of([image[:, :, 0]], (60, 80)),
         ),
     )
 
@@ -87,8 +95,9 @@ def test_boxes_and_masks_stay_on_their_objects(name, top, left, height, width, s
         pixels = box * np.tile(result.size, 2)
         is_white = result.image[..., 0] > 200
         if name == "random_self_concat_image":
-            assert (is_white == result.objects.masks.any(axis=0)).all()
-        if name in ("random_self_concat_image", "mosaic"):
+            assert (is_white == np.asarray(result.objects.masks).any(axis=0)).all()
+        # A crop within the object is padded with its own mean, which is white too.
+        if name in ("random_self_concat_image", "mosaic") or is_white.all():
             is_white &= mask > 0
         for shape in (mask > 0, is_white):
             rows, columns = np.nonzero(shape)
@@ -231,7 +240,7 @@ def test_autoaugment_moves_pixels_masks_and_boxes_together(name, seed):
     start, level = example(20, 30, 15, 20), 0.04 if "Translate" in name else 0.5
     result = autoaugment.ON_THE_IMAGE[name](start, level, np.random.default_rng(seed))
     white = np.argwhere(result.image[..., 0] == 255)
-    assert np.array_equal(white, np.argwhere(result.objects.masks[0]))
+    assert np.array_equal(white, np.argwhere(np.asarray(result.objects.masks)[0]))
     pixels = result.objects.boxes[0] * np.tile(result.size, 2)
     assert pixels == pytest.approx([*white.min(axis=0), *white.max(axis=0) + 1], abs=1.2)
     assert np.abs(pixels - (20, 30, 35, 50)).max() > 1.5 and (result.image == 128).any()

@@ -29,7 +29,7 @@ def test_four_images_tile_the_canvas(seed):
     result = augmented(["mosaic { min_scale: 1 overlap_thresh: 0 }"], seed)
     boxes = result.objects.boxes
     assert result.objects.classes.tolist() == [1, 2, 3, 4] and (result.image == 255).all()
-    assert (result.objects.masks.sum(axis=0) == 1).all()
+    assert (np.asarray(result.objects.masks).sum(axis=0) == 1).all()
     assert (boxes[:, 2:] - boxes[:, :2]).prod(axis=1).sum() == pytest.approx(1)
 
 

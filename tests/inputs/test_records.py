@@ -134,7 +134,7 @@ def test_text_wins_over_the_label_and_masks_are_read_in_both_forms(project):
             features(1) | {"object/class/label": [1], "object/mask": stored}
         )
         objects = decoder.parse(data, "here", labels).decode(with_masks=True).objects
-        assert objects.classes.tolist() == [2] and (objects.masks[0] == mask).all()
+        assert objects.classes.tolist() == [2] and (np.asarray(objects.masks)[0] == mask).all()
 
 
 @pytest.mark.parametrize(
