@@ -15,6 +15,7 @@ from object_detection.system.runtime import tf
 
 FeatureMaps = dict[int, tf.Tensor]
 """[B, h, w, channels] maps by their stride in pixels, the finest first."""
+MASK_OUTPUTS = ("mask_coefficients", "mask_prototypes")
 
 
 def _rows(batch: object, kind: type, index: int) -> dict[str, tf.Tensor]:
@@ -66,6 +67,16 @@ class HeadOutputs:
     """[B, A, C], with the background first if the model has one."""
     objectness: tf.Tensor | None = None
     """[B, A] logits, whose sigmoid is a factor on every class's score."""
+    mask_coefficients: tf.Tensor | None = None
+    """[B, A, K] numbers from which, with the prototypes, an anchor's mask is made."""
+    mask_prototypes: tf.Tensor | None = None
+    """[B, h, w, P] maps of the padded image."""
+
+    @property
+    def for_masks(self) -> dict[str, tf.Tensor]:
+        """The coefficients and the prototypes by name, if there are any."""
+        found = {name: getattr(self, name) for name in MASK_OUTPUTS}
+        return {name: value for name, value in found.items() if value is not None}
 
 
 @dataclass(frozen=True, kw_only=True)

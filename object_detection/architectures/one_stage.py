@@ -117,6 +117,15 @@ class OneStageModel:
             return scores
         return scores * tf.expand_dims(tf.sigmoid(predictions.objectness), 2)
 
+    def _masks(
+        self, predictions: DensePredictions, found: nms.BatchedDetections
+    ) -> tf.Tensor | None:
+        if (part := self._parts.head.masks) is None:
+            return None
+        coefficients = tf.gather(predictions.mask_coefficients, found.candidates, batch_dims=1)
+        masks = part.load()(predictions.mask_prototypes, coefficients, found.boxes)
+        return masks * tf.cast(found.is_valid, tf.float32)[:, :, None, None]
+
     def postprocess(self, predictions: DensePredictions, sizes: tf.Tensor) -> nms.BatchedDetections:
         clip_window = geometry.scale_of(sizes) / geometry.scale_of(predictions.size)
         rule = self._config.post_processing.batch_non_max_suppression
@@ -126,6 +135,7 @@ class OneStageModel:
         return dataclasses.replace(
             detections,
             boxes=detections.boxes / clip_window[:, None],
+            masks=self._masks(predictions, detections),
             raw_boxes=predictions.boxes,
             raw_scores=all_scores,
         )

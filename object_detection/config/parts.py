@@ -55,6 +55,8 @@ class Head(Part):
     """Whether the class output can have a column for the background."""
     score_converter: str = ""
     """The only score_converter that suits its loss, if just one does. It is then the default."""
+    masks: Part | None = None
+    """The function that gives detections their masks, if the head predicts any."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +98,9 @@ class Tuning:
     mosaic: bool = False
     dense_factor: float = 1
     """The factor on the rate for photos with many objects."""
+    muon_factor: float = 0
+    """Muon's rate as a multiple of Adam's, if Muon fine-tunes the kernels."""
+    class_rate_factor: float = 1
 
 
 @dataclass(frozen=True)
@@ -145,6 +150,8 @@ class Extractor:
     preprocessing: Preprocessing = Preprocessing()
     head: str = ""
     """The head of a config without a box_predictor."""
+    mask_head: str = ""
+    """The head that adds masks to that one, which `init` chooses for a set that has them."""
     stages: int = 0
     """The most that frozen_stages can be."""
     strides: tuple[int, ...] = (16,)
@@ -173,6 +180,7 @@ class Family:
     warnings: Part
     title: Callable[[Any], str]
     loss_tags: Callable[[Any], Sequence[str]]
+    predicts_masks: Callable[[Any], bool]
     anchor_field: str
     limits: Callable[[Any], Mapping[str, bool]]
     """The keys that limit an image's detections, and whether each counts class by class."""

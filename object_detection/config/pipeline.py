@@ -74,7 +74,7 @@ def dialect(model: model_pb2.DetectionModel) -> Dialect:
 
 
 def predicts_masks(model: model_pb2.DetectionModel) -> bool:
-    return model.faster_rcnn.number_of_stages == 3
+    return catalog.family(model).predicts_masks(detector(model))
 
 
 def to_text(message: Any) -> str:

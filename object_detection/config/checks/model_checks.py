@@ -10,7 +10,7 @@ from typing import Any
 from object_detection.common.errors import Findings, suggestion
 from object_detection.config import catalog
 from object_detection.config.catalog import EXTRACTORS
-from object_detection.config.pipeline import Pipeline, blocks, changed_fields, oneof, predicts_masks
+from object_detection.config.pipeline import Pipeline, blocks, changed_fields, oneof
 from object_detection.protos import faster_rcnn_pb2, hyperparams_pb2, ssd_pb2
 
 Problems = Iterator[tuple[str, str]]
@@ -53,9 +53,9 @@ def _only(block: Any, name: str, *allowed: str) -> Problems:
 
 def _misfits(ssd: ssd_pb2.Ssd) -> Problems:
     """Yields the choices of parts that cannot be put together."""
-    default = catalog.extractor(ssd).head
-    heads = [name for name in catalog.HEADS if hasattr(ssd.box_predictor, name)]
-    if not default:
+    row = catalog.extractor(ssd)
+    heads = [name for name, one in catalog.HEADS.items() if not one.masks or name == row.mask_head]
+    if not row.head:
         yield from missing(ssd, "box_predictor")
     yield from _only(ssd, "box_predictor", *heads)
     if head := catalog.HEADS.get(catalog.head_name(ssd)):
@@ -113,8 +113,6 @@ def _tiling(pipeline: Pipeline) -> Problems:
         yield f"{key}.size", f"a tile is too small. Make size {LEAST_TILE} or more, or 0 for none."
     elif 0 < tiling.size < 2 * tiling.overlap:
         yield f"{key}.overlap", f"overlap is over half a tile. Make it at most {tiling.size // 2}."
-    if tiling.size and predicts_masks(pipeline.message.model):
-        yield key, "tiles do not work for a model with masks. Remove tiling."
 
 
 def _is_grey(detector: Any) -> bool:
