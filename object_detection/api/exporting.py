@@ -33,6 +33,7 @@ def export(
     scores: str | None = None,
     max_detections: int | None = None,
     self_check: bool = True,
+    allow_loss: bool = False,
     **more_formats: str | bool | None,
 ) -> str:
     """Exports a checkpoint, or a run's best.
@@ -53,8 +54,13 @@ def export(
     checks.choice("input_type", input_type, INPUT_TYPES)
     variants = checks.variants(more_formats, max_detections)
     prefix, pipeline = _checkpoint_and_config(checkpoint, config, config_override, scores)
-    options = {"input_type": input_type, "input_shape": shape, "max_detections": max_detections}
-    _write(prefix, pipeline, folder, variants, label_map, scores, self_check=self_check, **options)
+    options: dict[str, Any] = {
+        "input_type": input_type,
+        "input_shape": shape,
+        "max_detections": max_detections,
+    }
+    options |= {"self_check": self_check, "allow_loss": allow_loss}
+    _write(prefix, pipeline, folder, variants, label_map, scores, **options)
     return folder
 
 

@@ -35,6 +35,7 @@ def main(words: Sequence[str]) -> None:
         "max_detections", "in model.tflite; many apps assume 10 (default: the config's)", 1
     )
     parser.switch("self_check", "run each file and compare it with the checkpoint (default)", True)
+    parser.switch("allow_loss", "deliver an 8-bit file that loses over a tenth of its mAP")
     parser.scores_flag()
     flags = parser.read(words)
     if takes_run:
@@ -51,6 +52,7 @@ def main(words: Sequence[str]) -> None:
         scores=flags.scores,
         max_detections=flags.max_detections,
         self_check=flags.self_check,
+        allow_loss=flags.allow_loss,
         **{one.name: vars(flags)[one.name] for one in formats.optional()},
     )
     command = console.command("detect", flags.output_directory, "PICTURE.jpg")

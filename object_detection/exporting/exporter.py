@@ -13,6 +13,7 @@ from object_detection.exporting import (
     exported_config,
     formats,
     object_checkpoint,
+    quantization_loss,
     self_check,
 )
 from object_detection.exporting.job import ExportJob
@@ -39,15 +40,17 @@ def _contents(job: ExportJob) -> dict[str, bytes]:
 def _verify(job: ExportJob, contents: dict[str, bytes]) -> None:
     options, check = job.options, self_check.SelfCheck(job)
     most = min(self_check.STRONGEST, options.max_detections or self_check.STRONGEST)
+    rounded = {}
     for name, variant in options.formats.items():
         one = formats.FORMATS[name]
-        is_rounded = job.has_learnt_ranges or variant in one.eight_bit
-        content, tolerance = (
-            contents[one.file],
-            self_check.EIGHT_BITS if is_rounded else self_check.FLOAT,
-        )
-        check.add(one.file, len(content), one.module.Runner(one.file, content), tolerance, most)
+        runner = one.module.Runner(one.file, contents[one.file])
+        rounded |= {one.file: runner} if variant in one.eight_bit else {}
+        is_rounded = job.has_learnt_ranges or one.file in rounded
+        tolerance = self_check.EIGHT_BITS if is_rounded else self_check.FLOAT
+        check.add(one.file, len(contents[one.file]), runner, tolerance, most)
     check.verify()
+    for file, runner in rounded.items():
+        quantization_loss.check(job, file, runner)
 
 
 def _exact_files(job: ExportJob) -> list[str]:

@@ -42,6 +42,8 @@ class ExportOptions:
     same_run: Container[str] = ()
     """The fingerprints of the checkpoints whose export this one may replace."""
     self_check: bool = True
+    allow_loss: bool = False
+    """Whether an 8-bit file is delivered however much of its score it loses."""
     tf2_layout: bool = False
     """Whether the SavedModel and the checkpoint are in the forms that TF2's exporter gives."""
 
