@@ -31,10 +31,8 @@ def _write(run: str, path: Path, photos: int) -> None:
 
     def repeated(*arguments: Any, **options: Any) -> Any:
         chosen, result = score_once(*arguments, **options)
-        numbers, images = (
-            list(itertools.islice(itertools.cycle(one), photos))
-            for one in (list(chosen.numbers), list(result.images))
-        )
+        numbers = list(itertools.islice(itertools.cycle(chosen.numbers), photos))
+        images = list(itertools.islice(itertools.cycle(result.images), photos))
         return replace(chosen, numbers=numbers), replace(result, images=images)
 
     with mock.patch.object(evaluation, "score_once", repeated):

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from object_detection.api.records import check_split, existing
 from object_detection.common import console
 from object_detection.config import label_map as label_maps
-from object_detection.config.pipeline import predicts_masks
 from object_detection.storage import files
 
 if TYPE_CHECKING:
@@ -25,6 +24,7 @@ def init(
     minutes: float | None = None,
     size: int | None = None,
     tile: int | None = None,
+    masks: bool | None = None,
     images: files.Path | None = None,
     test_fraction: float | None = None,
     seed: int | None = None,
@@ -51,7 +51,7 @@ def init(
     from object_detection.starting import project
     from object_detection.starting import weights as starting_weights
 
-    folder, options = files.resolved(output_dir), InitOptions(steps, minutes, size, tile)
+    folder, options = files.resolved(output_dir), InitOptions(steps, minutes, size, tile, masks)
     project.refuse_overwriting(folder)
     detector, start = starting_weights.choose(model, files.as_text(weights) if weights else None)
     options.check(detector)
@@ -59,7 +59,7 @@ def init(
         image_folder,
         split_assignment.SplitOptions(test_fraction, seed, new_split, keep_clips),
         labels=given,
-        masks=predicts_masks(detector),
+        masks=options.reads_masks(detector),
         overwrite=True,
         skip_bad=skip_bad,
         needs_test_set=True,

@@ -25,7 +25,11 @@ def write_labels(
 
     def detect(path: str) -> Photo:
         found = detector(path, threshold / 2)  # Near misses show which photos need a person.
-        rows = zip(found.names, *found.boxes.T.tolist(), found.scores.tolist(), strict=True)
+        shapes = [[one.round(2).ravel().tolist() for one in some] for some in found.outlines()]
+        if found.masks is not None:  # One object with no polygon would cost the set its masks.
+            boxes = found.boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].round(2).tolist()
+            shapes = [some or [box] for some, box in zip(shapes, boxes, strict=True)]
+        rows = zip(found.names, *found.boxes.T.tolist(), found.scores.tolist(), shapes, strict=True)
         return Photo(path, *found.image.size, [Object(*row) for row in rows])
 
     folders = list(filter(files.is_folder, named))

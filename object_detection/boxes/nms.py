@@ -11,7 +11,6 @@ from object_detection.system.runtime import tf
 
 NEVER = -1e30
 """A score below every threshold."""
-_MOST_COMPARED = 5000
 
 
 @dataclass(frozen=True)
@@ -98,10 +97,10 @@ def demote_runners_up(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Caps the scores [B, D] of the runners-up. Returns the scores sorted again, and their rows."""
     count = int(scores.shape[1])
-    if count > _MOST_COMPARED:
+    if count > runners_up.MOST_COMPARED:
         raise InputError(
-            f"one_class_per_object takes at most {_MOST_COMPARED} detections an image, and not "
-            f"{count}. Lower max_total_detections or --max_detections."
+            f"one_class_per_object takes at most {runners_up.MOST_COMPARED} detections an image, "
+            f"and not {count}. Lower max_total_detections or --max_detections."
         )
     ranks = tf.range(count, dtype=tf.float32)
     is_rival = (

@@ -13,6 +13,8 @@ from object_detection.common.arrays import Array
 
 MOST_SCORE = 0.09
 """The highest score that a runner-up keeps."""
+MOST_COMPARED = 5000
+"""The limit on an image's detections, each of which is compared with all the others."""
 
 
 def find(boxes: Array, classes: Array, iou_threshold: float) -> Array:

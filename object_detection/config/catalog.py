@@ -61,6 +61,11 @@ LOSSES = {
         tags=(SSD_LOSSES[0], "Losses/Loss/objectness_loss", SSD_LOSSES[1]),
     ),
 }
+LOSSES["yolox_mask_loss"] = replace(
+    LOSSES["yolox_loss"],
+    path=".losses.mask_loss:yolox_losses",
+    tags=(*LOSSES["yolox_loss"].tags, "Losses/Loss/mask_loss"),
+)
 _SSD_HEAD = Head(
     ".heads.ssd_heads:convolutional",
     requires=("anchor_generator", "feature_extractor.conv_hyperparams"),
@@ -80,7 +85,13 @@ _YOLOX_HEAD = Head(
 )
 HEADS = {
     "yolox_head": _YOLOX_HEAD,
-    "yolox_depthwise_head": replace(_YOLOX_HEAD, options={"depthwise": True}),
+    "yolox_mask_head": replace(
+        _YOLOX_HEAD,
+        path=".heads.yolox_mask_head:predict",
+        losses=("yolox_mask_loss",),
+        title="YOLOX with masks",
+        masks=Part(".heads.yolox_mask_head:masks"),
+    ),
     "convolutional_box_predictor": _SSD_HEAD,
     "weight_shared_convolutional_box_predictor": replace(
         _SSD_HEAD, path=".heads.ssd_heads:weight_shared"
@@ -124,14 +135,16 @@ def _yolox(size: str, width: int, units: int, rate: float, coco_map: str) -> Ext
     unused = ("depth_multiplier", "min_depth", "num_layers", "use_depthwise")
     depthwise, (size_bytes, sha256) = size == "nano", _YOLOX_FILES[size]
     download = f"yolox_{size}", "YOLOX", coco_map, size_bytes, f"sha256:{sha256}", _YOLOX_HOST
+    tuning = Tuning(rate, is_light=width < 32, frozen_stages=3, mosaic=True, dense_factor=2)
     return Extractor(
         _backbone("csp_darknet", width=width, units=units, depthwise=depthwise),
         Neck(".necks.pafpn:pafpn", {"units": units, "depthwise": depthwise}, maps=3),
         preprocessing=Preprocessing((0.0,), (1.0,)),
-        head="yolox_depthwise_head" if depthwise else "yolox_head",
+        head="yolox_head",
+        mask_head="yolox_mask_head",
         stages=5,
         refuses=tuple(f"feature_extractor.{name}" for name in unused),
-        tuning=Tuning(rate, is_light=width < 32, frozen_stages=3, mosaic=True, dense_factor=2),
+        tuning=replace(tuning, muon_factor=2.5, class_rate_factor=5) if depthwise else tuning,
         archive=Archive(*download, suffix=".onnx"),
         tuned_with={"activation": "SWISH", "scale": True, "center": True},
         weights_file=WeightsFile(
@@ -349,6 +362,7 @@ FAMILIES = {
         Part(f"{_CHECKS}:one_stage_warnings"),
         title=lambda ssd: _head(ssd).title,
         loss_tags=lambda ssd: LOSSES[chosen(ssd.loss, _head(ssd).losses[0])].tags,
+        predicts_masks=lambda ssd: _head(ssd).masks is not None,
         anchor_field="anchor_generator",
         limits=lambda ssd: _limits("post_processing"),
         one_stage=True,
@@ -361,6 +375,7 @@ FAMILIES = {
         loss_tags=lambda model: (*PROPOSAL_LOSSES, *BOX_LOSSES, MASK_LOSS)[
             : 2 * model.number_of_stages
         ],
+        predicts_masks=lambda model: model.number_of_stages == 3,
         anchor_field="first_stage_anchor_generator",
         limits=lambda model: (
             {"first_stage_max_proposals": False}

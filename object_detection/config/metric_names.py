@@ -13,6 +13,7 @@ from object_detection.protos import eval_pb2
 PASCAL = "pascal_voc_detection_metrics"
 PRECISION_AT_RECALL = "precision_at_recall_detection_metrics"
 COCO = "coco_detection_metrics"
+COCO_MASKS = "coco_mask_metrics"
 TOTAL_LOSS = "Losses/TotalLoss"
 REGULARIZATION = "Losses/regularization_loss"
 LEARNING_RATE = "LearningRate/LearningRate/learning_rate"
@@ -73,7 +74,7 @@ SETS = {
     ),
     PRECISION_AT_RECALL: MetricSet("PrecisionAtRecallBoxes"),
     COCO: MetricSet("DetectionBoxes", coco=True),
-    "coco_mask_metrics": MetricSet("DetectionMasks", coco=True, masks=True),
+    COCO_MASKS: MetricSet("DetectionMasks", coco=True, masks=True),
     "oid_V2_detection_metrics": _OPEN_IMAGES,
     "open_images_V2_detection_metrics": _OPEN_IMAGES,
     "open_images_metrics": _OPEN_IMAGES,

@@ -23,7 +23,8 @@ _ONLY_FOR_THE_LOSS = frozenset(
     first_stage_minibatch_size first_stage_positive_balance_fraction hard_example_miner
     first_stage_localization_loss_weight first_stage_objectness_loss_weight
     second_stage_localization_loss_weight second_stage_classification_loss_weight
-    second_stage_mask_prediction_loss_weight second_stage_classification_loss""".split()
+    second_stage_mask_prediction_loss_weight second_stage_classification_loss
+    mask_loss_weight""".split()
 )
 
 _COUNTED_IN_VERSION_3 = frozenset(

@@ -50,17 +50,21 @@ def objects(
     path: str, keys: Sequence[str], tracked: bool = False
 ) -> Iterator[Callable[[Row, DetectionResult], None]]:
     """Yields a function that adds a row for each object, after the cells that `keys` name."""
-    header = ["name", "class_id", "score", "xmin", "ymin", "xmax", "ymax", *["track"] * tracked]
+    header = [*keys, "name", "class_id", "score", "xmin", "ymin", "xmax", "ymax"]
     with csv_file(path) as write:
 
         def add(place: Row, found: DetectionResult) -> None:
             boxes, scores = found.boxes.round().astype(int), found.scores.astype(float).round(4)
             columns = [found.class_ids.tolist(), scores.tolist(), *boxes.T.tolist()]
+            if (areas := found.areas) is not None:
+                columns.append(areas.tolist())
             if found.track_ids is not None:
                 columns.append([one or None for one in found.track_ids.tolist()])
+            if header:  # The first result shows whether the model has masks.
+                write([header + ["area"] * (areas is not None) + ["track"] * tracked])
+                header.clear()
             write([*place, *row] for row in zip(found.names, *columns, strict=True))
 
-        write([[*keys, *header]])
         yield add
 
 
@@ -91,6 +95,7 @@ def counts(
 def json_entries(found: DetectionResult) -> list[dict[str, Any]]:
     """Returns the `detections` of a photo in detections.json, or of a video's frame."""
     sides, entries = found.size[::-1] * 2, []
+    areas, outlines = found.areas, found.outlines()
     for row, (xmin, ymin, xmax, ymax) in enumerate(found.boxes.tolist()):
         pixels = {"ymin": ymin, "xmin": xmin, "ymax": ymax, "xmax": xmax}
         entry = {
@@ -102,6 +107,9 @@ def json_entries(found: DetectionResult) -> list[dict[str, Any]]:
         }
         if found.track_ids is not None:
             entry["track"] = int(found.track_ids[row]) or None
+        if areas is not None:
+            entry["area"] = int(areas[row])
+            entry["outline"] = [one.round(1).ravel().tolist() for one in outlines[row]]
         entries.append(entry)
     return entries
 

@@ -10,7 +10,7 @@ from pycocotools import mask as run_lengths
 
 from object_detection.common.arrays import Array
 from object_detection.config.metric_names import MetricSet
-from object_detection.evaluation import matching
+from object_detection.evaluation import drawing, matching
 from object_detection.evaluation.structures import EvaluatedImage
 
 _AREAS = (matching.ANY_AREA, (0, 32**2), (32**2, 96**2), (96**2, 1e10))
@@ -20,6 +20,15 @@ _AREAS = (matching.ANY_AREA, (0, 32**2), (32**2, 96**2), (96**2, 1e10))
 def encode(masks: Iterable[Array]) -> list[Any]:
     """Returns the run-length encoding of each mask."""
     return [run_lengths.encode(np.asfortranarray(mask)) for mask in masks]
+
+
+def encode_in_box(mask: Array, box: Sequence[float], size: Sequence[int]) -> Any:
+    """Returns the run-length encoding of a box's mask, without going through the whole image."""
+    pixels, (rows, columns) = drawing.mask_in_box(mask, box, size)
+    across, down = np.nonzero(np.diff(pixels.T, prepend=False, append=False))
+    changes = (across + columns.start) * size[0] + down + rows.start
+    counts = np.diff(changes, prepend=0, append=size[0] * size[1]).tolist()
+    return run_lengths.frPyObjects({"size": list(size), "counts": counts}, *size)
 
 
 def _recall(matches: Sequence[matching.Matches], classes: list[int], is_counted: Array) -> Array:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypedDict
 
 import numpy as np
 
-from object_detection.evaluation import analysis, bootstrap, counting, matching
+from object_detection.config import metric_names
+from object_detection.evaluation import analysis, bootstrap, coco, counting, matching
 from object_detection.evaluation.bootstrap import Difference
 from object_detection.evaluation.structures import EvaluatedImage
 
@@ -17,6 +19,8 @@ _COCO_LIMIT = 100
 
 class _Compared(TypedDict, total=False):
     difference: Difference
+    mask_mAP: float
+    """COCO's for masks, if the model and the labels have them."""
 
 
 class Figures(_Compared):
@@ -78,6 +82,9 @@ def figures(models: Sequence[Sequence[EvaluatedImage]], names: Mapping[int, str]
                 "count_errors": {names[n]: error for n, error in errors.items()},
             }
         )
+        if any(image.groundtruth_masks for image in images):
+            kind = replace(metric_names.SETS[metric_names.COCO_MASKS], max_detections=limit)
+            result[-1]["mask_mAP"] = coco.metrics(kind, images, names, False)[kind.summary_tags[0]]
     if len(models) > 1:
         for later, difference in zip(
             result[1:], bootstrap.differences(matches, classes), strict=True

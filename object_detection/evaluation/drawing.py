@@ -112,16 +112,23 @@ def draw(
             pen.bitmap((x, y), label, fill="black")
 
 
-def pasted_mask(mask: NDArray[Any], box: Sequence[float], size: Sequence[int]) -> NDArray[np.uint8]:
-    """Returns a box's mask of probabilities as 0 or 1 over an image of (height, width)."""
-    result = np.zeros(tuple(size), np.uint8)
-    spans, weights = [], []
+def mask_in_box(
+    mask: NDArray[Any], box: Sequence[float], size: Sequence[int]
+) -> tuple[NDArray[np.bool_], tuple[slice, ...]]:
+    """Returns a box's mask of probabilities as pixels, and their place in an image of `size`."""
+    window, weights = [], []
     for axis in (0, 1):
         # TF1's sampling: the box's edges fall on the centres of the mask's outer cells.
         inside = (np.linspace(0, 1, size[axis]) - box[axis]) / max(box[axis + 2] - box[axis], 1e-4)
-        span = np.flatnonzero((inside >= 0) & (inside <= 1))
-        cells = inside[span, None] * (mask.shape[axis] - 1)
-        spans.append(span)
-        weights.append(np.maximum(1 - abs(cells - np.arange(mask.shape[axis])), 0))
-    result[np.ix_(*spans)] = weights[0] @ mask @ weights[1].T > 0.5
+        window.append(slice(inside.searchsorted(0), inside.searchsorted(1, "right")))
+        cells = np.float32(inside[window[-1], None] * (mask.shape[axis] - 1))
+        weights.append(np.maximum(1 - abs(cells - np.arange(mask.shape[axis], dtype="f")), 0))
+    return weights[0] @ mask @ weights[1].T > 0.5, tuple(window)
+
+
+def pasted_mask(mask: NDArray[Any], box: Sequence[float], size: Sequence[int]) -> NDArray[np.uint8]:
+    """Returns a box's mask of probabilities as 0 or 1 over an image of (height, width)."""
+    result = np.zeros(tuple(size), np.uint8)
+    pixels, window = mask_in_box(mask, box, size)
+    result[window] = pixels
     return result

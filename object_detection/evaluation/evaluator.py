@@ -20,7 +20,7 @@ from object_detection.common.console import log
 from object_detection.common.parallel import prefetch
 from object_detection.config import metric_names
 from object_detection.config.pipeline import Message, detector
-from object_detection.evaluation import analysis, coco, drawing, pascal, visualization
+from object_detection.evaluation import analysis, coco, pascal, visualization
 from object_detection.evaluation.evaluation_set import EvaluationSet
 from object_detection.evaluation.structures import (
     Detections,
@@ -72,7 +72,7 @@ def evaluated(example: Example, detections: Detections, masks: bool = False) -> 
     if masks and groundtruth.masks is not None and detections.masks is not None:
         pairs = zip(detections.masks, detections.boxes, strict=True)
         image.groundtruth_masks.extend(coco.encode(groundtruth.masks))
-        image.detection_masks.extend(coco.encode(drawing.pasted_mask(*p, size) for p in pairs))
+        image.detection_masks.extend(coco.encode_in_box(*pair, size) for pair in pairs)
     return image
 
 

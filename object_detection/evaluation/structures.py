@@ -25,7 +25,7 @@ class Detections:
     masks: Array | None = None
     """[D, height, width] probabilities within each box."""
 
-    def select(self, rows: Array) -> Detections:
+    def select(self, rows: Array | slice) -> Detections:
         masks = None if self.masks is None else self.masks[rows]
         return Detections(self.boxes[rows], self.scores[rows], self.classes[rows], masks)
 

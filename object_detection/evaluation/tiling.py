@@ -7,14 +7,14 @@ import itertools
 import math
 import numbers
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
 from object_detection.config.checks.model_checks import LEAST_TILE
-from object_detection.evaluation import pascal
+from object_detection.evaluation import drawing, pascal
 from object_detection.evaluation.structures import Detections, Predictor
 from object_detection.protos.image_resizer_pb2 import ImageResizer
 
@@ -103,15 +103,11 @@ class TiledPredictor:
         for start in range(0, len(views), _TILES_AT_ONCE):
             batch = views[start : start + _TILES_AT_ONCE]
             found += self._predictor.predict(list(map(np.ascontiguousarray, batch)))
-            if found[0].masks is not None:
-                raise InputError("Tiles do not work for a model with masks. Leave them out.")
         windows = np.vstack([windows, [0, 0, *size]])
         merged = _merge(
             [self._candidates(*pair, size) for pair in zip(windows, found, strict=True)]
         )
-        return Detections(
-            (merged.boxes / np.tile(size, 2)).astype(np.float32), merged.scores, merged.classes
-        )
+        return replace(merged, boxes=(merged.boxes / np.tile(size, 2)).astype(np.float32))
 
     def _candidates(self, window: Array, found: Detections, size: Array) -> _Candidates:
         """Drops the boxes that another window sees better."""
@@ -121,7 +117,7 @@ class TiledPredictor:
         is_cut = at_edge[:, :2] | at_edge[:, 2:]
         fits_overlap = boxes[:, 2:] - boxes[:, :2] < self._tiling.overlap - 2 * seam
         is_worse = (is_cut & fits_overlap).any(axis=1) if is_inner.any() else fits_overlap.all(1)
-        kept = Detections(boxes, found.scores, found.classes).select(~is_worse)
+        kept = replace(found, boxes=boxes).select(~is_worse)
         return _Candidates(window, kept, is_cut.any(axis=1)[~is_worse])
 
 
@@ -144,6 +140,17 @@ def _links(parts: Sequence[_Candidates]) -> dict[int, list[int]]:
     return links
 
 
+def _union(pieces: Detections) -> tuple[Array, Array | None]:
+    """Returns the box around an object's pieces, and their joint mask within it."""
+    low, high = pieces.boxes[:, :2].min(axis=0), pieces.boxes[:, 2:].max(axis=0)
+    if pieces.masks is None or len(pieces.masks) == 1:
+        return np.append(low, high), None if pieces.masks is None else pieces.masks[0]
+    boxes = (pieces.boxes - np.tile(low, 2)) / np.tile(high - low, 2)
+    pairs = zip(pieces.masks, boxes, strict=True)
+    masks = [drawing.pasted_mask(mask, box, mask.shape) for mask, box in pairs]
+    return np.append(low, high), np.max(masks, axis=0)
+
+
 def _merge(parts: Sequence[_Candidates]) -> Detections:
     """Groups each object's boxes, one from each window, and gives the group its best score.
 
@@ -153,6 +160,8 @@ def _merge(parts: Sequence[_Candidates]) -> Detections:
         np.concatenate([getattr(one.found, name) for one in parts])
         for name in ("boxes", "scores", "classes")
     )
+    some_masks = [one.found.masks for one in parts if one.found.masks is not None]
+    every = Detections(boxes, scores, classes, np.concatenate(some_masks) if some_masks else None)
     is_cut, links = np.concatenate([one.is_cut for one in parts]), _links(parts)
     sources = np.repeat(np.arange(len(parts)), [len(one.is_cut) for one in parts]).tolist()
     leaders, used = [], set[int]()
@@ -169,8 +178,8 @@ def _merge(parts: Sequence[_Candidates]) -> Detections:
         leaders.append(leader)
         if is_cut[leader]:
             sure = [row for row in group if row == leader or scores[row] >= scores[leader] / 2]
-            if whole := [row for row in sure if not is_cut[row]]:
-                boxes[leader] = boxes[max(whole, key=lambda row: scores[row])]
-            else:
-                boxes[leader] = [*boxes[sure, :2].min(axis=0), *boxes[sure, 2:].max(axis=0)]
-    return Detections(boxes, scores, classes).select(np.array(leaders, int))
+            whole = sorted((row for row in sure if not is_cut[row]), key=lambda row: -scores[row])
+            boxes[leader], mask = _union(every.select(np.array(whole[:1] or sure)))
+            if every.masks is not None:
+                every.masks[leader] = mask
+    return every.select(np.array(leaders, int))

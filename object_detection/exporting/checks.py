@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from object_detection.common.errors import InputError, suggestion
 from object_detection.config import catalog
-from object_detection.config.pipeline import Pipeline
+from object_detection.config.pipeline import Pipeline, predicts_masks
 from object_detection.exporting import extras, formats, metadata
 from object_detection.exporting.options import PostProcessing
 
@@ -79,7 +79,12 @@ def fixed_size_one_stage(pipeline: Pipeline, what: str) -> None:
 
 
 def suppression(pipeline: Pipeline, settings: PostProcessing) -> None:
-    """Refuses settings with which the detection op alone would give an object several classes."""
+    """Refuses what the detection op alone cannot give: masks, or one class for each object."""
+    if predicts_masks(pipeline.message.model):
+        raise InputError(
+            "This script's graph has no place for the model's masks. Use "
+            "`object-detection export --tflite`, whose file has them."
+        )
     rule = pipeline.message.model.ssd.post_processing.batch_non_max_suppression
     if rule.one_class_per_object and (
         settings.use_regular_nms or settings.max_classes_per_detection > 1

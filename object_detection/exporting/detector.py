@@ -17,7 +17,7 @@ from object_detection.common import console
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError, suggestion
 from object_detection.common.parallel import prefetch
-from object_detection.evaluation import drawing
+from object_detection.evaluation import drawing, outlines
 from object_detection.exporting import class_names, extras
 from object_detection.exporting.exported_model import ExportedModel
 from object_detection.storage import files, photos
@@ -73,12 +73,30 @@ class DetectionResult:
             track_ids=None if self.track_ids is None else self.track_ids[rows],
         )
 
+    @property
+    def areas(self) -> Array | None:
+        """[N] numbers of pixels in the masks, or None for a model without masks."""
+        return (
+            None if self.masks is None else np.array(list(map(np.count_nonzero, self.masks)), int)
+        )
+
+    def outlines(self) -> list[list[Array]]:
+        """Returns each object's polygons of [K, 2] (x, y) pixels. Without masks, it has none."""
+        return (
+            [[] for _ in self.names]
+            if self.masks is None
+            else [*map(outlines.polygons, self.masks)]
+        )
+
     def rows(self) -> list[dict[str, Any]]:
         """Returns a dict of plain values for each object, as for `pandas.DataFrame` or JSON."""
-        keys = ("name", "class_id", "score", "xmin", "ymin", "xmax", "ymax")
-        columns = (self.class_ids, self.scores, *self.boxes.T)
-        rows = zip(self.names, *(one.tolist() for one in columns), strict=True)
-        return [dict(zip(keys, row, strict=True)) for row in rows]
+        keys = ("class_id", "score", "xmin", "ymin", "xmax", "ymax", "area")
+        columns = zip(keys, (self.class_ids, self.scores, *self.boxes.T, self.areas), strict=True)
+        table = {key: values.tolist() for key, values in columns if values is not None}
+        return [
+            {"name": name} | {key: values[row] for key, values in table.items()}
+            for row, name in enumerate(self.names)
+        ]
 
     def to_supervision(self) -> supervision.Detections:
         """Returns the objects for the supervision library's zones, trackers and annotators.
@@ -273,7 +291,8 @@ class Detector:
         if found.masks is not None:
             masks = np.zeros((len(found.masks), height, width), bool)
             for whole, mask, box in zip(masks, found.masks, found.boxes, strict=True):
-                whole[:] = drawing.pasted_mask(mask, box, (height, width))
+                inside, window = drawing.mask_in_box(mask, box, (height, width))
+                whole[window] = inside
         return DetectionResult(
             boxes=found.boxes[:, [1, 0, 3, 2]] * [width, height, width, height],
             scores=found.scores,

@@ -91,6 +91,7 @@ class ExportJob:
             "max_detections_per_class": rule.max_detections_per_class,
             "max_total_detections": rule.max_total_detections,
             "one_class_per_object": rule.one_class_per_object,
+            "has_masks": pipeline.predicts_masks(model),
         }
         return Metadata().updated({**self.options.facts, **entries}, self.options.prefix)
 

@@ -36,6 +36,7 @@ class Metadata(msgspec.Struct, frozen=True, kw_only=True):
     max_detections_per_class: int = 100
     max_total_detections: int = 100
     one_class_per_object: bool = False
+    has_masks: bool = False
 
     def as_dict(self) -> dict[str, Any]:
         return dict(msgspec.to_builtins(self, str_keys=True))

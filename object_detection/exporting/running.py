@@ -59,12 +59,14 @@ def resized(image: Array, shape: Sequence[int], metadata: Metadata) -> tuple[Arr
         return np.asarray(pixels), np.tile(np.divide((height, width), size, dtype=np.float32), 2)
 
 
-def clipped(boxes: Array, scores: Array, classes: Array, most: int | None = None) -> Detections:
+def clipped(
+    boxes: Array, scores: Array, classes: Array, masks: Array | None, most: int | None = None
+) -> Detections:
     """Returns the `most` best boxes, clipped to the image and without the empty ones."""
     boxes = boxes.clip(0, 1)
     rows = np.argsort(-scores, kind="stable")
     rows = rows[(boxes[rows, 2:] > boxes[rows, :2]).all(axis=1)][:most]
-    return Detections(boxes[rows], scores[rows], classes[rows].astype(int))
+    return Detections(boxes, scores, classes.astype(int), masks).select(rows)
 
 
 def onnx_metadata(entries: Mapping[str, str], path: str) -> Metadata:

@@ -20,6 +20,7 @@ from object_detection.labelled import (
     examples,
     identity,
     known_photos,
+    masks,
     pairing,
     split_assignment,
 )
@@ -108,6 +109,11 @@ class Conversion:
     """The paths of all the set's image files."""
     shown: Callable[[str], str] = str
     """Turns the paths in a text into those that the user knows, which differ for a zip."""
+
+    @property
+    def has_outlines(self) -> bool:
+        """Whether some segmentation is more than its box, which many tools write as a polygon."""
+        return not all(masks.is_rectangle(box) for image in self.images for box in image.boxes)
 
     def check(self, boxes: dict[str, int]) -> None:
         """Raises the errors so far, unless skipped. `boxes` counts those of each split."""
@@ -200,7 +206,7 @@ def _prepare(path: str, options: Options, findings: Findings) -> Conversion:
     labels = class_names.settle(found, options.labels, options.earlier_labels, findings)
     remarks, known, boxes = found.labelled.remarks, KnownPhotos(), dict[str, int]()
     images = _without_superseded(_checked_images(found, labels, findings), remarks)
-    masks = _wants_masks(images, options.masks, findings)
+    with_masks = _wants_masks(images, options.masks, findings)
     splits: list[str | None] = [TEST for _ in images]
     if images and options.split:
         splits, known = split_assignment.assign(found, images, options.split)
@@ -213,7 +219,7 @@ def _prepare(path: str, options: Options, findings: Findings) -> Conversion:
     )
     photos = [] if found.readings[0].format is record_format else found.folder.images.paths
     conversion = Conversion(
-        path, options, findings, labels, masks, images, splits, known, remarks, photos
+        path, options, findings, labels, with_masks, images, splits, known, remarks, photos
     )
     for image, split in zip(images, splits, strict=True):
         if split:

@@ -57,6 +57,14 @@ def _from_bitmap(bitmap: Bitmap, size: Sequence[int], drawn_at: Sequence[float])
     return np.asarray(mask)
 
 
+def is_rectangle(box: Box) -> bool:
+    """Whether a segmentation is just one upright rectangle."""
+    match box.segmentation:
+        case [list() | tuple() as points] if len(points) in (8, 10):
+            return len(set(map(str, points[::2]))) == len(set(map(str, points[1::2]))) == 2
+    return False
+
+
 def decode(box: Box, size: Sequence[int], drawn_at: Sequence[float]) -> Array:
     """Returns the mask for an image's width and height. It was drawn on one of size `drawn_at`."""
     try:

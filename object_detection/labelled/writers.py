@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 import os
 import urllib.parse
@@ -30,6 +31,8 @@ class Object(NamedTuple):
     xmax: float
     ymax: float
     score: float
+    polygons: Sequence[Sequence[float]] = ()
+    """The pieces of its outline, each as x, y, x, y and so on, if the model has masks."""
 
 
 class Photo(NamedTuple):
@@ -67,23 +70,28 @@ def _voc(photos: Sequence[Photo], destination: Destination) -> bytes:
 
 def _yolo(photos: Sequence[Photo], destination: Destination) -> bytes:
     ((_, width, height, objects),), names, rows = photos, destination.classes, []
-    for name, left, top, right, bottom, _ in objects:
+    for name, left, top, right, bottom, _, polygons in objects:
         keys = names if name in names else list(map(spelling_key, names))
         number = keys.index(name if name in names else spelling_key(name))
-        rows.append(
-            f"{number} {(left + right) / 2 / width:.6f} {(top + bottom) / 2 / height:.6f}"
-            f" {(right - left) / width:.6f} {(bottom - top) / height:.6f}"
-        )
+        values = [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top]
+        if polygons:  # A row has one polygon, so lines with no width join the pieces.
+            values = list(polygons[0])
+            for piece in polygons[1:]:
+                values += [*polygons[0][:2], *piece, *piece[:2]]
+        sides = itertools.cycle((width, height))
+        rows.append(" ".join([str(number), *(f"{v / next(sides):.6f}" for v in values)]))
     return marks.with_yolo_mark("\n".join(rows)).encode()
 
 
 def _labelme(photos: Sequence[Photo], destination: Destination) -> bytes:
     ((path, width, height, objects),) = photos
     boxes = [Box("", one.name, tuple(round(v, 2) for v in one[1:5])) for one in objects]
-    shapes = [
-        {"label": box.name, "points": [box.corners[:2], box.corners[2:]], "group_id": None}
-        | {"shape_type": "rectangle", "flags": {}}
-        for box in boxes
+    shapes: list[dict[str, object]] = [
+        {"label": box.name, "points": list(zip(points[::2], points[1::2], strict=True))}
+        | {"group_id": number if len(one.polygons) > 1 else None}
+        | {"shape_type": "polygon" if one.polygons else "rectangle", "flags": {}}
+        for number, (box, one) in enumerate(zip(boxes, objects, strict=True), 1)
+        for points in one.polygons or [box.corners]
     ]
     is_on_one_drive = os.path.splitdrive(path)[0] == os.path.splitdrive(destination.labels)[0]
     content: dict[str, object] = {
@@ -104,12 +112,12 @@ def _coco(photos: Sequence[Photo], destination: Destination) -> bytes:
     images, annotations = [], list[dict[str, object]]()
     for number, (path, width, height, objects) in enumerate(photos, 1):
         boxes = []
-        for name, left, top, right, bottom, _ in objects:
+        for name, left, top, right, bottom, _, polygons in objects:
             x, y, w, h = bbox = [round(v, 2) for v in (left, top, right - left, bottom - top)]
             boxes.append(Box("", name, (x, y, x + w, y + h)))
             annotations.append(
                 {"id": len(annotations) + 1, "image_id": number, "category_id": ids[name]}
-                | {"bbox": bbox, "area": round(w * h, 2), "iscrowd": 0, "segmentation": []}
+                | {"bbox": bbox, "area": round(w * h, 2), "iscrowd": 0, "segmentation": polygons}
             )
         images.append(
             {"id": number, "file_name": inner_path(path, destination.photos)}

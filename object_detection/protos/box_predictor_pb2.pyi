@@ -7,16 +7,24 @@ from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Opti
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class BoxPredictor(_message.Message):
-    __slots__ = ["convolutional_box_predictor", "mask_rcnn_box_predictor", "rfcn_box_predictor", "weight_shared_convolutional_box_predictor"]
+    __slots__ = ["convolutional_box_predictor", "mask_rcnn_box_predictor", "rfcn_box_predictor", "weight_shared_convolutional_box_predictor", "yolox_mask_head"]
     CONVOLUTIONAL_BOX_PREDICTOR_FIELD_NUMBER: _ClassVar[int]
     MASK_RCNN_BOX_PREDICTOR_FIELD_NUMBER: _ClassVar[int]
     RFCN_BOX_PREDICTOR_FIELD_NUMBER: _ClassVar[int]
     WEIGHT_SHARED_CONVOLUTIONAL_BOX_PREDICTOR_FIELD_NUMBER: _ClassVar[int]
+    YOLOX_MASK_HEAD_FIELD_NUMBER: _ClassVar[int]
     convolutional_box_predictor: ConvolutionalBoxPredictor
     mask_rcnn_box_predictor: MaskRCNNBoxPredictor
     rfcn_box_predictor: RfcnBoxPredictor
     weight_shared_convolutional_box_predictor: WeightSharedConvolutionalBoxPredictor
-    def __init__(self, convolutional_box_predictor: _Optional[_Union[ConvolutionalBoxPredictor, _Mapping]] = ..., mask_rcnn_box_predictor: _Optional[_Union[MaskRCNNBoxPredictor, _Mapping]] = ..., rfcn_box_predictor: _Optional[_Union[RfcnBoxPredictor, _Mapping]] = ..., weight_shared_convolutional_box_predictor: _Optional[_Union[WeightSharedConvolutionalBoxPredictor, _Mapping]] = ...) -> None: ...
+    yolox_mask_head: YoloxMaskHead
+    def __init__(self, convolutional_box_predictor: _Optional[_Union[ConvolutionalBoxPredictor, _Mapping]] = ..., mask_rcnn_box_predictor: _Optional[_Union[MaskRCNNBoxPredictor, _Mapping]] = ..., rfcn_box_predictor: _Optional[_Union[RfcnBoxPredictor, _Mapping]] = ..., weight_shared_convolutional_box_predictor: _Optional[_Union[WeightSharedConvolutionalBoxPredictor, _Mapping]] = ..., yolox_mask_head: _Optional[_Union[YoloxMaskHead, _Mapping]] = ...) -> None: ...
+
+class YoloxMaskHead(_message.Message):
+    __slots__ = ["mask_loss_weight"]
+    MASK_LOSS_WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    mask_loss_weight: float
+    def __init__(self, mask_loss_weight: _Optional[float] = ...) -> None: ...
 
 class ConvolutionalBoxPredictor(_message.Message):
     __slots__ = ["conv_hyperparams", "min_depth", "max_depth", "num_layers_before_predictor", "use_dropout", "dropout_keep_probability", "kernel_size", "box_code_size", "apply_sigmoid_to_scores", "class_prediction_bias_init", "use_depthwise", "box_encodings_clip_range"]

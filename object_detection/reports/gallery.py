@@ -17,7 +17,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import contourpy
 import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
@@ -28,7 +27,7 @@ from object_detection.common import console
 from object_detection.common.arrays import Array
 from object_detection.common.console import counted
 from object_detection.common.parallel import prefetch
-from object_detection.evaluation import analysis
+from object_detection.evaluation import analysis, outlines
 from object_detection.evaluation.analysis import SIZES, Analysis, Kind, Outcome
 from object_detection.evaluation.matching import UNMATCHED
 from object_detection.evaluation.structures import EvaluatedImage
@@ -47,7 +46,6 @@ _KINDS, _SIZES = list(Kind), list(SIZES)
 _LOWEST_PERCENT, _HIGHEST_PERCENT = 5, 95
 _FEW_PHOTOS, _SIDE_OF_FEW, _SIDE_OF_MANY, _LONGEST_SIDE = 150, 1280, 640, 2048
 _LEAST_OBJECT_PIXELS = 24
-_OUTLINE_CELLS = 24
 
 
 @dataclass(frozen=True)
@@ -109,19 +107,11 @@ def _pictures(photos: Sequence[Photo], order: Sequence[int], budget: int) -> dic
 
 def _outline(encoded: Any) -> str:
     """Returns a run-length encoded mask's outline as an SVG path."""
-    left, top, width, height = run_lengths.toBbox(encoded).astype(int).tolist()
-    if not width:
-        return ""
     mask = run_lengths.decode(encoded)
-    part = Image.fromarray(mask[top : top + height, left : left + width].astype(np.float32))
-    cells = np.pad(part.resize((_OUTLINE_CELLS, _OUTLINE_CELLS), Image.Resampling.BOX), 1)
-    lines: Any = contourpy.contour_generator(z=cells).lines(0.5)
-    paths = []
-    for line in lines:
-        pixels = (line[::2] - 0.5) / _OUTLINE_CELLS * (width, height) + (left, top)
-        points = (pixels / mask.shape[::-1] * _UNITS).round().astype(int)
-        paths.append(f"M{' '.join(map(str, points.ravel()))}Z")
-    return "".join(paths)
+    pieces = (
+        (one / mask.shape[::-1] * _UNITS).round().astype(int) for one in outlines.polygons(mask)
+    )
+    return "".join(f"M{' '.join(map(str, points.ravel()))}Z" for points in pieces)
 
 
 def _shapes(boxes: Array, classes: Array, masks: Sequence[Any], rows: Iterable[int]) -> list[Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 from collections.abc import Sequence
 
-from object_detection.config.pipeline import Pipeline, oneof, predicts_masks
+from object_detection.config.pipeline import Pipeline, oneof
 from object_detection.evaluation import tiling
 from object_detection.evaluation.structures import EvaluatedImage
 from object_detection.runs.run_folder import RunFolder
@@ -22,7 +22,7 @@ def to_enlarge(pipeline: Pipeline, images: Sequence[EvaluatedImage]) -> str:
         return f"Lower tiling's size ({pipeline.place(key + '.tiling')}), and train again."
     _, block = oneof(resizer)
     side = max(getattr(block, name, 0) for name in ("height", "width", "max_dimension"))
-    if not 0 < 1.5 * side <= photo_side or predicts_masks(pipeline.message.model):
+    if not 0 < 1.5 * side <= photo_side:
         return f"Raise the sizes in image_resizer ({place}), and train again."
     size = max(side, int(photo_side) // _MOST_TILES_ACROSS)
     line = f"tiling {{ size: {size} overlap: {int(size * tiling.DEFAULT_OVERLAP)} }}"

@@ -20,13 +20,15 @@ def _difference(model: ModelScore) -> str:
 
 def tables(scores: Scores) -> list[Table]:
     models = scores["models"]
-    header = ["model", "mAP at IoU 0.5", "COCO mAP", "ms an image"]
+    has_masks = any("mask_mAP" in one for one in models)
+    header = ["model", "mAP at IoU 0.5", "COCO mAP", *["masks' mAP"] * has_masks, "ms an image"]
     header.append("difference (95% interval)" if len(models) > 1 else "")
     rows: list[list[object]] = [
         [
             one["model"],
             f"{one['mAP50']:.3f}",
             f"{one['mAP']:.3f}",
+            *[f"{one['mask_mAP']:.3f}" if "mask_mAP" in one else ""] * has_masks,
             f"{one['milliseconds']:.0f}",
             _difference(one),
         ]

@@ -20,6 +20,7 @@ from object_detection.evaluation import comparison
 from object_detection.evaluation.comparison import Scores
 from object_detection.evaluation.evaluator import evaluated
 from object_detection.evaluation.structures import EvaluatedImage
+from object_detection.inputs.example import Example
 from object_detection.scoring import scoring_set, trained_model
 from object_detection.scoring.scoring_set import ScoringSet
 from object_detection.scoring.trained_model import TrainedModel
@@ -81,14 +82,19 @@ def _predictions(
             f"{model.name} has learnt images of over 8 bits in another mapping than {images.name}"
             " has, which may lower its score. Name the labelled photos themselves with --data."
         )
+    masks = model.has_masks and images.has_masks
+
+    def read(number: int) -> Example:
+        return images.record(number, mapping, masks).decode(masks)
+
     with console.progress(f"Scoring {model.name}", len(numbers)) as show:
-        for example in prefetch(lambda n: images.record(n, mapping).decode(False), numbers, 1):
+        for example in prefetch(read, numbers, 1):
             started = time.perf_counter()
             (found,) = model.predictor.predict([example.image])
             seconds.append(time.perf_counter() - started)
             classes = np.array([ids.get(number, 0) for number in found.classes.tolist()], int)
             found = dataclasses.replace(found, classes=classes).select(classes > 0)
-            results.append(evaluated(example, found))
+            results.append(evaluated(example, found, masks))
             show(len(results))
     # The first run also sets the runtime up.
     return results, 1000 * statistics.median(seconds[1:] or seconds)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -27,13 +28,16 @@ class ScoringSet:
     name: str
     labels: LabelMap
     count: int
-    read: Callable[[int, PixelMapping], decoder.Record]
+    read: Callable[[int, PixelMapping, bool], decoder.Record]
     identity: Callable[[int], Identity]
+    has_masks: bool
     fixed_mapping: PixelMapping | None = None
     """The mapping of its deep images, if it has some and they are in records already."""
 
-    def record(self, number: int, mapping: PixelMapping = PixelMapping.CONTRAST) -> decoder.Record:
-        return self.read(number, mapping)
+    def record(
+        self, number: int, mapping: PixelMapping = PixelMapping.CONTRAST, masks: bool = False
+    ) -> decoder.Record:
+        return self.read(number, mapping, masks)
 
 
 @contextlib.contextmanager
@@ -51,11 +55,12 @@ def at(path: str, labels: LabelMap | None) -> Iterator[ScoringSet]:
         text = "photos with only a model's unedited pre-labels, which were left out"
         found.remarks += [(text, i.pair.path) for i in found.images if i.annotation.is_prelabel]
 
-        def read(number: int, mapping: PixelMapping) -> decoder.Record:
-            data = examples.encode(images[number], ids, False, mapping).data
+        def read(number: int, mapping: PixelMapping, masks: bool) -> decoder.Record:
+            data = examples.encode(images[number], ids, masks, mapping).data
             return decoder.parse(data, path, found.labels)
 
-        yield ScoringSet(path, found.labels, len(images), read, lambda n: images[n].identity)
+        masks = all(box.segmentation for one in images for box in one.boxes)
+        yield ScoringSet(path, found.labels, len(images), read, lambda n: images[n].identity, masks)
 
 
 def of_records(dataset: RecordDataset) -> ScoringSet:
@@ -68,8 +73,12 @@ def of_records(dataset: RecordDataset) -> ScoringSet:
     with contextlib.suppress(InputError):  # Records are scored without their list too.
         known = known_photos.read(files.parent(path))
         mapping = known.pixel_mapping if known.has_deep_images else None
-    labels = dataset.source.labels
-    return ScoringSet(path, labels, len(dataset), lambda n, _: dataset.record(n), identify, mapping)
+    with_objects = (one for one in map(dataset.record, range(len(dataset))) if len(one.objects))
+    masks = any(one.has_masks for one in itertools.islice(with_objects, 1))
+    labels, count = dataset.source.labels, len(dataset)
+    return ScoringSet(
+        path, labels, count, lambda n, *_: dataset.record(n), identify, masks, mapping
+    )
 
 
 def of_model(model: TrainedModel) -> ScoringSet:

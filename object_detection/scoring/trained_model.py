@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from object_detection.common.errors import Findings, InputError
 from object_detection.config import loader
 from object_detection.config.label_map import LabelMap
-from object_detection.config.pipeline import Pipeline, Source
+from object_detection.config.pipeline import Pipeline, Source, predicts_masks
 from object_detection.evaluation.structures import Predictor
 from object_detection.evaluation.tiling import Tiling, tiled
 from object_detection.exporting import class_names, exported_model, formats, provenance
@@ -34,6 +34,7 @@ class TrainedModel:
     config: Pipeline | None
     trained_on: TrainedPhotos | None
     pixel_mapping: PixelMapping = PixelMapping.CONTRAST
+    has_masks: bool = False
 
 
 def _is_export(path: str) -> bool:
@@ -53,9 +54,8 @@ def _export(name: str, path: str, tile: int | None) -> TrainedModel:
         config = provenance.in_project(loader.parse(source, Findings()))
     labels = class_names.as_label_map(model.names) if model.names else None
     trained_on = provenance.photos_of_export(model.manifest, config)
-    return TrainedModel(
-        name, model.predictor(tile), labels, config, trained_on, PixelMapping.of(model.manifest)
-    )
+    mapping, masks = PixelMapping.of(model.manifest), model.metadata.has_masks
+    return TrainedModel(name, model.predictor(tile), labels, config, trained_on, mapping, masks)
 
 
 @contextlib.contextmanager
@@ -84,4 +84,5 @@ def opened(name: str, path: str, tile: int | None, scores: str | None) -> Iterat
         network.load(restore.read_weights(prefix, name), prefix, with_masks=False)
         labels, trained_on = provenance.labels(prefix, config), provenance.photos(prefix, config)
         mapping = trained_photos.pixel_mapping(checkpoint_paths.home(prefix))
-        yield TrainedModel(name, tiled(network, tiling), labels, config, trained_on, mapping)
+        predictor, masks = tiled(network, tiling), predicts_masks(config.message.model)
+        yield TrainedModel(name, predictor, labels, config, trained_on, mapping, masks)

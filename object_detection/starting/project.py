@@ -106,6 +106,7 @@ def write(
         conversion.prepared(labels, reading) as prepared,
         outputs.writing(folder, _UNFINISHED, names, "Name another --output_dir.", [photo_list]),
     ):
+        prepared.masks &= bool(reading.masks) or prepared.has_outlines
         records = prepared.write(files.join(folder, "data"))
         train, test, map_path = (for_config(files.join(folder, name)) for name in _DATA)
         boxes = np.concatenate(records.training_boxes)
@@ -117,6 +118,8 @@ def write(
             records.images["train"],
             boxes,
             records.most_boxes,
+            records.masks,
+            records.training_boxes,
         )
         if start:
             path = earlier.copy_into(folder) if earlier else start.path

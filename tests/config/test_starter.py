@@ -79,17 +79,13 @@ def test_only_trained_stages_are_frozen(written, weights, freezes):
     assert bool(extractor.frozen_stages) == freezes
 
 
-@pytest.mark.parametrize(("objects", "rate", "chance"), [(3, 0.002, 0.5), (4, 0.004, 1)])
-def test_photos_with_many_objects_get_a_higher_rate_and_more_mosaics(
-    written, objects, rate, chance
-):
-    config = written(
-        "yolox_nano", np.resize(boxes_of(), (2000 * objects, 7)), steps=90
-    ).train_config
-    schedule = config.optimizer.adam_optimizer.learning_rate.power_decay_learning_rate
-    first = config.data_augmentation_options[0]
-    assert schedule.learning_rate_base == pytest.approx(rate)
-    assert first.mosaic.probability == chance
+@pytest.mark.parametrize(("objects", "rate"), [(3, 0.002), (4, 0.004)])
+def test_photos_with_many_objects_get_a_higher_rate(written, objects, rate):
+    boxes = np.resize(boxes_of(), (2000 * objects, 7))
+    muon = written("yolox_nano", boxes).train_config.optimizer.muon_optimizer
+    base = muon.learning_rate.power_decay_learning_rate.learning_rate_base
+    assert base * muon.adam_rate_factor == pytest.approx(rate)
+    assert written("yolox_nano", boxes, None).train_config.optimizer.HasField("adam_optimizer")
 
 
 @pytest.mark.parametrize("name", catalog.starting_configs())
@@ -217,3 +213,11 @@ def test_a_cosine_can_follow_num_steps():
         100: "still high",
     }.items():
         assert cause in schedule_checks.misfit(rate, steps)
+
+
+@pytest.mark.parametrize(("classes", "expected"), [([1, 2], False), ([1, 1], True)])
+def test_an_object_gets_one_class_unless_the_labels_give_it_two(classes, expected):
+    photo = np.array([[number, 0.1, 0.1, 0.5, 0.5, 640, 480] for number in classes])
+    facts = recipe.DataFacts("a", "b", "c", {1: "x", 2: "y"}, 1, photo, by_image=[photo])
+    model = recipe.choose(starting("yolox_nano"), ZOO, facts, recipe.InitOptions()).model
+    assert model.ssd.post_processing.batch_non_max_suppression.one_class_per_object == expected

@@ -126,3 +126,18 @@ def test_a_tiled_model_is_evaluated_exported_and_run_on_tiles(trained, shallow_b
     assert "expect tiles of 64" in log
     counts = [len(od.Detector(export, tile=tile)(photo, 0)) for tile in (0, None, 64, 100)]
     assert counts[0] == 10 < counts[3] < counts[1] == counts[2]
+
+
+def test_the_pieces_of_a_long_object_give_one_mask():
+    class WithMasks(Finder):
+        def find(self, image):
+            found = super().find(image)
+            upper_half = np.tile(np.arange(20)[:, None] < 10, (len(found.scores), 1, 20))
+            return Detections(found.boxes, found.scores, found.classes, np.float32(upper_half))
+
+    image = np.zeros((100, 300, 3), np.uint8)
+    image[30:70, 20:280] = 1
+    (found,) = TiledPredictor(WithMasks(sees_whole=False), TILING).predict([image])
+    (mask,), (box,) = found.masks, found.boxes
+    assert box * [100, 300, 100, 300] == pytest.approx([30, 20, 70, 280])
+    assert mask[1:10, 1:-1].all() and not mask[10:].any()

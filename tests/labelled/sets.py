@@ -4,7 +4,6 @@ import contextlib
 import io
 import json
 import os
-from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image
@@ -12,6 +11,7 @@ from PIL import Image
 from object_detection.api import prelabelling
 from object_detection.common import console
 from object_detection.config import label_map
+from object_detection.exporting.detector import DetectionResult
 from object_detection.inputs import decoder
 from object_detection.storage import photos, tfrecord
 from tests.support import cli
@@ -103,7 +103,8 @@ def seen(pixels, names):
 class Detector:
     """Stands in for an export, and finds each class by its colour."""
 
-    def __init__(self, *names, stop_after=None):
+    def __init__(self, *names, stop_after=None, mask=None):
+        self.mask = mask
         self.names, self.calls, self.stop_after = dict(enumerate(names, 1)), 0, stop_after
 
     def __call__(self, path, min_score):
@@ -113,9 +114,9 @@ class Detector:
         image = photos.upright(photos.open_image(photos.read(path), path), path)
         names = seen(np.asarray(image), self.names.values())
         boxes = np.tile(np.multiply(BOX, image.size * 2), (len(names), 1))
-        return SimpleNamespace(
-            names=names, boxes=boxes, scores=np.full(len(names), 0.9), image=image
-        )
+        scores, pixels = np.full(len(names), 0.9), np.asarray(image)
+        masks = None if self.mask is None else np.tile(self.mask, (len(names), 1, 1))
+        return DetectionResult(boxes, scores, scores, names, masks, image.size, lambda: pixels)
 
 
 def prelabel(folder, kind, detector=None, output=None):

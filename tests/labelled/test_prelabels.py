@@ -6,15 +6,17 @@ import re
 import shlex
 import shutil
 
+import numpy as np
 import pytest
 
 import object_detection as od
 from object_detection.common import console
 from object_detection.common.errors import Findings
-from object_detection.labelled import discovery
+from object_detection.labelled import conversion, discovery, masks
 from object_detection.labelled.writers import WRITERS
 from object_detection.scoring import scoring_set
 from tests import support
+from tests.labelled import sets
 from tests.labelled.sets import (
     BOX,
     COLOURS,
@@ -277,3 +279,18 @@ def test_the_name_inside_a_voc_file_tells_two_photos_of_one_stem_apart(tmp_path)
     source = make(tmp_path / "set", {"5.JPG": photo(0), "5.png": 1, "5.xml": text})
     prelabel(source, "voc")
     assert reading(source) == {"5.JPG": "cat?", "5.png": "no"}
+
+
+@pytest.mark.parametrize("kind", ["coco", "yolo", "labelme"])
+def test_masks_become_polygons_that_are_read_back_as_ours(tmp_path, kind):
+    folder = tmp_path / "set"
+    folder.mkdir()
+    (photo := sets.animal(0, "cat")).save(folder / "a.jpg")
+    mask = np.zeros(photo.size[::-1], bool)
+    mask[5:35, 5:35], mask[10:30, 45:60] = np.tri(30), True
+    sets.prelabel(folder, kind, sets.Detector("cat", mask=mask))
+    with conversion.prepared(str(folder), conversion.Options(split=None)) as found:
+        ((box,),) = [image.annotation.boxes for image in found.images]
+        read = masks.decode(box, photo.size, found.images[0].drawn_at) > 0
+        assert found.masks and found.images[0].annotation.is_prelabel
+    assert (read & mask).sum() / (read | mask).sum() > 0.9

@@ -182,6 +182,7 @@ def read(path: str, place: str, model: model_pb2.DetectionModel) -> StoredWeight
             f"model, or start from `object-detection init LABELS --model {own}`."
         )
     config = copy_of(model.ssd)
+    config.ClearField("box_predictor")  # The file has the type's own head, whatever is added.
     config.num_classes = len(network.convolutions[-1].kernel)
     unfolder = _Unfolder(config)
     values = unfolder.values(network.convolutions, where)

@@ -65,6 +65,7 @@ _FIELDS = {
         RandomSquareCropByScale: num_scales RMSPropOptimizer: epsilon
         ExponentialDecayLearningRate: decay_steps decay_factor
         PowerDecayLearningRate: decay_steps
+        MuonOptimizer: adam_rate_factor Optimizer: class_layer_rate_factor
         CosineDecayLearningRate: total_steps AdamOptimizer: epsilon EarlyStopping: patience
         ReduceOnPlateau: patience InputReader: sample_1_of_n_examples EvalConfig: batch_size
         max_detections_per_image""",
@@ -90,6 +91,7 @@ _FIELDS = {
         RandomScaleAndShift: probability overlap_thresh max_shift
         PowerDecayLearningRate: power Optimizer: moving_average_fraction
         Optimizer: moving_average_decay RMSPropOptimizer: momentum_optimizer_value decay
+        MuonOptimizer: momentum_optimizer_value
         MomentumOptimizer: momentum_optimizer_value EvalConfig: min_score_threshold
         recall_lower_bound recall_upper_bound""",
     _Range("0 or more", lambda value: value >= 0): """
@@ -102,6 +104,7 @@ _FIELDS = {
         WeightSharedConvolutionalBoxPredictor: depth num_layers_before_predictor
         SigmoidFocalClassificationLoss: gamma HardExampleMiner: num_hard_examples
         max_negatives_per_positive min_negatives_per_image Ssd: negative_class_weight
+        YoloxMaskHead: mask_loss_weight
         Loss: classification_weight localization_weight EqualizationLoss: weight
         TrainConfig: keep_checkpoint_every_n_hours gradient_clipping_by_norm startup_delay_steps
         bias_grad_multiplier save_interval_secs max_checkpoint_disk_mb save_interval_epochs

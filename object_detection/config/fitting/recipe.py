@@ -6,10 +6,12 @@ None of them depends on the run's length, so a run can end at any step and go on
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from object_detection.boxes import runners_up
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
 from object_detection.config import catalog
@@ -20,18 +22,21 @@ from object_detection.config.parts import Tuning
 from object_detection.config.pipeline import blocks, copy_of, detector, predicts_masks
 from object_detection.protos import hyperparams_pb2, model_pb2, ssd_pb2
 from object_detection.protos.image_resizer_pb2 import ImageResizer
+from object_detection.protos.post_processing_pb2 import BatchNonMaxSuppression
 
 _LEAST_EPOCHS, _LEAST_STEPS, _FROM_SCRATCH_FACTOR = 5, 600, 4
 """How long a run goes on in any case, and the factor on that without pretrained weights."""
 _EVALUATION_INTERVAL = 60
 _PASSES_PER_IMAGE = 0.28
 """Evaluating this many images for each one that is trained on takes about an eighth of the time."""
-_LEAST_PASSES, _MEGAPIXELS_PER_PASS = 64, 3
+_LEAST_PASSES, _MEGAPIXELS_PER_PASS, _MASKS_FACTOR = 64, 3, 2
 _FROM_SCRATCH_RATE = 0.004
 _CAREFUL_RATE = 0.0001
 """Without batch norm to correct them, most backbones bear only small steps."""
 _MANY_OBJECTS = 4
 """With this many objects a photo, a batch's gradient is steady enough for bolder training."""
+_MISTAKES = 0.002
+"""Up to this fraction of boxes on another class's box are taken for slips, and no custom."""
 USUAL_LIMIT = 100
 _DETECTION_LIMITS = {
     "max_detections_per_class": 1,
@@ -52,7 +57,11 @@ class DataFacts:
     boxes: Array
     """[N, 7], as anchor_fit takes it."""
     most_objects: int = 0
-    """The most objects in one photo, of any part of the set."""
+    """The most objects in one photo, of any split."""
+    masks: bool = False
+    """Whether the records have masks."""
+    by_image: Sequence[Array] = ()
+    """The same boxes, image by image."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +85,11 @@ class InitOptions:
     minutes: float | None = None
     size: int | None = None
     tile: int | None = None
+    masks: bool | None = None
+
+    def reads_masks(self, model: model_pb2.DetectionModel) -> bool | None:
+        """Whether the records must have masks, or None if the labels decide that."""
+        return self.masks if catalog.extractor(detector(model)).mask_head else predicts_masks(model)
 
     def check(self, model: model_pb2.DetectionModel) -> None:
         """Refuses what the flags of init cannot be, for this model."""
@@ -89,14 +103,17 @@ class InitOptions:
                 raise InputError(
                     f"--{flag} cannot be {value!r}. Write {number} from {least} to {most}."
                 )
+        if self.masks not in (None, self.reads_masks(model)):
+            raise InputError(
+                f"This model {'has no' if self.masks else 'always has'} masks. Leave out "
+                f"--{'masks' if self.masks else 'nomasks'}, or choose the default model."
+            )
         if self.size and not anchor_fit.has_anchors(model) and self.size % input_fit.MULTIPLE:
             below = self.size - self.size % input_fit.MULTIPLE
             raise InputError(
                 f"--size must be a multiple of {input_fit.MULTIPLE} for this model. Write {below} "
                 f"or {below + input_fit.MULTIPLE}."
             )
-        if self.tile and predicts_masks(model):
-            raise InputError("--tile does not work with masks. Remove it, or raise --size instead.")
 
 
 @dataclass
@@ -106,8 +123,9 @@ class Recipe:
     model: model_pb2.DetectionModel
     batch_size: int
     rate: float
+    """Adam's peak learning rate."""
     detection_limit: int
-    mosaic_probability: float
+    tuning: Tuning
     min_steps: int
     evaluation_interval: int
     evaluation_images: int
@@ -139,6 +157,32 @@ def _set_batch_norm(ssd: ssd_pb2.Ssd, tuning: Tuning, weights: StartingWeights |
             block.decay, block.train = 0.9, not ssd.freeze_batchnorm
 
 
+def _set_mask_head(model: model_pb2.DetectionModel, has_masks: bool) -> list[str]:
+    """Adds or removes the head for masks, where a model has the choice. Returns a note."""
+    head = catalog.extractor(detector(model)).mask_head
+    if head and has_masks:
+        getattr(model.ssd.box_predictor, head).SetInParent()
+        return ["Every object has a mask, so the model learns masks. --nomasks gives boxes alone."]
+    if head and predicts_masks(model):
+        model.ssd.ClearField("box_predictor")
+        return ["The starting weights have masks, and this model learns boxes alone."]
+    return []
+
+
+def _has_two_classes_on_an_object(boxes: Sequence[Array], overlap: float) -> bool:
+    """Whether more than a few of the photos' [N, 7] boxes overlap one of another class."""
+    doubles = sum(runners_up.find(one[:, 1:5], one[:, 0], overlap).sum() for one in boxes)
+    return bool(doubles > _MISTAKES * sum(map(len, boxes)))
+
+
+def _set_one_class_per_object(model: model_pb2.DetectionModel, data: DataFacts) -> None:
+    for _, rule in blocks(model) if len(data.classes) > 1 else ():
+        if isinstance(rule, BatchNonMaxSuppression):
+            has_two = _has_two_classes_on_an_object(data.by_image, rule.iou_threshold)
+            fits = rule.max_total_detections <= runners_up.MOST_COMPARED
+            rule.one_class_per_object = fits and not has_two
+
+
 def _limit_detections(model: model_pb2.DetectionModel, most_objects: int) -> int:
     """Raises the model's limits on the boxes of one image, and returns the limit."""
     # Some of a photo's best detections are wrong, so the limit lies well above its objects.
@@ -160,7 +204,7 @@ def _fit_input(
     resizer = detector(model).image_resizer
     if options.size:
         input_fit.set_size(resizer, options.size)
-    notes = [input_fit.fit_tiles(resizer, boxes, 0 if predicts_masks(model) else options.tile)]
+    notes = [input_fit.fit_tiles(resizer, boxes, options.tile)]
     boxes = input_fit.in_tiles(boxes, resizer.tiling.size)
     if anchor_fit.has_anchors(model):
         model, note = anchor_fit.fitted(model, boxes, may_grow=not options.size)
@@ -186,11 +230,12 @@ def _keep_input(
     return [] if options.size else list(filter(None, notes))
 
 
-def _evaluation(resizer: ImageResizer, boxes: Array, batch_size: int) -> tuple[int, int]:
+def _evaluation(resizer: ImageResizer, data: DataFacts, batch_size: int) -> tuple[int, int]:
     """Returns the steps between evaluations, and how many test photos fit between them."""
-    photos = boxes[:, 5:]
+    photos = data.boxes[:, 5:]
     decoding = photos.prod(axis=1) / 1e6 / _MEGAPIXELS_PER_PASS
     passes = float(np.mean(input_fit.passes(resizer, photos) + np.maximum(decoding - 0.2, 0)))
+    passes *= _MASKS_FACTOR if data.masks else 1
     per_step = _PASSES_PER_IMAGE * batch_size
     interval = max(_EVALUATION_INTERVAL, 10 * math.ceil(max(passes, _LEAST_PASSES) / per_step / 10))
     return interval, int(interval * per_step / passes)
@@ -210,6 +255,7 @@ def choose(
         model, notes = _fit_input(model, data.boxes, options)
     config = detector(model)
     config.num_classes = max(data.classes)
+    notes += _set_mask_head(model, data.masks)
     tuning = catalog.extractor(config).tuning
     is_dense = len(data.boxes) >= _MANY_OBJECTS * data.images
     batch_size, rate = 1, _CAREFUL_RATE  # A two-stage model's batch norm is frozen.
@@ -224,13 +270,15 @@ def choose(
         if weights and weights.has_all_statistics and tuning.frozen_stages:
             config.feature_extractor.frozen_stages = tuning.frozen_stages
     least = max(_LEAST_STEPS, int(round(_LEAST_EPOCHS * data.images / batch_size, -2)))
+    limit = _limit_detections(model, data.most_objects)
+    _set_one_class_per_object(model, data)
     return Recipe(
         model,
         batch_size,
         rate,
-        _limit_detections(model, data.most_objects),
-        (1 if is_dense else 0.5) if tuning.mosaic else 0,
+        limit,
+        tuning if weights else replace(tuning, muon_factor=0, class_rate_factor=1),
         least * (1 if weights else _FROM_SCRATCH_FACTOR),
-        *_evaluation(config.image_resizer, data.boxes, batch_size),
+        *_evaluation(config.image_resizer, data, batch_size),
         notes=[*notes, *input_fit.thin_boxes(config.image_resizer, data.boxes, data.classes)],
     )

@@ -56,10 +56,14 @@ def _augmentation_lines(recipe: Recipe, classes: Iterable[str]) -> list[str]:
     lines = ["  data_augmentation_options { random_horizontal_flip {} }"]
     if depends_on_direction(classes):
         lines = ["  # Photos are not mirrored, because some classes seem to depend on direction."]
-    if chance := recipe.mosaic_probability:
+    lines += [
+        "  # For photos that have no up, as from the air or a microscope, remove the next #.",
+        "  # data_augmentation_options { random_vertical_flip {} }",
+    ]
+    if recipe.tuning.mosaic:
         lines[:0] = [
             "  data_augmentation_options {",
-            f"    mosaic {{ probability: {chance:g} {_SCALES} }}",
+            f"    mosaic {{ probability: 0.5 {_SCALES} }}",
             "  }",
             "  data_augmentation_options {",
             f"    random_scale_and_shift {{ probability: 0.5 {_SCALES} }}",
@@ -85,6 +89,17 @@ def _control_lines(recipe: Recipe, options: InitOptions) -> list[str]:
     ]
 
 
+def _optimizer_lines(recipe: Recipe) -> list[str]:
+    muon, classes = recipe.tuning.muon_factor, recipe.tuning.class_rate_factor
+    start = f"muon_optimizer {{ adam_rate_factor: {1 / muon:g}" if muon else "adam_optimizer {"
+    return [
+        f"    {start} learning_rate {{ power_decay_learning_rate {{",
+        f"      learning_rate_base: {recipe.rate * (muon or 1):g} warmup_steps: 20 decay_steps: 50",
+        "    } } }",
+        *[f"    class_layer_rate_factor: {classes:g}"] * (classes != 1),
+    ]
+
+
 def _learning_lines(recipe: Recipe, weights: StartingWeights | None, data: DataFacts) -> list[str]:
     return [
         f"  batch_size: {recipe.batch_size}  # Lower this if you run out of memory.",
@@ -93,9 +108,7 @@ def _learning_lines(recipe: Recipe, weights: StartingWeights | None, data: DataF
         "  gradient_clipping_by_norm: 10",
         "  # Nothing here depends on num_steps, so every checkpoint is a finished model.",
         "  optimizer {",
-        "    adam_optimizer { learning_rate { power_decay_learning_rate {",
-        f"      learning_rate_base: {recipe.rate:g} warmup_steps: 20 decay_steps: 100",
-        "    } } }",
+        *_optimizer_lines(recipe),
         "    moving_average_fraction: 0.1 average_batch_norm_statistics: true",
         "  }",
     ]
@@ -105,6 +118,7 @@ def text(
     recipe: Recipe, weights: StartingWeights | None, data: DataFacts, options: InitOptions
 ) -> str:
     limit = recipe.detection_limit
+    sets = [*[metric_names.COCO_MASKS] * data.masks, metric_names.COCO, metric_names.PASCAL]
     lines = [
         f"# This config was fitted to {data.images} training images.",
         "# You can edit the lines above the dashes while the run goes on.",
@@ -117,13 +131,14 @@ def text(
     for block, path in (("train_input_reader", data.train), ("eval_input_reader", data.test)):
         records = f"  tf_record_input_reader {{ input_path: {_quoted(path)} }}"
         lines += ["", f"{block} {{", records, f"  label_map_path: {_quoted(data.label_map)}"]
+        lines += ["  load_instance_masks: true mask_type: PNG_MASKS"] * data.masks
         lines += [f"  max_number_of_boxes: {limit}", "}"] if limit > USUAL_LIMIT else ["}"]
     lines += [
         "",
         "eval_config {",
         "  use_moving_averages: true  # The averaged weights are the ones to score and export.",
-        '  # The first gives "mAP". The second scores at IoU 0.5, which is higher and saturates.',
-        f'  metrics_set: ["{metric_names.COCO}", "{metric_names.PASCAL}"]',
+        '  # The first gives "mAP". The last scores at IoU 0.5, which is higher and saturates.',
+        f"  metrics_set: {json.dumps(sets)}",
     ]
     if limit > USUAL_LIMIT:
         lines.append(

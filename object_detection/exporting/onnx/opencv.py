@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,7 +11,8 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import numpy_helper
 
-from object_detection.architectures.interface import Images
+from object_detection.architectures.heads import yolox_mask_head
+from object_detection.architectures.interface import MASK_OUTPUTS, Images
 from object_detection.boxes import runners_up
 from object_detection.common.arrays import Array
 from object_detection.common.errors import InputError
@@ -19,7 +21,7 @@ from object_detection.exporting import formats, inference_graph, running
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.onnx import conversion
 from object_detection.inputs import resizers
-from object_detection.system.runtime import tf
+from object_detection.system.runtime import eager, tf
 
 _OPSET = 10
 """From 11 on, Clip and Pad take their settings as inputs, which OpenCV 4.6 cannot read."""
@@ -37,6 +39,7 @@ def _graph(job: ExportJob) -> inference_graph.InferenceGraph:
         predictions = model.predict(model.preprocess(Images(pixels, tf.constant([size]))))
         boxes, scores = predictions.boxes, model.scores(predictions)[:, :, model.background :]
         outputs = [tf.identity(boxes, "boxes"), tf.identity(scores, "scores")]
+        outputs += [tf.identity(value, name) for name, value in predictions.for_masks.items()]
     return inference_graph.InferenceGraph(inference_graph.pruned(graph, outputs), entry, outputs)
 
 
@@ -114,16 +117,28 @@ class Runner:
         pixels, factors = running.resized(image, [*self._size, 3], rule)
         with self._lock:
             self._net.setInput(np.ascontiguousarray(pixels.transpose(0, 3, 1, 2)))
-            boxes, scores = (np.array(one[0]) for one in self._net.forward(["boxes", "scores"]))
+            names = ["boxes", "scores", *MASK_OUTPUTS * rule.has_masks]
+            boxes, scores, *for_masks = (np.array(one[0]) for one in self._net.forward(names))
         rectangles = np.concatenate([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], axis=1)
         kept = [self._suppress(rectangles, column) for column in scores.T]
         rows, columns = np.concatenate(kept), np.repeat(range(len(kept)), list(map(len, kept)))
         boxes, scores = boxes[rows] * factors, scores[rows, columns]
-        found = running.clipped(boxes, scores, columns + 1, rule.max_total_detections)
-        if not rule.one_class_per_object:
-            return found
-        is_runner_up = runners_up.find(found.boxes, found.classes, rule.iou_threshold)
-        scores = np.where(
-            is_runner_up, found.scores.clip(None, runners_up.MOST_SCORE), found.scores
-        )
-        return running.clipped(found.boxes, scores, found.classes)
+        coefficients = for_masks[0][rows] if for_masks else None
+        found = running.clipped(boxes, scores, columns + 1, coefficients, rule.max_total_detections)
+        if rule.one_class_per_object:
+            is_runner_up = runners_up.find(found.boxes, found.classes, rule.iou_threshold)
+            capped = found.scores.clip(None, runners_up.MOST_SCORE)
+            scores = np.where(is_runner_up, capped, found.scores)
+            found = running.clipped(found.boxes, scores, found.classes, found.masks)
+        return _with_masks(found, for_masks[1], factors) if for_masks else found
+
+
+def _with_masks(found: Detections, prototypes: Array, factors: Array) -> Detections:
+    """Returns detections that hold their coefficients in place of masks, with their masks."""
+    assert found.masks is not None
+    masks = np.zeros((0, yolox_mask_head.MASK_SIDE, yolox_mask_head.MASK_SIDE), np.float32)
+    with eager():
+        if len(found.scores):
+            inputs = (prototypes, found.masks, found.boxes / factors)
+            masks = np.asarray(yolox_mask_head.masks(*(tf.constant(x[None]) for x in inputs)))[0]
+    return replace(found, masks=masks)

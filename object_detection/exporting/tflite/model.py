@@ -25,9 +25,11 @@ from object_detection.exporting import export_folder, formats, running
 from object_detection.exporting.job import ExportJob
 from object_detection.exporting.options import PostProcessing
 from object_detection.exporting.tflite import (
+    bias_correction,
     blank_classes,
     equalization,
     network,
+    ranges,
     standard_metadata,
     tail,
 )
@@ -39,16 +41,16 @@ from object_detection.system import runtime
 from object_detection.system.runtime import tf
 from object_detection.system.runtime import tflite_schema as schema
 
-CALIBRATION_IMAGES = 200
+CALIBRATION_IMAGES, _IMAGES_FOR_STATISTICS = 200, 40
 
 
 def _calibration(
-    job: ExportJob, normalization: Preprocessing, title: str = "Calibrating"
+    job: ExportJob, normalization: Preprocessing, title: str, most: int = CALIBRATION_IMAGES
 ) -> Iterator[list[Array]]:
     """Yields the calibration images as the model's input, one to a batch."""
     dataset, resizer = job.dataset, job.message.model.ssd.image_resizer
     assert dataset is not None
-    numbers = range(0, len(dataset), -(-len(dataset) // CALIBRATION_IMAGES))
+    numbers = range(0, len(dataset), -(-len(dataset) // most))
     with console.progress(title, len(numbers)) as show:
         for done, number in enumerate(numbers, 1):
             pixels = dataset.example(number).image
@@ -72,6 +74,7 @@ def convert(
     """Converts a graph that ends in the detection op, to the type that the job asks for."""
     config, kind = job.message.model.ssd, job.options.tflite
     outputs = [OUTPUT, *(f"{OUTPUT}:{number}" for number in (1, 2, 3))]
+    outputs += network.FOR_MASKS if job.metadata.has_masks else ()
     converter = tf.lite.TFLiteConverter(
         graph, None, None, [(INPUT, network.input_shape(config))], outputs
     )
@@ -81,14 +84,17 @@ def convert(
         converter.quantized_input_stats = {INPUT: (normalization.mean[0], normalization.std[0])}
     elif kind != "float":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
-        converter.representative_dataset = lambda: _calibration(job, normalization)
+        converter.representative_dataset = lambda: _calibration(job, normalization, "Calibrating")
     if kind == "uint8":
         converter.inference_input_type = tf.uint8
     logging.getLogger("absl").setLevel(logging.ERROR)
     with runtime.quiet():
         content = bytes(converter.convert())
+    if kind != "float" and not job.has_learnt_ranges:
+        batches = _calibration(job, normalization, "Narrowing ranges", _IMAGES_FOR_STATISTICS)
+        content = ranges.narrowed(content, batches)
     if settings.use_regular_nms:  # The fast kind gives each object one class by itself.
-        content = tail.appended(content, settings, config.post_processing.batch_non_max_suppression)
+        content = tail.appended(content, settings, config, graph)
     own = msgspec.structs.replace(job.metadata, max_total_detections=settings.max_detections)
     return standard_metadata.attach(content, normalization, own)
 
@@ -108,6 +114,8 @@ def contents(job: ExportJob) -> dict[str, bytes]:
     if job.options.tflite != "float" and not job.has_learnt_ranges:
         batches = _calibration(job, normalization, "Measuring channels")
         graph = equalization.equalized(graph, batches)
+        batches = _calibration(job, normalization, "Correcting biases", _IMAGES_FOR_STATISTICS)
+        graph = bias_correction.corrected(graph, batches)
     graph = network.with_detection_op(graph, config, settings)
     return {
         formats.TFLITE.file: convert(job, graph, normalization, settings),
@@ -116,7 +124,7 @@ def contents(job: ExportJob) -> dict[str, bytes]:
 
 
 def _outputs_and_threads(content: bytes) -> tuple[list[int], int]:
-    """Returns the indices of boxes, classes, scores and count, and a safe number of threads."""
+    """Returns the tensors of boxes, classes, scores, count and any masks, and the safe threads."""
     model = schema.Model.GetRootAs(content, 0)
     graph, threads = model.Subgraphs(0), psutil.cpu_count(logical=False) or 1
     for operator in map(graph.Operators, range(graph.OperatorsLength())):
@@ -179,8 +187,9 @@ class Runner:
         with self._lock:
             self._interpreter.set_tensor(self._input["index"], feed)
             self._interpreter.invoke()
-            boxes, classes, scores, count = (
+            boxes, classes, scores, count, *masks = (
                 self._interpreter.get_tensor(index)[0] for index in self._outputs
             )
         found = slice(int(count))
-        return running.clipped(boxes[found] * factors, scores[found], classes[found] + 1)
+        own = masks[0][found] if masks else None
+        return running.clipped(boxes[found] * factors, scores[found], classes[found] + 1, own)

@@ -23,6 +23,8 @@ from object_detection.system.runtime import tf
 INPUT = "normalized_input_image_tensor"
 OUTPUT = "TFLite_Detection_PostProcess"
 RAW_OUTPUTS = ("raw_outputs/box_encodings", "raw_outputs/class_predictions", "anchors")
+FOR_MASKS = ("mask_box_encodings", *interface.MASK_OUTPUTS)
+"""The outputs of a model with masks that pass the detection op by."""
 CONVOLUTIONS = ("Conv2D", "DepthwiseConv2dNative")
 _LEAST_THRESHOLD = 1e-9
 """The detection op refuses an IoU threshold of 0, and keeps blank classes at a score one of 0."""
@@ -47,7 +49,7 @@ def _renormalized(x: tf.Tensor, given: Preprocessing, wanted: Preprocessing) -> 
     if (factor == 1).all() and not shift.any():
         return x
     # In 8 bits, a product and then a sum would round the pixels to 170 levels between them.
-    return tf.nn.bias_add(scaled(x, factor), shift)
+    return tf.nn.bias_add(scaled(x, np.asarray(factor)), shift)
 
 
 def scaled(x: tf.Tensor, factors: Array) -> tf.Tensor:
@@ -77,7 +79,10 @@ def build(
             tf.identity(predictions.box_encodings, RAW_OUTPUTS[0]),
             tf.identity(scores, RAW_OUTPUTS[1]),
             tf.constant(anchors, name=RAW_OUTPUTS[2]),
+            *(tf.identity(value, name) for name, value in predictions.for_masks.items()),
         ]
+        if predictions.for_masks:  # The op does not say which anchors it kept, but their boxes do.
+            outputs.append(tf.reshape(predictions.box_encodings, [-1, 4], FOR_MASKS[0]))
     return inference_graph.pruned(graph, outputs)
 
 

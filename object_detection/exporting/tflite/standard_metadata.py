@@ -58,8 +58,8 @@ def _outputs() -> list[Any]:
     ]
 
 
-def _standard(normalization: Preprocessing, entry: schema.TensorT) -> bytes:
-    outputs = _outputs()
+def _standard(normalization: Preprocessing, entry: schema.TensorT, masks: bool) -> bytes:
+    outputs = _outputs() + [fb.TensorMetadataT("masks")] * masks
     group = fb.TensorGroupT("detection_result", [one.name for one in outputs[:3]])
     root = fb.ModelMetadataT(
         "ObjectDetector",
@@ -76,7 +76,7 @@ def attach(content: bytes, normalization: Preprocessing, own: Metadata) -> bytes
     model, listed = flatbuffer.unpack(content), schema.MetadataT()
     entry = model.subgraphs[0].tensors[model.subgraphs[0].inputs[0]]
     listed.name = _STANDARD
-    listed.buffer = flatbuffer.add_buffer(model, _standard(normalization, entry))
+    listed.buffer = flatbuffer.add_buffer(model, _standard(normalization, entry, own.has_masks))
     model.metadata = [*(model.metadata or []), listed]
     file = io.BytesIO(flatbuffer.pack(model))
     with zipfile.ZipFile(file, "a") as archive:

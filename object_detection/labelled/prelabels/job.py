@@ -48,10 +48,14 @@ def least_sure(scores: dict[str, Array], threshold: float) -> list[tuple[str, st
 def _clipped(photo: Photo, classes: Sequence[str]) -> Photo:
     """Returns a photo with only its boxes of known classes that have an area inside it."""
     size, objects = (photo.width, photo.height) * 2, []
-    for name, *corners, score in photo.objects:
+    for one in photo.objects:
+        name, corners = one.name, list(one[1:5])
+        if one.polygons:  # A tool knows the box by its polygons.
+            points = np.concatenate(one.polygons).reshape(-1, 2)
+            corners = [*points.min(axis=0), *points.max(axis=0)]
         left, top, right, bottom = np.clip(corners, 0, size).astype(float).tolist()
         if min(right - left, bottom - top) >= 0.01 and clean(name) in classes:
-            objects.append(Object(clean(name), left, top, right, bottom, score))
+            objects.append(Object(clean(name), left, top, right, bottom, one.score, one.polygons))
     return photo._replace(objects=objects)
 
 
