@@ -19,6 +19,7 @@ def detect(export: str, patterns: Sequence[str], options: DetectOptions) -> None
     log.info(f"Running {detector.file}.")
     if options.labels:
         paths, threshold = [one.path for one in given], detector.threshold(options.min_score)
-        prelabelling.write_labels(detector, paths, options.labels, threshold, options.output_dir)
+        kind, folder = options.labels, options.output_dir
+        prelabelling.write_labels(detector, paths, kind, threshold, folder, patterns)
     else:
         job.run(detector, given, options)
