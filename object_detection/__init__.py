@@ -11,20 +11,23 @@ from object_detection.common import tf1_internals as _tf1_internals
 from object_detection.common.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from object_detection.api.evaluation import evaluate
-    from object_detection.api.exporting import export
-    from object_detection.api.init import init
-    from object_detection.api.records import make_records
-    from object_detection.api.run import Run
-    from object_detection.api.scoring import score
-    from object_detection.api.training import train
-    from object_detection.common.errors import InputError, RunError
-    from object_detection.engine.hooks.user import Hook, StopTraining
-    from object_detection.evaluation.comparison import Scores
-    from object_detection.exporting.detector import DetectionResult, Detector
-    from object_detection.labelled.record_writer import Records
-    from object_detection.reports.status import CheckpointInfo
-    from object_detection.starting.project import Project
+    from object_detection.api.evaluation import evaluate as evaluate
+    from object_detection.api.exporting import export as export
+    from object_detection.api.init import init as init
+    from object_detection.api.records import make_records as make_records
+    from object_detection.api.run import Run as Run
+    from object_detection.api.scoring import score as score
+    from object_detection.api.training import train as train
+    from object_detection.common.errors import InputError as InputError
+    from object_detection.common.errors import RunError as RunError
+    from object_detection.engine.hooks.user import Hook as Hook
+    from object_detection.engine.hooks.user import StopTraining as StopTraining
+    from object_detection.evaluation.comparison import Scores as Scores
+    from object_detection.exporting.detector import DetectionResult as DetectionResult
+    from object_detection.exporting.detector import Detector as Detector
+    from object_detection.labelled.record_writer import Records as Records
+    from object_detection.reports.status import CheckpointInfo as CheckpointInfo
+    from object_detection.starting.project import Project as Project
 
 _MODULES = {
     "CheckpointInfo": "reports.status",
@@ -45,25 +48,7 @@ _MODULES = {
     "score": "api.scoring",
     "train": "api.training",
 }
-__all__ = [
-    "CheckpointInfo",
-    "DetectionResult",
-    "Detector",
-    "Hook",
-    "InputError",
-    "Project",
-    "Records",
-    "Run",
-    "RunError",
-    "Scores",
-    "StopTraining",
-    "evaluate",
-    "export",
-    "init",
-    "make_records",
-    "score",
-    "train",
-]
+__all__ = list(_MODULES)
 
 if not TYPE_CHECKING:
 

@@ -7,7 +7,7 @@ import dataclasses
 import math
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from object_detection.evaluation.continuous_eval import Schedule
     from object_detection.evaluation.evaluation_set import EvaluationSet
     from object_detection.evaluation.evaluator import Evaluator
-    from object_detection.evaluation.structures import EvaluationResult, Predictor
+    from object_detection.evaluation.structures import EvaluationResult
 
 _FLAG = "--checkpoint_dir"
 EXPORT_SCORES = "export_scores.json"
@@ -85,8 +85,8 @@ def score_once(
 
     values = restore.read_weights(prefix, "checkpoint")
     step = layout.step_at(prefix) or int(values.get("global_step", 0))
-    with _opened(job, pipeline, found[:1]) as (evaluator, sets):
-        evaluator.quiet = quiet
+    with _evaluator(job, pipeline) as evaluator:
+        sets, evaluator.quiet = _sets(job, pipeline, found[:1]), quiet
         return sets[0], next(evaluator.evaluate(sets, values, step, prefix))
 
 
@@ -113,21 +113,21 @@ def score_export(job: EvaluationJob) -> dict[str, Metrics]:
 
     paths = exported_model.model_files(job.checkpoints)
     pipeline, found = _checked(dataclasses.replace(job, checkpoints=""))
-    labels, results = found[0].labels, {}
+    from object_detection.evaluation.evaluator import metrics_of
+    from object_detection.scoring import model_scores, scoring_set, trained_model
+
+    (chosen,), labels, results = _sets(job, pipeline, found[:1]), found[0].labels, {}
+    images, ids = scoring_set.of_records(chosen.dataset), {n: n for n in labels.names}
     for path in paths:
-        model = exported_model.ExportedModel.open(path)
-        known = {name: number for number, name in labels.names.items()}
-        if moved := [name for n, name in model.names.items() if known.get(name, n) != n]:
+        model = dataclasses.replace(trained_model.of_export(path, path), has_masks=found[0].masks)
+        if model.labels and (moved := label_map.moved_classes(model.labels, labels)):
             raise InputError(
                 f"{labels.path}: it gives {listed(moved)} other ids than {path} has learnt. Name "
                 "the label map that the model was trained with."
             )
-        class_names.warn_of_renames(class_names.as_label_map(model.names), labels)
-        with _opened(job, pipeline, found[:1], model.predictor()) as (evaluator, sets):
-            evaluator.quiet = True
-            log.info(f"Scoring {path} on {len(sets[0].numbers)} images.")
-            result = next(evaluator.evaluate(sets, {}, model.manifest.get("step", 0), path))
-        results[path] = result.score.metrics
+        class_names.warn_of_renames(model.labels or labels, labels)
+        detected = model_scores.predictions(images, chosen.numbers, model, ids)[0]
+        results[path] = metrics_of(pipeline.message, job.script.metrics_set, chosen, detected, {})
     if job.folder:
         outputs.make_folder(job.folder)
         content = {"version": 1, "files": results}
@@ -155,34 +155,29 @@ def _checked(job: EvaluationJob) -> tuple[Pipeline, list[sources.DataSource]]:
     return pipeline, found
 
 
-@contextlib.contextmanager
-def _opened(
-    job: EvaluationJob,
-    pipeline: Pipeline,
-    found: Sequence[sources.DataSource],
-    export: Predictor | None = None,
-) -> Iterator[tuple[Evaluator, list[EvaluationSet]]]:
+def _sets(
+    job: EvaluationJob, pipeline: Pipeline, found: Sequence[sources.DataSource]
+) -> list[EvaluationSet]:
     from object_detection.evaluation import evaluation_set
-    from object_detection.evaluation.evaluator import Evaluator
-    from object_detection.system import runtime
 
-    message, metrics = sources.located(pipeline), job.script.metrics_set
-    sets = [
+    return [
         evaluation_set.select(
             dataset,
             job.sample or dataset.source.reader.sample_1_of_n_examples,
-            message,
-            metrics,
+            sources.located(pipeline),
+            job.script.metrics_set,
             main=index == 0 and not job.on_training_data,
         )
         for index, dataset in enumerate(evaluation_set.open_datasets(found))
     ]
+
+
+def _evaluator(job: EvaluationJob, pipeline: Pipeline) -> contextlib.closing[Evaluator]:
+    from object_detection.evaluation.evaluator import Evaluator
+    from object_detection.system import runtime
+
     use_gpu = runtime.has_gpu() and not job.on_cpu
-    evaluator = (
-        Evaluator(message, metrics, export) if export else Evaluator.of(message, metrics, use_gpu)
-    )
-    with contextlib.closing(evaluator):
-        yield evaluator, sets
+    return contextlib.closing(Evaluator(sources.located(pipeline), job.script.metrics_set, use_gpu))
 
 
 def _result_paths(job: EvaluationJob, found: Sequence[sources.DataSource]) -> list[str]:
@@ -232,7 +227,8 @@ def _follow(
     from object_detection.evaluation import continuous_eval
 
     message, paths = pipeline.message, _result_paths(job, found)
-    with _opened(job, pipeline, found) as (evaluator, sets):
+    with _evaluator(job, pipeline) as evaluator:
+        sets = _sets(job, pipeline, found)
         budget, folders = message.train_config.max_event_disk_mb * 1e6 / len(sets), []
         for path, one in zip(paths, sets, strict=True):
             outputs.make_folder(path)
@@ -243,7 +239,7 @@ def _follow(
             f"Evaluates {pipeline.summary} from {job.checkpoints}. Results go to"
             f" {', '.join(paths)}."
         )
-        if message.eval_config.save_graph and evaluator.network:
+        if message.eval_config.save_graph:
             graph = evaluator.network.build(found[0].masks).graph.as_graph_def()
             folders[0].writer.graph("eval.pbtxt", lambda: to_text(graph), graph.SerializeToString)
         following = continuous_eval.ContinuousEvaluation(

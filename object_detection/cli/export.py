@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 
 from object_detection.api import exporting
@@ -41,19 +42,8 @@ def main(words: Sequence[str]) -> None:
     if takes_run:
         flags.trained_checkpoint_prefix = flags.run or project.default_run()
     parser.require(flags, "trained_checkpoint_prefix", "output_directory")
-    exporting.export(
-        flags.trained_checkpoint_prefix,
-        flags.output_directory,
-        config=flags.pipeline_config_path,
-        input_type=flags.input_type,
-        input_shape=flags.input_shape,
-        config_override=flags.config_override,
-        label_map=flags.label_map,
-        scores=flags.scores,
-        max_detections=flags.max_detections,
-        self_check=flags.self_check,
-        allow_loss=flags.allow_loss,
-        **{one.name: vars(flags)[one.name] for one in formats.optional()},
-    )
+    keywords = inspect.signature(exporting.export).parameters.keys() | formats.FORMATS
+    options = {name: value for name, value in vars(flags).items() if name in keywords}
+    exporting.export(flags.trained_checkpoint_prefix, config=flags.pipeline_config_path, **options)
     command = console.command("detect", flags.output_directory, "PICTURE.jpg")
     console.log.info(f"To try it: {command}")

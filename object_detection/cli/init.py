@@ -26,7 +26,6 @@ def main(words: Sequence[str]) -> None:
     parser.flag("minutes", "end each start of the run within this time", "N", type=float)
     parser.number("size", "the input's side in pixels (default: by the photos and objects)", 1)
     parser.number("tile", "a tile's side in pixels, or 0 for none (default: by the objects)", 0)
-    parser.switch("masks", "learn masks too (default: if every object has one)", default=None)
     flags = parser.read(words)
     project = init.init(**vars(flags))
     config, run = map(make_records.shown, (project.config, project.run))

@@ -30,6 +30,7 @@ def add_label_flags(parser: Parser) -> None:
     parser.switch("new_split", "let photos that had a split before change sides")
     parser.switch("keep_clips", "keep each video clip on one side (the default)", default=True)
     parser.flag("label_map", "use this file's ids", "FILE")
+    parser.switch("masks", "use the masks too (default: if every object has one)", default=None)
     parser.switch("skip_bad", "go on without the files that are wrong, and list them")
 
 
@@ -51,7 +52,6 @@ def main(words: Sequence[str]) -> None:
     add_label_flags(parser)
     parser.flag("output_dir", "where the records go", "FOLDER")
     parser.number("shards", "files for each set (default 1)", 1, default=1)
-    parser.switch("masks", "write masks (default: if every object has one)", default=None)
     parser.switch("overwrite", "replace files that are there")
     flags = parser.read(words)
     parser.require(flags, "output_dir")

@@ -25,18 +25,11 @@ def main(words: Sequence[str]) -> None:
     parser.number("tile", "cover large pictures with tiles of N pixels (default: as trained)", 0)
     parser.scores_flag()
     parser.switch("json", "print JSON")
-    flags = parser.read(words)
+    flags = vars(parser.read(words))
     from object_detection.api import scoring
     from object_detection.reports import score_tables
 
-    scores = scoring.score(
-        flags.models,
-        data=flags.data,
-        include_trained=flags.include_trained,
-        label_map=flags.label_map,
-        tile=flags.tile,
-        scores=flags.scores,
-    )
-    if flags.json:
+    as_json, scores = flags.pop("json"), scoring.score(flags.pop("models"), **flags)
+    if as_json:
         console.log.info(score_tables.summary(scores))
-    say(json.dumps(scores) if flags.json else score_tables.text(scores))
+    say(json.dumps(scores) if as_json else score_tables.text(scores))

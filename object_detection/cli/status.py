@@ -25,7 +25,7 @@ def _paragraphs(status: Status) -> Iterator[str]:
     yield "\n".join(status.rules())
     if rows:
         yield console.table(*status.table())
-        yield status.choice_of_scores()
+        yield status.best.choice_of_scores()
         yield from status.best.caveats()
         yield "\n  ".join(status.advice())
     if status.has_inherited:

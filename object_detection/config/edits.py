@@ -10,35 +10,14 @@ from google.protobuf import json_format
 from object_detection.config import document
 from object_detection.config.pipeline import Message, copy_of
 
-LIVE_TRAIN_FIELDS = (
-    "num_steps",
-    "max_to_keep",
-    "save_interval_secs",
-    "save_interval_steps",
-    "save_interval_epochs",
-    "keep_spread",
-    "keep_steps",
-    "keep_checkpoint_every_n_steps",
-    "keep_checkpoint_every_n_hours",
-    "keep_best",
-    "max_checkpoint_disk_mb",
-    "keep_optimizer_state",
-    "eval_interval_fraction",
-    "eval_sample_size",
-    "eval_interval_steps",
-    "eval_interval_secs",
-    "eval_interval_epochs",
-    "eval_start_delay_secs",
-    "eval_max_time_fraction",
-    "early_stopping",
-    "reduce_on_plateau",
-    "stop_after_secs",
-    "save_summaries_secs",
-    "save_summaries_steps",
-    "histogram_interval_steps",
-    "save_graph",
-    "max_event_disk_mb",
-    "log_interval_steps",
+LIVE_TRAIN_FIELDS = tuple(
+    """num_steps max_to_keep save_interval_secs save_interval_steps save_interval_epochs keep_spread
+    keep_steps keep_checkpoint_every_n_steps keep_checkpoint_every_n_hours keep_best
+    max_checkpoint_disk_mb keep_optimizer_state eval_interval_fraction eval_sample_size
+    eval_interval_steps eval_interval_secs eval_interval_epochs eval_start_delay_secs
+    eval_max_time_fraction early_stopping reduce_on_plateau stop_after_secs save_summaries_secs
+    save_summaries_steps histogram_interval_steps save_graph max_event_disk_mb
+    log_interval_steps""".split()
 )
 
 

@@ -47,7 +47,7 @@ class RunEvaluation:
             evaluation_set.select(dataset, sample, message, metrics, index == 0, size)
             for index, (dataset, sample) in enumerate(zip(datasets, samples, strict=True))
         ]
-        self._evaluator = self._evaluator or Evaluator.of(
+        self._evaluator = self._evaluator or Evaluator(
             message, options.script.metrics_set, self._use_gpu
         )
         self._check_sharing()

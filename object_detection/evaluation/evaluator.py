@@ -26,7 +26,6 @@ from object_detection.evaluation.structures import (
     Detections,
     EvaluatedImage,
     EvaluationResult,
-    Predictor,
 )
 from object_detection.evaluation.tiling import Tiling, tiled
 from object_detection.inputs.example import Example
@@ -76,29 +75,39 @@ def evaluated(example: Example, detections: Detections, masks: bool = False) -> 
     return image
 
 
+def metrics_of(
+    message: Message,
+    default: str,
+    chosen: EvaluationSet,
+    images: list[EvaluatedImage],
+    losses: dict[str, float],
+) -> Metrics:
+    """Returns the config's metrics by tag. Proposals have no class, so `images` may lose theirs."""
+    for image in images if message.model.faster_rcnn.number_of_stages == 1 else ():
+        image.groundtruth.classes[:] = 1
+    names, found = chosen.dataset.source.labels.unique_names, dict[str, float]()
+    for kind in metric_names.sets(config := message.eval_config, default):
+        if kind.coco:
+            found |= coco.metrics(kind, images, names, config.include_metrics_per_category)
+        else:
+            found |= pascal.metrics(kind, images, names)
+    metrics = history.finite(found | losses)
+    headline = metrics[chosen.measurement.headline]
+    metrics["mAP"] = None if headline == -1 else headline  # pycocotools' word for no objects.
+    if losses:
+        metrics["loss"] = metrics[metric_names.TOTAL_LOSS]
+    return metrics
+
+
 class Evaluator:
     """Scores a model by the metric sets of eval_config, and draws its pictures."""
 
-    def __init__(
-        self,
-        message: Message,
-        default_metrics: str,
-        predictor: Predictor,
-        network: GraphPredictor | None = None,
-    ) -> None:
-        self._predictor, self.network, self._config = predictor, network, message.eval_config
-        self._metric_sets = metric_names.sets(message.eval_config, default_metrics)
-        self._class_agnostic = message.model.faster_rcnn.number_of_stages == 1
-        """Whether every object counts as class 1, because proposals have no class."""
+    def __init__(self, message: Message, default_metrics: str, use_gpu: bool) -> None:
+        self.network, self._config = network_of(message, use_gpu), message.eval_config
+        self._predictor = tiled(self.network, Tiling.of(detector(message.model).image_resizer))
+        self._message, self._default_metrics = message, default_metrics
         self.quiet = False
         """Whether it logs no metrics and writes no files."""
-
-    @classmethod
-    def of(cls, message: Message, default_metrics: str, use_gpu: bool) -> Evaluator:
-        """Returns an evaluator of the config's model."""
-        network = network_of(message, use_gpu)
-        predictor = tiled(network, Tiling.of(detector(message.model).image_resizer))
-        return cls(message, default_metrics, predictor, network)
 
     def evaluate(
         self,
@@ -111,10 +120,9 @@ class Evaluator:
         """Yields one result for each set. `tick` is called after each image, and may raise."""
         for one in sets:
             started = time.monotonic()
-            if self.network:
-                self.network.load(values, source, one.dataset.source.masks)
+            self.network.load(values, source, one.dataset.source.masks)
             images, losses, drawn = self._predict(one, step, tick)
-            metrics = self._metrics(images, one, losses)
+            metrics = metrics_of(self._message, self._default_metrics, one, images, losses)
             if not self.quiet:
                 self._write_files("" if one is sets[0] else f"-{one.name}", step, images, drawn)
             pictures = [
@@ -141,24 +149,22 @@ class Evaluator:
         self, examples: Sequence[Example], seeds: Sequence[int]
     ) -> list[tuple[dict[str, float], Detections]]:
         """Returns each example's losses, which are always of the whole image, and detections."""
-        whole = self.network.run(examples, seeds) if self.network else []
+        whole = self.network.run(examples, seeds)
         if self._predictor is self.network:
             return whole
         found = self._predictor.predict([example.image for example in examples])
-        return [(whole[n][0] if whole else {}, one) for n, one in enumerate(found)]
+        return [(whole[n][0], one) for n, one in enumerate(found)]
 
     def _predict(
         self, chosen: EvaluationSet, step: int, tick: Callable[[], None]
     ) -> tuple[list[EvaluatedImage], dict[str, float], list[Image.Image]]:
         numbers, names = chosen.numbers, chosen.dataset.source.labels.names
-        masks = any(kind.masks for kind in self._metric_sets)
+        masks = any(kind.masks for kind in metric_names.sets(self._config, self._default_metrics))
 
         def finish(index: int, example: Example, detections: Detections) -> _Finished:
             picture = None
             if index < self._config.num_visualizations:
                 picture = visualization.side_by_side(example, detections, names, self._config)
-            if self._class_agnostic:
-                example = example.with_objects(classes=example.objects.classes.clip(1, 1))
             return evaluated(example, detections, masks), picture
 
         def predict(start: int) -> list[tuple[_Finished, dict[str, float]]]:
@@ -170,7 +176,7 @@ class Evaluator:
                 for n, (losses, detections) in enumerate(results)
             ]
 
-        images, drawn, size = [], [], self.network.batch_size if self.network else 1
+        images, drawn, size = [], [], self.network.batch_size
         means: dict[str, float] = collections.defaultdict(float)
         with (
             console.progress(f"Evaluating step {step}", len(numbers)) as show,
@@ -187,24 +193,6 @@ class Evaluator:
                 show(len(images))
                 tick()
         return images, means, drawn
-
-    def _metrics(
-        self, images: list[EvaluatedImage], chosen: EvaluationSet, losses: dict[str, float]
-    ) -> Metrics:
-        names, found = chosen.dataset.source.labels.unique_names, dict[str, float]()
-        for kind in self._metric_sets:
-            if kind.coco:
-                found |= coco.metrics(
-                    kind, images, names, self._config.include_metrics_per_category
-                )
-            else:
-                found |= pascal.metrics(kind, images, names)
-        metrics = history.finite(found | losses)
-        headline = metrics[chosen.measurement.headline]
-        metrics["mAP"] = None if headline == -1 else headline  # pycocotools' word for no objects.
-        if losses:
-            metrics["loss"] = metrics[metric_names.TOTAL_LOSS]
-        return metrics
 
     def _write_files(
         self, suffix: str, step: int, images: list[EvaluatedImage], drawn: list[Image.Image]
@@ -229,8 +217,7 @@ class Evaluator:
                 return
 
     def close(self) -> None:
-        if self.network:
-            self.network.close()
+        self.network.close()
 
 
 def _log(result: EvaluationResult, records: int, which: str) -> None:

@@ -14,7 +14,6 @@ from object_detection.storage import atomic, files, locks, outputs
 MANIFEST = "export.json"
 FROZEN = "frozen_inference_graph.pb"
 SAVED_MODEL = "saved_model/saved_model.pb"
-LABEL_MAP = "label_map.pbtxt"
 LABELS = "labels.txt"
 TFLITE_SAVED_MODEL_RECORD = "tflite_saved_model.json"
 _NEW, _OLD, _LOCK = ".new-export", ".previous-export", ".export.lock"

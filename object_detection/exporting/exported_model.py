@@ -16,6 +16,7 @@ from object_detection.evaluation.structures import Detections, Predictor
 from object_detection.evaluation.tiling import Tiling, tiled
 from object_detection.exporting import export_folder, extras, formats
 from object_detection.exporting.metadata import Metadata
+from object_detection.runs import layout
 from object_detection.storage import atomic, files, outputs
 
 
@@ -71,7 +72,7 @@ def _fastest(folder: str, manifest: dict[str, Any]) -> str | None:
 def _names(folder: str, own: Metadata, belongs: bool) -> Mapping[int, str]:
     """Returns the names of the label map in `folder`, or the file's if it does not belong there."""
     inside = own.class_names if any(v != str(n) for n, v in own.class_names.items()) else {}
-    path = export_folder.locate(folder, export_folder.LABEL_MAP)
+    path = export_folder.locate(folder, layout.LABEL_MAP)
     return label_map.load(path).names if (belongs or not inside) and files.exists(path) else inside
 
 

@@ -33,14 +33,14 @@ def _contents(job: ExportJob) -> dict[str, bytes]:
     exported_config.change_paths(message, lambda path: exported_config.private_path(path, project))
     contents[layout.CONFIG] = to_text(message).encode()
     if job.options.labels:
-        contents[export_folder.LABEL_MAP] = job.options.labels.text.encode()
+        contents[layout.LABEL_MAP] = job.options.labels.text.encode()
     return contents
 
 
 def _verify(job: ExportJob, contents: dict[str, bytes]) -> None:
     options, check = job.options, self_check.SelfCheck(job)
     most = min(self_check.STRONGEST, options.max_detections or self_check.STRONGEST)
-    rounded = {}
+    rounded: dict[str, formats.Runner] = {}
     for name, variant in options.formats.items():
         one = formats.FORMATS[name]
         runner = one.module.Runner(one.file, contents[one.file])

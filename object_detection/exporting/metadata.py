@@ -10,6 +10,7 @@ import msgspec
 from object_detection.common.errors import InputError
 from object_detection.evaluation.tiling import Tiling
 from object_detection.protos.image_resizer_pb2 import ImageResizer
+from object_detection.storage import versioned_json
 
 VERSION = 1
 FILE = "metadata.json"
@@ -51,8 +52,7 @@ class Metadata(msgspec.Struct, frozen=True, kw_only=True):
             InputError: An entry is of the wrong type, or from a newer release.
         """
         version = entries.get("metadata_version")
-        if isinstance(version, int) and version > VERSION:
-            raise InputError(f"{place}: written by a newer release. Upgrade to use it.")
+        versioned_json.check_version(place, version if isinstance(version, int) else 0, VERSION)
         try:
             return msgspec.convert({**self.as_dict(), **entries}, Metadata, str_keys=True)
         except msgspec.ValidationError as error:

@@ -125,17 +125,18 @@ def labels(prefix: str, pipeline: Pipeline, given: str | None = None) -> LabelMa
     Raises:
         InputError: The given label map moves a trained class to another id.
     """
-    beside = files.join(checkpoint_paths.home(prefix), export_folder.LABEL_MAP)
-    trained = choice.trained_labels(prefix)
-    if not trained and _manifest(prefix) and files.exists(beside):
-        trained = label_map.load(beside)
+    home = RunFolder.read(checkpoint_paths.home(prefix))
+    trained = home.stored_labels if _manifest(prefix) else choice.trained_labels(prefix)
     if given:
         return class_names.renamed(trained, given)
     if trained:
         return trained
     readers = (*pipeline.message.eval_input_reader, pipeline.message.train_input_reader)
     written = filter(None, (reader.label_map_path for reader in readers))
-    for path in (*(locations.locate(pipeline, one) for one in written), beside):
+    for path in (
+        *(locations.locate(pipeline, one) for one in written),
+        home.file(layout.LABEL_MAP),
+    ):
         if not sources.placeholder(path) and files.exists(path):
             log.info(f"The checkpoint has no record of its classes, so {path} names them.")
             return label_map.load(path)

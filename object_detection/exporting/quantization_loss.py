@@ -22,7 +22,8 @@ _MOST_FRACTION, _NOISE = 0.1, 0.01
 
 def _scores(job: ExportJob, runner: Runner) -> tuple[list[float], int]:
     """Returns the COCO mAP of the checkpoint and of the file, if any, and the number of images."""
-    message, dataset, results = job.message, job.dataset, (list[EvaluatedImage](), [])
+    message, dataset = job.message, job.dataset
+    results: list[list[EvaluatedImage]] = [[], []]
     assert dataset is not None
     numbers = range(0, len(dataset), -(-len(dataset) // MOST_IMAGES))
     network = GraphPredictor(message.model, False, False, False, message.graph_rewriter)

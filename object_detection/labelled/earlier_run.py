@@ -8,12 +8,11 @@ import shutil
 from dataclasses import dataclass, replace
 
 from object_detection.common.errors import Findings, InputError
-from object_detection.config import label_map, sources
+from object_detection.config import sources
 from object_detection.config.label_map import LabelMap
 from object_detection.labelled import known_photos, trained_photos
 from object_detection.labelled.dataset import TEST
 from object_detection.labelled.known_photos import KnownPhoto, KnownPhotos, TrainedPhotos
-from object_detection.labelled.record_writer import LABEL_MAP
 from object_detection.runs import layout
 from object_detection.runs.checkpoints import checkpoint_paths
 from object_detection.runs.run_folder import RunFolder
@@ -52,10 +51,8 @@ class EarlierRun:
         run = RunFolder.read(checkpoint_paths.home(prefix))
         if not (run.config and files.exists(f"{prefix}.index")):
             return None
-        labels, beside = run.labels, run.file(LABEL_MAP)
-        if not labels and files.exists(beside):
-            labels = label_map.load(beside)
-        elif not labels and (data := trained_photos.training_set(run)) and data.labels.ids:
+        labels = run.stored_labels
+        if not labels and (data := trained_photos.training_set(run)) and data.labels.ids:
             labels = data.labels
         if not labels:
             return None
@@ -70,7 +67,7 @@ class EarlierRun:
 
     def file_names(self) -> list[str]:
         """Returns what `copy_into` writes, relative to the project's folder."""
-        names = (*self._checkpoint_files(), layout.CONFIG, LABEL_MAP, trained_photos.FILE)
+        names = (*self._checkpoint_files(), layout.CONFIG, layout.LABEL_MAP, trained_photos.FILE)
         return [f"{FOLDER}/{name}" for name in names]
 
     def copy_into(self, project: str) -> str:
@@ -85,6 +82,6 @@ class EarlierRun:
                 files.opened(temporary, "wb") as target,
             ):
                 shutil.copyfileobj(source, target, 2**22)
-        atomic.write_atomically(files.join(folder, LABEL_MAP), self.labels.text.encode())
+        atomic.write_atomically(files.join(folder, layout.LABEL_MAP), self.labels.text.encode())
         trained_photos.write(folder, self.trained, trained_photos.pixel_mapping(home))
         return files.join(folder, files.base_name(self.prefix))

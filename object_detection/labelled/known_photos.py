@@ -9,10 +9,10 @@ import base64
 import contextlib
 import functools
 import itertools
-import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from object_detection.labelled import identity
 from object_detection.labelled.dataset import CORNERS, HOLDOUT, TEST, TRAIN
 from object_detection.labelled.formats import records
 from object_detection.labelled.identity import Identity
-from object_detection.storage import atomic, files
+from object_detection.storage import files, versioned_json
 from object_detection.storage.photos import PixelMapping
 
 FILE = ".photos.json"
@@ -162,33 +162,21 @@ def from_json(row: dict[str, object]) -> Identity:
     return Identity(str(row["digest"]), thumbnail.reshape(identity.SIDE**2), boxes)
 
 
+def _parsed(content: dict[str, Any]) -> KnownPhotos:
+    photos = [
+        KnownPhoto(from_json(row), row["part"], row["current"], tuple(row.get("origin", ())))
+        for row in content["photos"]
+    ]
+    facts = {key: content[key] for key in ("test_fraction", "seed", "training_set", "version")}
+    mapping, is_deep = PixelMapping.of(content), content.get("has_deep_images", False)
+    return KnownPhotos(photos, pixel_mapping=mapping, has_deep_images=is_deep, **facts)
+
+
 def read(folder: str) -> KnownPhotos:
     """Reads the file beside some records. Records of earlier releases have none."""
-    path = files.join(folder, FILE)
-    if not files.exists(path):
-        return KnownPhotos()
-    try:
-        content = json.loads(files.read(path))
-        if content["version"] > VERSION:
-            raise InputError(f"{path}: written by a newer release. Upgrade to use this folder.")
-        photos = [
-            KnownPhoto(from_json(row), row["part"], row["current"], tuple(row.get("origin", ())))
-            for row in content["photos"]
-        ]
-        return KnownPhotos(
-            photos,
-            content["test_fraction"],
-            content["seed"],
-            content["training_set"],
-            PixelMapping.of(content),
-            content.get("has_deep_images", False),
-            content["version"],
-        )
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise InputError(
-            f"{path}: this list of the project's photos is damaged. Copy it again, or remove it to"
-            " go by the records alone."
-        ) from None
+    fix = "Copy it again, or remove it to go by the records alone."
+    damage = f"this list of the project's photos is damaged. {fix}"
+    return versioned_json.read(files.join(folder, FILE), VERSION, _parsed, damage) or KnownPhotos()
 
 
 def write(folder: str, known: KnownPhotos) -> None:
@@ -196,17 +184,9 @@ def write(folder: str, known: KnownPhotos) -> None:
         to_json(one.identity) | {"part": one.split, "current": one.current, "origin": one.origin}
         for one in known.photos
     ]
-    content = {
-        "version": VERSION,
-        "test_fraction": known.test_fraction,
-        "seed": known.seed,
-        "training_set": set_key(record_files(folder, TRAIN)),
-        "pixel_mapping": known.pixel_mapping.value,
-        "has_deep_images": known.has_deep_images,
-    }
-    atomic.write_atomically(
-        files.join(folder, FILE), json.dumps(content | {"photos": rows}).encode()
-    )
+    content = vars(known) | {"version": VERSION, "pixel_mapping": known.pixel_mapping.value}
+    content |= {"training_set": set_key(record_files(folder, TRAIN)), "photos": rows}
+    versioned_json.write(files.join(folder, FILE), VERSION, content)
 
 
 def origins(folder: str) -> dict[str, tuple[str, str]]:

@@ -20,10 +20,9 @@ from object_detection.labelled.dataset import HOLDOUT, TEST, TRAIN, clean
 from object_detection.labelled.examples import LabelledImage
 from object_detection.labelled.formats import records as record_format
 from object_detection.labelled.known_photos import RECORD_FILE
+from object_detection.runs.layout import LABEL_MAP
 from object_detection.storage import atomic, files, outputs, tfrecord
 from object_detection.storage.photos import PixelMapping
-
-LABEL_MAP = "label_map.pbtxt"
 
 
 @dataclass

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,7 +19,7 @@ from object_detection.labelled.identity import Identity, by_digest
 from object_detection.labelled.known_photos import KnownPhotos, TrainedPhotos
 from object_detection.runs import layout
 from object_detection.runs.run_folder import RunFolder
-from object_detection.storage import atomic, files, outputs
+from object_detection.storage import files, outputs, versioned_json
 from object_detection.storage.photos import PixelMapping
 from object_detection.zoo import catalog
 
@@ -67,24 +66,21 @@ def of_manifest(manifest: Mapping[str, Any]) -> TrainedPhotos | None:
     return None
 
 
+def _parsed(content: dict[str, Any]) -> _Content:
+    trained = _decoded(list(map(known_photos.from_json, content["photos"])), content)
+    return _Content(trained, PixelMapping.of(content), dict(content["sets"]))
+
+
 def _read(folder: str) -> _Content | None:
-    path = files.join(folder, FILE)
-    try:
-        content = json.loads(files.read(path))
-        if content["version"] > VERSION:
-            raise InputError(f"{path}: written by a newer release. Upgrade to open this run.")
-        trained = _decoded(list(map(known_photos.from_json, content["photos"])), content)
-        return _Content(trained, PixelMapping.of(content), dict(content["sets"]))
-    except (FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError):
-        return None
+    return versioned_json.read(files.join(folder, FILE), VERSION, _parsed)
 
 
 def write(
     folder: str, trained: TrainedPhotos, mapping: PixelMapping, sets: dict[str, bool] | None = None
 ) -> None:
-    content = {"version": VERSION, "sets": sets or {}, "pixel_mapping": mapping.value}
+    content: dict[str, object] = {"sets": sets or {}, "pixel_mapping": mapping.value}
     content |= _encoded(trained) | {"photos": list(map(known_photos.to_json, trained.photos))}
-    atomic.write_atomically(files.join(folder, FILE), json.dumps(content).encode())
+    versioned_json.write(files.join(folder, FILE), VERSION, content)
 
 
 def pixel_mapping(folder: str) -> PixelMapping:

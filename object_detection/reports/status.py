@@ -120,9 +120,6 @@ class Status:
             found.append(f"The next start goes back to step {requested}.")
         return found
 
-    def choice_of_scores(self) -> str:
-        return self.best.choice_of_scores()
-
     def advice(self) -> tuple[str, str]:
         """Returns a sentence, and the command that it leads to."""
         metric = metric_labels.name(self.goal.metric)

@@ -72,7 +72,7 @@ def _trained(images: ScoringSet, models: Sequence[TrainedModel]) -> list[list[bo
     return [one.trained_on.contains(photos) if one.trained_on else None for one in models]
 
 
-def _predictions(
+def predictions(
     images: ScoringSet, numbers: Sequence[int], model: TrainedModel, ids: dict[int, int]
 ) -> tuple[list[EvaluatedImage], float]:
     """Returns a model's detections under the data's ids, and its milliseconds an image."""
@@ -119,7 +119,7 @@ def score_on(
             f"{images.name}: {listed(whose)} trained on all of its {counted(images.count, 'photo')}"
             ", which cannot show how good a model is. Name other --data, or add --include_trained."
         )
-    runs = [_predictions(images, numbers, *pair) for pair in zip(models, ids, strict=True)]
+    runs = [predictions(images, numbers, *pair) for pair in zip(models, ids, strict=True)]
     figures = comparison.figures([one for one, _ in runs], images.labels.unique_names)
     if not figures:
         raise InputError(f"{images.name}: the photos to score have no objects. Name other --data.")

@@ -48,7 +48,7 @@ def _source(folder: str) -> Source:
     return Source(files.join(folder, layout.CONFIG), working_folder=os.getcwd())
 
 
-def _export(name: str, path: str, tile: int | None) -> TrainedModel:
+def of_export(name: str, path: str, tile: int | None = None) -> TrainedModel:
     model, source, config = ExportedModel.open(path), _source(exported_model.folder_of(path)), None
     with contextlib.suppress(InputError):  # The file runs without its config.
         config = provenance.in_project(loader.parse(source, Findings()))
@@ -62,7 +62,7 @@ def _export(name: str, path: str, tile: int | None) -> TrainedModel:
 def opened(name: str, path: str, tile: int | None, scores: str | None) -> Iterator[TrainedModel]:
     """Loads the model at `path`. Of a run it takes the best checkpoint."""
     if _is_export(path):
-        yield _export(name, path, tile)
+        yield of_export(name, path, tile)
         return
     prefix = choice.choose(path, name, f"Of {name}, scoring", scores)
     source = _source(checkpoint_paths.home(prefix))

@@ -22,7 +22,7 @@ from object_detection.zoo import catalog, download
 
 _UNFINISHED = ".init.json"
 """The list of the files that `init` is writing, which is removed once they are all there."""
-_DATA = [f"data/{name}" for name in ("train.record", "test.record", "label_map.pbtxt")]
+_DATA = [f"data/{name}" for name in ("train.record", "test.record", layout.LABEL_MAP)]
 _FEWEST_TO_LEARN, _FEWEST_TO_SCORE = 10, 3
 
 

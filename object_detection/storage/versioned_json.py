@@ -21,17 +21,22 @@ def check_version(path: str, found: int, newest: int) -> None:
         )
 
 
-def read(path: str, newest: int, parse: Callable[[dict[str, Any]], Parsed]) -> Parsed | None:
+def read(
+    path: str, newest: int, parse: Callable[[dict[str, Any]], Parsed], if_damaged: str = ""
+) -> Parsed | None:
     """Returns what `parse` makes of a file's content, or None if that is missing or malformed.
 
     Raises:
-        InputError: The file's version is above `newest`.
+        InputError: The file's version is above `newest`, or it is malformed and `if_damaged` has
+            a message for that.
     """
     try:
         content = json.loads(files.read(path))
         check_version(path, content["version"], newest)
         return parse(content)
     except (*_UNREADABLE, *_MALFORMED):
+        if if_damaged and files.exists(path):
+            raise InputError(f"{path}: {if_damaged}") from None
         return None
 
 

@@ -98,7 +98,7 @@ def test_eval_scores_each_file_as_the_checkpoint(exported, _trained_shallow, tmp
 def test_eval_refuses_an_export_of_other_class_ids(exported, project):
     project.labels.write_text('item { id: 2 name: "square" }\nitem { id: 1 name: "disc" }\n')
     words = (f"--export={exported[0] / 'export'}", f"--pipeline_config_path={project.config}")
-    assert "square and disc other ids" in cli("eval", *words, code=2).err
+    assert "other ids than" in cli("eval", *words, code=2).err
 
 
 def test_raw_outputs_hold_each_detection(exported):

@@ -6,7 +6,6 @@ it breaks the checksum, and a labelling tool that saves it drops it.
 
 from __future__ import annotations
 
-import json
 import re
 import zlib
 from collections.abc import Iterable, Sequence
@@ -15,7 +14,7 @@ from object_detection.common.errors import InputError
 from object_detection.labelled import identity
 from object_detection.labelled.dataset import Box, clean
 from object_detection.labelled.folder import UNLABELLED, SetFolder, path_names
-from object_detection.storage import atomic, files, photos
+from object_detection.storage import files, photos, versioned_json
 
 NAME = "object-detection pre-label"
 VERSION = 1
@@ -43,16 +42,10 @@ def _short_name(path: str) -> str:
 
 
 def _read_list(path: str) -> dict[str, str]:
-    try:
-        content = json.loads(files.read(path))
-        if content["version"] > VERSION:
-            raise InputError(f"{path}: written by a newer release. Upgrade to use this folder.")
-        return {str(name): str(digest) for name, digest in content["photos"].items()}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise InputError(
-            f"{path}: this list of unlabelled photos is damaged. Copy it again, or label them and"
-            " remove it."
-        ) from None
+    damage = (
+        "this list of unlabelled photos is damaged. Copy it again, or label them and remove it."
+    )
+    return versioned_json.read(path, VERSION, lambda one: dict(one["photos"]), damage) or {}
 
 
 def _digest(path: str) -> str:
@@ -65,9 +58,9 @@ def _digest(path: str) -> str:
 def note_unlabelled(folder: str, paths: Sequence[str]) -> None:
     """Records in a folder of labels that these photos are no background if they have no label."""
     path = files.join(folder, UNLABELLED)
-    known = _read_list(path) if files.exists(path) else {}
+    known = _read_list(path)
     known |= {_short_name(one): _digest(one) for one in paths}
-    atomic.write_atomically(path, json.dumps({"version": VERSION, "photos": known}).encode())
+    versioned_json.write(path, VERSION, {"photos": known})
 
 
 def without_unlabelled(paths: Sequence[str], folder: SetFolder) -> list[str]:
