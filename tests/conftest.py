@@ -5,7 +5,6 @@ import hypothesis
 import pytest
 
 from object_detection.common import console
-from object_detection.policy import cadence
 from object_detection.storage import files
 from object_detection.zoo import download
 from tests import shallow_backbones, support, toy_detector
@@ -20,13 +19,6 @@ hypothesis.settings.load_profile("quick")
 def _plenty_of_disk(monkeypatch):
     """No test may depend on the host's free space. A test of a full disk patches this again."""
     monkeypatch.setattr(files, "free_bytes", lambda folder: 10**15)
-
-
-@pytest.fixture(autouse=True)
-def _no_saves_by_the_hosts_speed(request, monkeypatch):
-    """A slow host would add saves for the spread to a real run of a few steps."""
-    if "tmp_path" in request.fixturenames:
-        monkeypatch.setattr(cadence, "LEAST_SPREAD_SECONDS", 10**6)
 
 
 @pytest.fixture(autouse=True)

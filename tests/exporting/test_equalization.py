@@ -1,4 +1,4 @@
-"""Channel equalization of swish layers, on networks of two layers."""
+"""Channel equalization of swish layers, on networks of a few layers."""
 
 import numpy as np
 import pytest
@@ -19,11 +19,13 @@ def convolve(x, kernel):
     return op(x, kernel.astype(np.float32), [1, 1, 1, 1], "VALID")
 
 
-def network(sizes, first=4, second=4, shortcut=False):
+def network(sizes, first=4, second=4, shortcut=False, is_stem=False):
     """A kernel of depth 1 is depthwise. Every live channel counts alike in the result."""
     rng = np.random.default_rng(1)
     with inference_graph.portable_graph() as graph:
         x = tf.placeholder(tf.float32, IMAGES[0].shape, INPUT)
+        if not is_stem:
+            x = swish(tf.nn.bias_add(convolve(x, 2 * np.eye(4)[None, None]), np.zeros(4, "f")))
         kernel = rng.normal(0, 0.3, (3, 3, 4, first)) * (sizes[:, None] if first == 1 else sizes)
         x = swish(tf.nn.bias_add(convolve(x, kernel), sizes / 4))
         kernel = rng.normal(0, 0.3, (3, 3, 4, second)) / sizes.clip(0.5)[:, None]
@@ -67,3 +69,11 @@ def test_small_channels_survive_8_bits_and_floats_keep_their_result(first, secon
 def test_an_even_layer_or_one_with_two_readers_stays(sizes, shortcut):
     plain = network(sizes, shortcut=shortcut)
     assert equalization.equalized(plain, ([one] for one in IMAGES)) is plain
+
+
+def test_a_stem_gives_up_only_its_rarest_values():
+    plain = network(UNEVEN, is_stem=True)
+    equalized = equalization.equalized(plain, ([one] for one in IMAGES))
+    expected = in_floats(plain)
+    assert np.isclose(in_floats(equalized), expected, atol=2e-3).mean() > 0.8
+    assert np.std(in_8_bits(equalized) - expected) / expected.std() < 0.05
