@@ -1,20 +1,23 @@
 """Fine-tunes YOLOX-Nano here and in PyTorch, and prints each one's score, time and memory.
 
-python -m benchmarks.time_to_model [--peer PYTHON] [--steps N] [--ssdlite] [--folder F] [SET ...]
+python -m benchmarks.time_to_model PYTHON [SET ...] [--seeds N ...] [--steps N] [--folder F]
 
-Ours is `init` and `train` with no edit, and its time is that of `train`, with start-up and all
-evaluations. The peer gets the same photos and split. PYTHON has the packages that
+The peer trains first, on the photos and the split of our `init`. Ours then trains with no edit but
+the seed: for half of the peer's time, as under `--minutes`, and from there to the peer's step. Its
+time is that of both starts, with start-up and all evaluations. PYTHON has the packages that
 ../shared/peer/yolox_train.py names in its --help.
 """
 
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
+import re
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -29,15 +32,29 @@ from object_detection.inputs.dataset import RecordDataset
 
 SHARED = measuring.CONFIGS.parent
 PEER = SHARED / "peer" / "yolox_train.py"
-WEIGHTS = {
-    "YOLOX-Nano": SHARED / "weights" / "yolox_nano" / "yolox_nano.onnx",
-    "SSDLite": SHARED / "weights" / "pedestrian_ssdlite_v2" / "frozen_inference_graph.pb",
-}
-Row = tuple[str, ...]
+WEIGHTS = SHARED / "weights" / "yolox_nano" / "yolox_nano.onnx"
+HEADS = (
+    "set",
+    "seed",
+    "COCO mAP",
+    "the peer's",
+    "in half its time (step)",
+    "seconds",
+    "the peer's",
+    "evaluating",
+    "peak GB",
+    "the peer's",
+)
 
 
-def _row(scores: list[float], seconds: float, step: float, log: measuring.Log) -> Row:
-    return (*(f"{x:.3f}" for x in scores), f"{seconds:.0f}", f"{step:.2f}", f"{log.peak_gb:.2f}")
+@dataclass(frozen=True)
+class Result:
+    """The COCO mAP on all test photos after some steps, and what those steps took."""
+
+    score: float
+    step: int
+    seconds: float
+    peak_gb: float
 
 
 def _timed(command: list[str], folder: Path) -> tuple[measuring.Log, float]:
@@ -45,68 +62,75 @@ def _timed(command: list[str], folder: Path) -> tuple[measuring.Log, float]:
     return measuring.run(command, folder), time.monotonic() - started
 
 
-def _ours(name: str, weights: Path, steps: int, folder: Path) -> Row:
-    """The scores are the last step's, as the peer's are."""
-    project = od.init(SHARED / "data" / name, folder, weights=weights, steps=steps)
-    flags = [f"--pipeline_config_path={project.config}", f"--train_dir={folder / 'run'}"]
-    log, seconds = _timed([sys.executable, "-m", "object_detection", "train", *flags], folder)
-    last = [event for event in od.Run(folder / "run").history() if "metrics" in event][-1]
-    tags = metric_names.COCO_MAP, metric_names.COCO_MAP_AT_50
-    return _row([last["metrics"][tag] for tag in tags], seconds, log.seconds_per_step, log)
+def _ours(config: Path, limit: float) -> Result:
+    """Starts or resumes the run beside a config, for at most `limit` seconds unless that is 0."""
+    text = re.sub(r"stop_after_secs: \S+", f"stop_after_secs: {limit:.0f}", config.read_text())
+    config.write_text(text)
+    log, seconds = _timed([sys.executable, "-m", "object_detection", "train"], config.parent)
+    step = od.Run(config.parent / "run").checkpoints[-1].step
+    score = od.evaluate(config, config.parent / f"run/model.ckpt-{step}")[metric_names.COCO_MAP]
+    return Result(score, step, seconds, log.peak_gb)
 
 
 def _write_for_peer(pipeline: Pipeline, folder: Path) -> None:
     train = sources.training_set(pipeline, Findings())
     assert train is not None
-    for part, source in (
+    for split, source in (
         ("train", train),
         ("val", sources.evaluation_sets(pipeline, Findings())[0]),
     ):
         dataset = RecordDataset(source)
         for kind in ("images", "labels"):
-            (folder / kind / part).mkdir(parents=True)
+            (folder / kind / split).mkdir(parents=True)
         for number in range(len(dataset)):
             record = dataset.record(number)
-            (folder / "images" / part / f"{number}.jpg").write_bytes(record.encoded)
+            (folder / "images" / split / f"{number}.jpg").write_bytes(record.encoded)
             low, high = np.split(record.objects.boxes[:, [1, 0, 3, 2]], 2, axis=1)
             rows = np.column_stack([record.objects.classes - 1, (low + high) / 2, high - low])
-            np.savetxt(folder / "labels" / part / f"{number}.txt", rows, "%g")
+            np.savetxt(folder / "labels" / split / f"{number}.txt", rows, "%g")
     names = json.dumps(list(train.labels.names.values()))
     (folder / "data.yaml").write_text(f"train: images/train\nval: images/val\nnames: {names}\n")
 
 
-def _peers(python: str, config: Path, steps: int, folder: Path) -> Row:
-    pipeline = loader.load(Source(str(config)))
+def _peers(python: str, config: Path, steps: int, seed: int) -> Result:
+    pipeline, folder = loader.load(Source(str(config))), config.parent / "peer"
     _write_for_peer(pipeline, folder)
     tile = pipeline.detector.image_resizer.tiling.size
-    flags = [f"--steps={steps}", *([f"--tile={tile}"] if tile else [])]
+    flags = [f"--steps={steps}", f"--seed={seed}", *([f"--tile={tile}"] if tile else [])]
     log, seconds = _timed([python, str(PEER), str(folder), *flags], folder)
     result = json.loads([line for _, line in log.lines if line.startswith("{")][-1])
-    return _row([result["mAP"], result["mAP_50"]], seconds, result["step_seconds"], log)
+    return Result(result["mAP"], steps, seconds, log.peak_gb)
 
 
-def _rows(name: str, flags: argparse.Namespace, folder: Path) -> Iterator[Row]:
-    models = list(WEIGHTS)[: 2 if flags.ssdlite else 1]
-    for model in models:
-        yield name, model, *_ours(name, WEIGHTS[model], flags.steps, folder / model)
-    if flags.peer:
-        config = folder / models[0] / "pipeline.config"
-        yield name, "the peer", *_peers(flags.peer, config, flags.steps, folder / "peer")
+def _row(name: str, seed: int, python: str, steps: int, folder: Path) -> list[str]:
+    config = Path(od.init(SHARED / "data" / name, folder, weights=WEIGHTS, steps=steps))
+    config.write_text(config.read_text().replace("train_config {", f"train_config {{ seed: {seed}"))
+    peer = _peers(python, config, steps, seed)
+    half, whole = _ours(config, peer.seconds / 2), _ours(config, 0)
+    seconds, history = half.seconds + whole.seconds, od.Run(folder / "run").history()
+    evaluating = sum(event["seconds"] for event in history if event["event"] == "eval")
+    return [
+        *(name, str(seed), f"{whole.score:.3f}", f"{peer.score:.3f}"),
+        *(f"{half.score:.3f} ({half.step})", f"{seconds:.0f}", f"{peer.seconds:.0f}"),
+        f"{evaluating / seconds:.0%}",
+        *(f"{max(half.peak_gb, whole.peak_gb):.2f}", f"{peer.peak_gb:.2f}"),
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["chess"])
-    parser.add_argument("--peer", help="the peer's python")
+    parser.add_argument("peer", help="the peer's python")
+    parser.add_argument("sets", nargs="*", default=["chess", "bccd", "aerial", "aquarium"])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--steps", type=int, default=300)
-    parser.add_argument("--ssdlite", action="store_true", help="also train SSDLite")
     parser.add_argument("--folder", help="keep the runs here")
-    flags = parser.parse_args()
+    flags, rows = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(flags.folder or temporary).resolve()
-        rows = [row for name in flags.sets for row in _rows(name, flags, folder / name)]
-    heads = ("set", "trainer", "COCO mAP", "at IoU 0.5", "seconds", "step, s", "peak GB")
-    print(console.table(heads, rows))
+        for seed, name in itertools.product(flags.seeds, flags.sets):
+            rows.append(_row(name, seed, flags.peer, flags.steps, folder / f"{name}-{seed}"))
+            print(*rows[-1], sep=" | ", flush=True)
+    print(console.table(HEADS, sorted(rows)))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What each released format version wrote. The folders in tests/stored never change."""
 
+import json
 import shutil
 
 import numpy as np
@@ -106,3 +107,20 @@ def test_a_stored_project_of_version_3_opens_from_another_folder_and_goes_on(tmp
     log = cli("train", f"--pipeline_config_path={config}", "--train_dir=moved/run").err
     assert "ckpt-4, with seed" in log and "inherited" not in log and "WARNING" not in log
     assert "the learning rate is 0.25 of its schedule" in cli("status", "moved/run").out
+
+
+def test_a_stored_project_of_version_4_knows_its_slim_checkpoint_and_settings(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(shutil.copytree(support.ROOT / "tests/stored/run_v4", tmp_path / "moved"))
+    whole = {one.step: one.has_optimizer_state for one in od.Run("run").checkpoints}
+    assert whole == {2: False, 4: True}
+    config = tmp_path / "moved/pipeline.config"
+    text = config.read_text()
+    config.write_text(text.replace("height: 64", "height: 96"))
+    cli("train")
+    cli("export", "run/model.ckpt-2")
+    assert json.loads((tmp_path / "moved/export/export.json").read_text())["input_height"] == 64
+    config.write_text(text.replace("num_steps: 4", "num_steps: 6"))
+    log = cli("train").err
+    assert "ckpt-4, with seed" in log and "afresh" not in log and "WARNING" not in log
