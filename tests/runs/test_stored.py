@@ -109,9 +109,7 @@ def test_a_stored_project_of_version_3_opens_from_another_folder_and_goes_on(tmp
     assert "the learning rate is 0.25 of its schedule" in cli("status", "moved/run").out
 
 
-def test_a_stored_project_of_version_4_knows_its_slim_checkpoint_and_settings(
-    tmp_path, monkeypatch
-):
+def test_version_4_knows_its_slim_checkpoint_and_its_settings(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(support.ROOT / "tests/stored/run_v4", tmp_path / "moved"))
     whole = {one.step: one.has_optimizer_state for one in od.Run("run").checkpoints}
     assert whole == {2: False, 4: True}
