@@ -1,4 +1,6 @@
 import contextlib
+import functools
+import importlib
 import shutil
 
 import hypothesis
@@ -9,10 +11,13 @@ from object_detection.storage import files
 from object_detection.zoo import download
 from tests import shallow_backbones, support, toy_detector
 
+ops = importlib.import_module("tensorflow.python.framework.ops")  # After our own, quiet import.
 hypothesis.settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=60, database=None
 )
 hypothesis.settings.load_profile("quick")
+# TensorFlow would record pytest's deep stack with each op, which is a tenth of building a graph.
+ops._create_c_op = functools.partial(ops._create_c_op, extract_traceback=False)
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +43,13 @@ def _no_real_zoo(request, monkeypatch):
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(request, tmp_path):
+    """A project of the SSD, or of the quicker toy detector under the mark `on_toy`."""
+    marked = request.node.get_closest_marker
+    needs_ssd = marked("on_ssd") or {"launch", "trained"} & set(request.fixturenames)
+    if marked("on_toy") and not needs_ssd:
+        request.getfixturevalue("toy")
+        return support.Project(tmp_path, toy_detector.MODEL).configure()
     return support.Project(tmp_path).configure()
 
 

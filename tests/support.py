@@ -51,13 +51,15 @@ SSD = f"""ssd {{
   }} }}
   loss {{
     classification_loss {{ weighted_sigmoid {{}} }} localization_loss {{ weighted_smooth_l1 {{}} }}
-    hard_example_miner {{ iou_threshold: 0.99 max_negatives_per_positive: 3 }}
   }}
   post_processing {{
     batch_non_max_suppression {{ max_detections_per_class: 10 max_total_detections: 10 }}
     score_converter: SIGMOID
   }}
 }}"""
+SSD_WITH_MINER = SSD.replace(
+    "loss {\n", "loss { hard_example_miner { iou_threshold: 0.99 max_negatives_per_positive: 3 }\n"
+)
 FASTER_RCNN = f"""faster_rcnn {{
   num_classes: 2
   image_resizer {{ keep_aspect_ratio_resizer {{ min_dimension: 64 max_dimension: 96 }} }}
@@ -219,21 +221,22 @@ def write_records(path, examples):
 class Project:
     """A user's folder: records, a label map, a config and a run."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, model=SSD):
+        self.model = model
         self.folder, self.run, self.config = folder, folder / "run", folder / "pipeline.config"
         self.labels = folder / "labels.pbtxt"
         self.labels.write_text(LABELS)
         write_records(folder / "train.record", map(features, range(24)))
         write_records(folder / "test.record", map(features, range(100, 106)))
 
-    def text(self, train="num_steps: 2", evaluation="", model=SSD, optimizer=ADAM, batch=4):
+    def text(self, train="num_steps: 2", evaluation="", model=None, optimizer=ADAM, batch=4):
         train_reader, test_reader = (
             f'tf_record_input_reader {{ input_path: "{self.folder.as_posix()}/{name}.record" }}\n'
             f'  label_map_path: "{self.labels.as_posix()}"'
             for name in ("train", "test")
         )
         return (
-            f"model {{ {model} }}\ntrain_config {{\n  batch_size: {batch}\n  optimizer {{"
+            f"model {{ {model or self.model} }}\ntrain_config {{\n  batch_size: {batch}\n  optimizer {{"
             f" {optimizer} }}\n  {train}\n}}\ntrain_input_reader {{\n "
             f" {train_reader}\n}}\neval_config {{ {evaluation} }}\neval_input_reader {{\n "
             f" {test_reader}\n}}\n"

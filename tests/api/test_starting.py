@@ -40,6 +40,7 @@ def photos(tmp_path, monkeypatch):
     return tmp_path / "work/photos"
 
 
+@pytest.mark.exhaustive
 def test_three_commands_from_a_frozen_graph(trained, photos):
     export = od.export(trained.run, trained.folder / "export")
     for name in os.listdir(export):

@@ -26,7 +26,7 @@ class Shapes:
     """Notes each weight, without the ops that variables and batch norm would take time to build."""
 
     def __init__(self):
-        self.shapes, self.class_axes, self.constants = {}, {}, None
+        self.shapes, self.class_axes, self.of_outputs, self.constants = {}, {}, set(), None
         self._stand_in = functools.cache(lambda shape: tf.placeholder(tf.float32, shape))
 
     def get(self, name, shape, *arguments, **options):

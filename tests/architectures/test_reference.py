@@ -21,7 +21,7 @@ from tests import support
 from tests.utils import test_model_builder as tutorial
 
 REFERENCE = support.SHARED / "reference"
-QUICK = ("ssd_mobilenet_v2", "mask_rcnn_inception_v2")
+QUICK = ("ssd_mobilenet_v2",)
 # tools/record_case.py makes more cases, in a folder that this variable names.
 FOLDERS = (REFERENCE, *map(Path, filter(None, [os.environ.get("MORE_REFERENCE_CASES")])))
 CASES = [

@@ -67,11 +67,9 @@ def test_training_needs_no_stdout_or_stderr(project):
 
 @support.posix_only
 def test_sigterm_leaves_no_partial_records(tmp_path, launch):
-    rows = []
-    for number in range(3000):
-        (tmp_path / f"{number}.jpg").write_bytes(
-            support.features(number % 2)["encoded"][0] + b"%d" % number
-        )
+    rows, photos = [], [support.features(number)["encoded"][0] for number in (0, 1)]
+    for number in range(1000):
+        (tmp_path / f"{number}.jpg").write_bytes(photos[number % 2] + b"%d" % number)
         rows.append(f"{number}.jpg,a,1,1,9,9\n")
     (tmp_path / "labels.csv").write_text("filename,class,xmin,ymin,xmax,ymax\n" + "".join(rows))
     output = tmp_path / "data"

@@ -11,7 +11,7 @@ from object_detection.storage import files, locks
 from tests import support
 from tests.support import cli
 
-pytestmark = pytest.mark.usefixtures("shallow_backbone")
+pytestmark = [pytest.mark.usefixtures("shallow_backbone"), pytest.mark.on_toy]
 
 
 @pytest.fixture

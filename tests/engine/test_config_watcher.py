@@ -8,6 +8,8 @@ from object_detection.engine.config_watcher import ConfigWatcher
 from object_detection.runs.ledger import Ledger
 from tests import support
 
+pytestmark = pytest.mark.on_toy
+
 
 @pytest.fixture
 def watcher(project):

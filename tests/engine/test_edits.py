@@ -10,7 +10,7 @@ from object_detection.runs.run_folder import RunFolder
 from tests import support
 from tests.support import cli
 
-pytestmark = pytest.mark.usefixtures("shallow_backbone")
+pytestmark = [pytest.mark.usefixtures("shallow_backbone"), pytest.mark.on_toy]
 SIZE, OTHER_SIZE = "height: 64 width: 64", "height: 96 width: 96"
 
 
@@ -74,6 +74,7 @@ def test_a_checkpoint_keeps_the_settings_that_it_was_trained_with(project):
     assert again.keys() == {0, 2, 4} and own.items() <= again.items()
 
 
+@pytest.mark.on_ssd
 def test_freezing_other_stages_is_no_new_measurement(project):
     project.configure("num_steps: 1 eval_interval_steps: 1").train()
     project.edit("min_depth: 8", "min_depth: 8 frozen_stages: 1")

@@ -16,7 +16,7 @@ from object_detection.runs.checkpoints import async_saver, bundle
 from object_detection.storage import atomic, files, google_drive
 from tests import support
 
-pytestmark = pytest.mark.usefixtures("shallow_backbone")
+pytestmark = [pytest.mark.usefixtures("shallow_backbone"), pytest.mark.on_toy]
 
 
 def more(project, steps=201):
@@ -201,6 +201,7 @@ def test_a_refused_rename_is_tried_again(project, monkeypatch):
     assert project.steps() == [0, 2] and not list(project.run.glob("model.ckpt-1*"))
 
 
+@pytest.mark.on_ssd
 def test_training_goes_on_while_a_save_is_written(project, monkeypatch):
     write, step_5 = bundle.write, threading.Event()
 
@@ -294,6 +295,7 @@ def test_a_score_that_a_kill_prevented_is_made_up_for(project, monkeypatch):
     assert [event["step"] for event in project.events("eval")] == [2, 3]
 
 
+@pytest.mark.exhaustive
 def test_eval_py_beside_a_trainer_that_keeps_one(project, launch):
     project.configure(
         "num_steps: 0 save_interval_steps: 1 max_to_keep: 1",

@@ -15,9 +15,10 @@ from object_detection.system.runtime import tf
 from tests import support
 from tests.support import ROOT, cli, script
 
-pytestmark = pytest.mark.usefixtures("shallow_backbone")
+pytestmark = [pytest.mark.usefixtures("shallow_backbone"), pytest.mark.on_toy]
 
 
+@pytest.mark.on_ssd
 def test_the_config_decides_what_is_saved_kept_and_evaluated(project):
     project.configure(
         "num_steps: 11 save_interval_steps: 2 max_to_keep: 0 eval_interval_steps: 5"
@@ -147,7 +148,9 @@ def test_model_main_always_evaluates_with_coco(project):
 
 
 @pytest.mark.parametrize("_", ["shallow", pytest.param("real", marks=pytest.mark.exhaustive)])
-@pytest.mark.parametrize("model", [support.SSD, support.FASTER_RCNN], ids=["ssd", "faster_rcnn"])
+@pytest.mark.parametrize(
+    "model", [support.SSD_WITH_MINER, support.FASTER_RCNN], ids=["ssd", "faster_rcnn"]
+)
 def test_resuming_and_evaluating_change_no_bit(project, model, _):
     augment = (
         "data_augmentation_options { random_horizontal_flip {} } data_augmentation_options {"
@@ -269,6 +272,7 @@ def moved(project, run=None):
 PLAIN = "momentum_optimizer { learning_rate { constant_learning_rate { learning_rate: 1 } } }"
 
 
+@pytest.mark.on_ssd
 def test_each_script_clips_and_freezes_in_its_own_way(project):
     project.configure(
         'num_steps: 1 seed: 1 gradient_clipping_by_norm: 0.01 freeze_variables: "Conv2d_0"',
@@ -289,6 +293,7 @@ def test_each_script_clips_and_freezes_in_its_own_way(project):
     assert not moves["FeatureExtractor/MobilenetV1/Conv2d_0/weights"].any()
 
 
+@pytest.mark.on_ssd
 def test_only_the_listed_variables_train_and_biases_are_multiplied(project):
     project.configure(
         'num_steps: 1 seed: 1 update_trainable_variables: "BoxPredictor_0"', optimizer=PLAIN
@@ -300,6 +305,7 @@ def test_only_the_listed_variables_train_and_biases_are_multiplied(project):
     np.testing.assert_allclose(tripled[name], 3 * plain[name], rtol=1e-4)
 
 
+@pytest.mark.on_ssd
 def test_moving_averages_follow_from_the_first_weights(project):
     project.configure("num_steps: 1", optimizer=f"{PLAIN} moving_average_decay: 0.75").train()
     before, after = support.weights(project.run, 0), support.weights(project.run, 1)
@@ -331,6 +337,7 @@ def test_two_clones_give_the_update_of_one(project, model):
     assert "multiple of 3" in project.train("--num_clones=3", code=2).err
 
 
+@pytest.mark.on_ssd
 def test_bfloat16_keeps_float32_checkpoints(project):
     project.configure("num_steps: 1 seed: 1").edit("min_depth: 8", "min_depth: 16")
     project.train(run=project.folder / "full")
@@ -348,6 +355,7 @@ def test_bfloat16_keeps_float32_checkpoints(project):
 
 
 @pytest.mark.parametrize(("depth", "gains"), [(8, False), (16, True)])
+@pytest.mark.on_ssd
 def test_bfloat16_is_left_off_where_it_would_be_slower(project, monkeypatch, depth, gains):
     monkeypatch.setattr(devices, "_cpu_has_bfloat16", lambda: True)
     monkeypatch.setattr(devices.onednn, "uses_avx_512", lambda: True)

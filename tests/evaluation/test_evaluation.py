@@ -17,6 +17,8 @@ from object_detection.runs.event_files import events
 from tests import support
 from tests.support import SHARED, cli, evaluated_image
 
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
+
 A, B, FAR = [0, 0, 0.5, 0.5], [0, 0, 0.5, 0.4], [0.6, 0.6, 0.9, 0.9]
 SMALL = [0, 0, 0.1, 0.1]
 CHALLENGE = "oid_challenge_detection_metrics"

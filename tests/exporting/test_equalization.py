@@ -1,11 +1,11 @@
-"""Channel equalization of swish layers, on networks of a few layers."""
+"""Channel equalization, narrowed ranges and corrected biases, on networks of a few layers."""
 
 import numpy as np
 import pytest
 
 from object_detection.architectures.hyperparams import swish
 from object_detection.exporting import inference_graph
-from object_detection.exporting.tflite import equalization
+from object_detection.exporting.tflite import bias_correction, equalization, ranges
 from object_detection.exporting.tflite.network import INPUT
 from object_detection.system import runtime
 from object_detection.system.runtime import tf
@@ -45,7 +45,8 @@ def in_8_bits(definition):
     )
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     converter.representative_dataset = lambda: ([one] for one in IMAGES)
-    model = tf.lite.Interpreter(model_content=converter.convert())
+    narrowed = ranges.narrowed(converter.convert(), ([one] for one in IMAGES))
+    model = tf.lite.Interpreter(model_content=narrowed)
     model.allocate_tensors()
     model.set_tensor(model.get_input_details()[0]["index"], IMAGES[0])
     model.invoke()
@@ -77,3 +78,18 @@ def test_a_stem_gives_up_only_its_rarest_values():
     expected = in_floats(plain)
     assert np.isclose(in_floats(equalized), expected, atol=2e-3).mean() > 0.8
     assert np.std(in_8_bits(equalized) - expected) / expected.std() < 0.05
+
+
+def test_a_range_gives_up_a_rare_outlier_and_keeps_a_common_one():
+    values, counts = np.array([-1.0, 0, 1, 100]), np.array([1e9, 1e9, 1e9, 1])
+    assert ranges.best_range(values, counts) == (-1, 1)
+    assert ranges.best_range(values, np.ones(4)) == (-1, 100)
+
+
+def test_a_corrected_bias_undoes_the_shift_of_a_rounded_kernel():
+    kernel = np.float32([127, 0.4, 0.4, 0.4]).reshape(1, 1, 4, 1)  # 8 bits round 0.4 to 0.
+    with inference_graph.portable_graph() as graph:
+        x = tf.nn.conv2d(tf.placeholder(tf.float32, IMAGES[0].shape, INPUT), kernel, 1, "VALID")
+        plain = inference_graph.pruned(graph, [tf.identity(tf.nn.bias_add(x, [0.0]), "result")])
+    corrected = bias_correction.corrected(plain, [[np.full_like(IMAGES[0], 10)]])
+    assert in_floats(corrected) - in_floats(plain) == pytest.approx(3 * 0.4 * 10, abs=1e-3)

@@ -13,6 +13,8 @@ from object_detection.storage import files, photos
 from tests import support
 from tests.support import cli
 
+pytestmark = pytest.mark.usefixtures("shallow_backbone")
+
 JPEG = support.features(101, (64, 64))["encoded"][0]
 
 
@@ -114,7 +116,7 @@ def test_input_shape_and_config_override(trained):
 @pytest.mark.parametrize(("kind", "tolerance"), [("float", 1e-4), ("int8", 0.1)])
 def test_tflite_agrees_with_the_frozen_graph(trained, kind, tolerance):
     runner = pytest.importorskip("ai_edge_litert.interpreter")
-    export(trained, f"--tflite={kind}")
+    export(trained, f"--tflite={kind}", "--allow_loss")
     pixels = decoder.decode_image(JPEG, "")[None]
     interpreter = runner.Interpreter(str(trained.folder / "export/model.tflite"))
     interpreter.allocate_tensors()

@@ -15,7 +15,7 @@ import object_detection as od
 from object_detection.evaluation.structures import Detections
 from object_detection.exporting import self_check
 from object_detection.exporting.exported_model import ExportedModel
-from object_detection.exporting.tflite import standard_metadata
+from object_detection.exporting.tflite import ranges, standard_metadata
 from object_detection.system.runtime import tf
 from object_detection.system.runtime import tflite_schema as schema
 from tests import shallow_backbones, support, toy_detector
@@ -46,7 +46,7 @@ def exported(_trained_shallow, tmp_path_factory):
 
 
 def found_by(path, picture=PICTURE):
-    return ExportedModel.open(str(path)).runner.run(picture)
+    return ExportedModel.open(str(path)).runner.run(np.asarray(picture))
 
 
 def assert_same_best(first, second, tolerance=1e-4):
@@ -172,6 +172,15 @@ def test_two_stage_models_in_onnx(project, masks):
 
 def tensors_of(path):
     return schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0).subgraphs[0]
+
+
+def test_an_8_bit_file_that_loses_its_score_needs_a_flag(trained, monkeypatch):
+    monkeypatch.setattr(ranges, "best_range", lambda values, counts: (-0.01, 0.01))
+    folder = trained.folder / "export"
+    assert "loses over a tenth" in export(trained.run, folder, "--tflite=int8", code=1)
+    assert not (folder / "model.tflite").exists()
+    assert "in 8 bits, and" in export(trained.run, folder, "--tflite=int8", "--allow_loss")
+    assert (folder / "model.tflite").exists()
 
 
 def test_uint8_is_integers_up_to_the_detection_op(trained):

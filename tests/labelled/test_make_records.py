@@ -168,9 +168,8 @@ def test_polygons_and_both_kinds_of_run_lengths(convert):
         [[10, 5, 60, 5, 60, 25, 10, 25]],
         *({"size": [50, 100], "counts": one} for one in (packed, counts)),
     ):
-        assert (
-            convert("a.json", coco(segmentation=shape), masks=True).objects.masks[0] == mask
-        ).all()
+        masks = convert("a.json", coco(segmentation=shape), masks=True).objects.masks
+        assert (np.asarray(masks)[0] == mask).all()
 
 
 def test_the_split_is_seeded_sharded_and_never_overwrites(tmp_path):

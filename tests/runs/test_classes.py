@@ -5,7 +5,7 @@ import pytest
 from tests import support
 from tests.support import cli
 
-pytestmark = pytest.mark.usefixtures("shallow_backbone")
+pytestmark = [pytest.mark.usefixtures("shallow_backbone"), pytest.mark.on_toy]
 
 SWAPPED = 'item { id: 2 name: "square" }\nitem { id: 1 name: "disc" }\n'
 

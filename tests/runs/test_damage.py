@@ -11,9 +11,9 @@ import pytest
 from tests import support
 from tests.support import cli
 
-pytestmark = pytest.mark.usefixtures("shallow_backbone")
+pytestmark = [pytest.mark.usefixtures("shallow_backbone"), pytest.mark.on_toy]
 
-NAMES = ["run [v2]", "a{b,c} 100% é"] + (["back\\slash", "what? *"] if os.name != "nt" else [])
+NAMES = ["run [v2] a{b,c} 100% é"] + (["back\\slash what? *"] if os.name != "nt" else [])
 
 
 @pytest.mark.parametrize("name", NAMES)

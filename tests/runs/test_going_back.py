@@ -8,7 +8,7 @@ import object_detection as od
 from object_detection.storage import files
 from tests import support
 
-pytestmark = pytest.mark.usefixtures("shallow_backbone")
+pytestmark = [pytest.mark.usefixtures("shallow_backbone"), pytest.mark.on_toy]
 
 LISTED = "".join(f'all_model_checkpoint_paths: "model.ckpt-{step}"\n' for step in (0, 50, 100))
 

@@ -14,7 +14,7 @@ from object_detection.storage import tfrecord
 from tests import support
 from tests.support import cli
 
-pytestmark = pytest.mark.usefixtures("shallow_backbone")
+pytestmark = [pytest.mark.usefixtures("shallow_backbone"), pytest.mark.on_toy]
 
 COCO = 'metrics_set: "coco_detection_metrics"'
 

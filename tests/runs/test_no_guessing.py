@@ -10,7 +10,7 @@ from object_detection.storage import files, google_drive
 from tests import support
 from tests.support import cli
 
-pytestmark = pytest.mark.usefixtures("shallow_backbone")
+pytestmark = [pytest.mark.usefixtures("shallow_backbone"), pytest.mark.on_toy]
 
 needs_links = pytest.mark.skipif(os.name == "nt", reason="makes symbolic links")
 

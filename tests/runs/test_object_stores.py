@@ -12,7 +12,7 @@ from object_detection.storage import files
 from object_detection.system.runtime import tf
 from tests.support import cli
 
-pytestmark = pytest.mark.usefixtures("shallow_backbone")
+pytestmark = [pytest.mark.usefixtures("shallow_backbone"), pytest.mark.on_toy]
 
 
 def test_records_are_fetched_once_and_appends_are_batched(project, monkeypatch):

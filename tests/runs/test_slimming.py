@@ -22,7 +22,7 @@ from tests import support
 from tests.runs.test_cuts import PowerCut, sabotage
 from tests.support import cli
 
-pytestmark = pytest.mark.usefixtures("shallow_backbone")
+pytestmark = [pytest.mark.usefixtures("shallow_backbone"), pytest.mark.on_toy]
 EVERY_STEP = "num_steps: 4 save_interval_steps: 1 max_to_keep: 0 eval_interval_steps: 1 seed: 1"
 
 

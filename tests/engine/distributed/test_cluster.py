@@ -72,6 +72,7 @@ def test_any_member_can_be_killed_and_started_again(project, member, mode):
     assert support.weights(project.run, project.steps()[-1])["global_step"] == project.steps()[-1]
 
 
+@pytest.mark.exhaustive
 def test_the_chief_keeps_milestones_and_the_best_and_stops_everyone_early(project, member):
     project.configure(
         "num_steps: 0 startup_delay_steps: 0 max_to_keep: 1 keep_checkpoint_every_n_steps: 20"

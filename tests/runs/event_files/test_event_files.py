@@ -16,6 +16,8 @@ from object_detection.storage import tfrecord
 from tests import support
 from tests.support import cli
 
+pytestmark = pytest.mark.on_toy
+
 NOISE = events.Picture(
     support.encoded(
         Image.fromarray(np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8))
