@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import io
 import itertools
+import json
 import os
 import shutil
 import statistics
@@ -290,6 +291,26 @@ def huge_photo(folder: Path) -> None:
     print(f"detect on 100 megapixels: {_command(folder, 'detect', 'export', 'a.jpg')}")
 
 
+def masks(folder: Path) -> None:
+    """Trains YOLOX-Nano with masks on 12-megapixel photos that have 100 polygons each."""
+    photos = sorted((SHARED / "data" / "bccd" / "JPEGImages").glob("*.jpg"))[:12]
+    rng, circle = np.random.default_rng(0), np.exp(2j * np.pi * np.arange(12) / 12)
+    (folder / "set").mkdir()
+    for path in photos:
+        Image.open(path).resize((4000, 3000)).save(folder / "set" / path.name)
+        centres = rng.uniform(300, 3700, 100) + 1j * rng.uniform(300, 2700, 100)
+        outlines = centres[:, None] + rng.uniform(100, 300, (100, 1)) * circle
+        shapes = [
+            {"label": "cell", "shape_type": "polygon", "points": [[p.real, p.imag] for p in one]}
+            for one in outlines.tolist()
+        ]
+        labels = json.dumps({"shapes": shapes, "imagePath": path.name})
+        (folder / "set" / f"{path.stem}.json").write_text(labels)
+    weights = SHARED / "weights" / "yolox_nano" / "yolox_nano.onnx"
+    made = _command(folder, "init", "set", f"--weights={weights}", "--steps=4", "--tile=0")
+    print(f"100 masks in each 12-megapixel photo: init {made}, train {_command(folder, 'train')}")
+
+
 def comparison(folder: Path) -> None:
     """Times `score`'s statistics for two models, on images with 7 objects and 100 detections."""
     rng, models = np.random.default_rng(0), (list[EvaluatedImage](), list[EvaluatedImage]())
@@ -317,6 +338,7 @@ MEASURES = {
     "tiles": tiles,
     "huge_photo": huge_photo,
     "all_checkpoints": all_checkpoints,
+    "masks": masks,
     "comparison": comparison,
     "check": check,
     "long_run": long_run,

@@ -236,8 +236,8 @@ class Project:
             for name in ("train", "test")
         )
         return (
-            f"model {{ {model or self.model} }}\ntrain_config {{\n  batch_size: {batch}\n  optimizer {{"
-            f" {optimizer} }}\n  {train}\n}}\ntrain_input_reader {{\n "
+            f"model {{ {model or self.model} }}\ntrain_config {{\n  batch_size: {batch}\n"
+            f"  optimizer {{ {optimizer} }}\n  {train}\n}}\ntrain_input_reader {{\n "
             f" {train_reader}\n}}\neval_config {{ {evaluation} }}\neval_input_reader {{\n "
             f" {test_reader}\n}}\n"
         )
