@@ -62,7 +62,7 @@ def test_an_uneven_stem_is_equalized_in_integers(project):
     project.configure(train, model=MODEL).train()
     export = project.folder / "export"
     flags = (f"--trained_checkpoint_prefix={project.run}", f"--output_directory={export}")
-    support.cli("export", *flags, "--tflite=uint8")
+    support.cli("export", *flags, "--tflite=uint8", "--allow_loss")  # It has learnt nothing.
     graph = schema.ModelT.InitFromPackedBuf((export / "model.tflite").read_bytes(), 0).subgraphs[0]
     results = [graph.tensors[op.outputs[0]] for op in graph.operators]
     after_stem = next(one for one in results if list(one.shape) == [1, 32, 48, 16])

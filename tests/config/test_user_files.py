@@ -73,7 +73,8 @@ def train_on_cells(path, folder, checkpoint=None, steps=2):
     log = cli(
         "train", f"--pipeline_config_path={folder}/pipeline.config", f"--train_dir={folder}/run"
     ).err
-    assert support.steps(folder / "run") == [0, steps]
+    first, *_, last = support.steps(folder / "run")  # A slow step is saved for the spread.
+    assert (first, last) == (0, steps)
     return log
 
 
