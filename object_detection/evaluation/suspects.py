@@ -80,7 +80,7 @@ def _in_image(number: int, image: EvaluatedImage, surprises: dict[int, float]) -
     # A model misses many right labels, so it takes more against one: another class in its box,
     # a lookalike with no label beside it, or a class that does not belong in the photo.
     odds = (1 - support) ** 8 * (1 + _WITNESS * (other + beside))
-    for label in np.flatnonzero(_is_odd_one_out(objects.classes)):
+    for label in np.flatnonzero(_is_odd_one_out(objects.classes)).tolist():
         odds[label] *= surprises[objects.classes[label]]
     for label in np.flatnonzero(analysis.counts(image)).tolist():
         problem, row = Problem.FITS_NOTHING, UNMATCHED
