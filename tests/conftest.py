@@ -55,8 +55,9 @@ def project(request, tmp_path):
 
 @pytest.fixture
 def shallow_backbone(request, monkeypatch):
-    """Makes models quick to build, except in exhaustive tests and beside launched processes."""
-    if "launch" in request.fixturenames or request.node.get_closest_marker("exhaustive"):
+    """Makes models quick to build, except beside launched processes and under two marks."""
+    marks = map(request.node.get_closest_marker, ("exhaustive", "real_backbone"))
+    if "launch" in request.fixturenames or any(marks):
         return False
     shallow_backbones.install(monkeypatch)
     return True

@@ -137,6 +137,7 @@ def test_mask_metrics_go_by_the_masks():
         ] == pytest.approx(value)
 
 
+@pytest.mark.real_backbone
 def test_eval_py_agrees_with_the_trainer_whatever_the_source_ids(trained):
     examples = [support.features(n) | {"source_id": ["same"]} for n in range(100, 106)]
     support.write_records(trained.folder / "test.record", examples)
@@ -214,6 +215,7 @@ def test_named_readers_get_their_own_folders(project):
 
 
 @support.needs_shared
+@pytest.mark.real_backbone
 def test_tf1s_own_run_scores_as_it_did_there(tmp_path, monkeypatch):
     monkeypatch.chdir(support.ROOT)
     reference = SHARED / "reference/trained_by_tf1"

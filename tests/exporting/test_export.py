@@ -28,6 +28,7 @@ def export(project, *flags, source=None, code=0):
     ).err
 
 
+@pytest.mark.real_backbone
 def test_a_run_folder_exports_its_best_and_detect_uses_it(trained):
     best, folder = trained.status()["best_step"], trained.folder
     flags = [
