@@ -24,6 +24,8 @@ from object_detection.system.runtime import eager, tf2
 _ORDER, _IMAGE = 1, 2  # Keep the random streams apart.
 _PREFETCH_BYTES = 2**30
 _CACHE_BYTES = 2**28
+_QUICK_PIXELS = 640 * 640
+"""A photo of at most this size decodes in about 2 ms, which is not worth the cache's memory."""
 _TILED_BYTES = 2**29
 """Enough for a pool of 12-megapixel photos."""
 _USUAL_SIDE = 1024
@@ -152,11 +154,15 @@ class TrainingBatches:
             images = tf2.raw_ops.ResizeBilinear(images=images, size=size, half_pixel_centers=True)
             return np.asarray(images).squeeze(0)
 
+        def rounded() -> Array:
+            return scaled().round().astype(np.uint8)
+
         if view.photo is None or view.corner:
             pixels = view.to_array() if view.size == tuple(size) else scaled()
+        elif np.prod(view.size) <= _QUICK_PIXELS:
+            pixels = rounded()
         else:  # Without the cache, a mosaic spends most of its time decoding.
-            key = (view.photo, view.mirrored_axes)
-            pixels = self._scaled.get(key, lambda: scaled().round().astype(np.uint8))
+            pixels = self._scaled.get((view.photo, view.mirrored_axes), rounded)
             pixels.flags.writeable = False
         masks = None if masks is None else resizers.resize_masks(masks, size)
         return example.with_image(pixels).with_objects(masks=masks)

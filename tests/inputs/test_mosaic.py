@@ -75,10 +75,10 @@ def test_a_batch_does_not_depend_on_what_is_cached(project, monkeypatch, resizer
     def source():
         return batches.TrainingBatches(pipeline.detector, pipeline.message.train_config, reader, 4)
 
+    cold = source().after(1, 2)
+    monkeypatch.setattr(batches, "_QUICK_PIXELS", 0)  # So that these small photos are cached.
     warm = source()
     made = [warm.after(1, step) for step in range(4)]
-    monkeypatch.setattr(batches, "_CACHE_BYTES", 0)
-    cold = source().after(1, 2)
     assert (cold.images == made[2].images).all() and (cold.boxes == made[2].boxes).all()
     assert made[2].boxes.shape[1] > 1 == made[3].boxes.shape[1]
     assert made[2].images.shape == made[3].images.shape
