@@ -45,7 +45,7 @@ def draw(photo: Example, side: int, rng: Generator) -> Example:
 
 
 class RecentPhotos:
-    """Keeps the decoded photos that were used last, up to `limit` bytes."""
+    """Keeps the decoded photos that were used last: two pools of them, up to `limit` bytes."""
 
     def __init__(self, decode: Callable[[int], Example], limit: int) -> None:
         self._decode, self._limit, self._lock = decode, limit, threading.Lock()
@@ -56,6 +56,6 @@ class RecentPhotos:
             photo = self._photos.pop(number, None) or self._decode(number)
             self._photos[number] = photo
             held = sum(one.image.nbytes for one in self._photos.values())
-            while held > self._limit:
+            while held > self._limit or len(self._photos) > 2 * POOL:
                 held -= self._photos.popitem(last=False)[1].image.nbytes
         return photo

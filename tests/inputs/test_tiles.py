@@ -27,9 +27,10 @@ def test_a_tile_is_no_larger_than_its_photo(side, size):
     assert tiles.draw(example(0, 0, 60, 80), side, np.random.default_rng(0)).view.size == size
 
 
-def test_a_photo_is_decoded_once_a_visit_in_bounded_memory():
+@pytest.mark.parametrize("room", [tiles.POOL + 2, 10_000])
+def test_a_photo_is_decoded_once_a_visit_in_bounded_memory(room):
     decoded, photo = [], example(0, 0, 5, 5)
-    limit = (tiles.POOL + 2) * photo.image.nbytes
+    limit = room * photo.image.nbytes
     recent = tiles.RecentPhotos(lambda number: decoded.append(number) or photo, limit)
     for position in range(4800):
         recent.get(tiles.visit(position, position % tiles.POOL))
