@@ -24,7 +24,7 @@ def network(sizes, first=4, second=4, shortcut=False, is_stem=False):
     rng = np.random.default_rng(1)
     with inference_graph.portable_graph() as graph:
         x = tf.placeholder(tf.float32, IMAGES[0].shape, INPUT)
-        if not is_stem:
+        for _ in range(0 if is_stem else 2):
             x = swish(tf.nn.bias_add(convolve(x, 2 * np.eye(4)[None, None]), np.zeros(4, "f")))
         kernel = rng.normal(0, 0.3, (3, 3, 4, first)) * (sizes[:, None] if first == 1 else sizes)
         x = swish(tf.nn.bias_add(convolve(x, kernel), sizes / 4))
@@ -33,10 +33,10 @@ def network(sizes, first=4, second=4, shortcut=False, is_stem=False):
         return inference_graph.pruned(graph, [tf.identity(x + y if shortcut else y, "result")])
 
 
-def in_floats(definition):
+def in_floats(definition, output="result"):
     with runtime.new_graph(), tf.Session(config=runtime.session_config(False)) as session:
         tf.import_graph_def(definition, name="")
-        return session.run("result:0", {f"{INPUT}:0": IMAGES[0]})
+        return session.run(f"{output}:0", {f"{INPUT}:0": IMAGES[0]})
 
 
 def in_8_bits(definition):
@@ -67,9 +67,22 @@ def test_small_channels_survive_8_bits_and_floats_keep_their_result(first, secon
 
 
 @pytest.mark.parametrize(("sizes", "shortcut"), [(EVEN, False), (UNEVEN, True)])
-def test_an_even_layer_or_one_with_two_readers_stays(sizes, shortcut):
+def test_an_even_layer_or_one_with_a_shortcut_stays(sizes, shortcut):
     plain = network(sizes, shortcut=shortcut)
     assert equalization.equalized(plain, ([one] for one in IMAGES)) is plain
+
+
+def test_the_layer_before_the_outputs_is_equalized_for_each_of_them():
+    with inference_graph.portable_graph() as graph:
+        tf.import_graph_def(network(EVEN), name="")
+        x = next(op for op in graph.get_operations() if op.type == "Pad").inputs[0]
+        hidden = swish(tf.nn.bias_add(convolve(x, np.eye(4)[None, None]), EVEN))
+        heads = (tf.nn.bias_add(convolve(hidden, np.full((1, 1, 4, 4), n)), EVEN) for n in (1, 2))
+        result = tf.concat([tf.reshape(one, [-1, 4]) for one in heads], 0, "outputs")
+        plain = inference_graph.pruned(graph, [result])
+    equalized = equalization.equalized(plain, ([one] for one in IMAGES))
+    assert sum(node.op == "Minimum" for node in equalized.node) == 1
+    assert in_floats(equalized, "outputs") == pytest.approx(in_floats(plain, "outputs"), rel=1e-5)
 
 
 def test_a_stem_gives_up_only_its_rarest_values():

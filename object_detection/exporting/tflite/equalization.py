@@ -21,26 +21,32 @@ from object_detection.system.runtime import tf
 
 _UNEVEN = 4
 """A layer is equalized if a quarter of its channels lose two bits to the largest."""
-_STEM_QUANTILE, _STEM_LEAST = 0.999, 1 / 3
+_STEM_LAYERS, _STEM_QUANTILE, _STEM_LEAST = 2, 0.999, 1 / 3
+"""The first layers give up their rarest values, which sharp edges cause, down to a third."""
 _LEAST_PEAK = 1e-3
 
 
 @dataclass(frozen=True)
 class _Layer:
-    """A convolution with a bias and swish, and the one convolution that reads it."""
+    """A convolution with a bias and swish, and the convolutions that read it."""
 
     convolution: tf.Operation
     bias: tf.Operation
     sigmoid: tf.Operation
     product: tf.Operation
-    reader: tf.Operation
+    readers: list[tf.Operation]
 
 
-def _only_reader(op: tf.Operation) -> tf.Operation | None:
-    readers = op.outputs[0].consumers()
-    if len(readers) != 1:
-        return None
-    return _only_reader(readers[0]) if readers[0].type == "Pad" else readers[0]
+def _readers(op: tf.Operation) -> list[tf.Operation]:
+    """Returns the ops that read a result, looking through padding."""
+    direct = op.outputs[0].consumers()
+    return [one for near in direct for one in (_readers(near) if near.type == "Pad" else [near])]
+
+
+def _gives_output(layer: _Layer) -> bool:
+    """Whether only output layers read a layer. Nothing after them averages its rounding out."""
+    after = (op for one in layer.readers for bias in _readers(one) for op in _readers(bias))
+    return {op.type for op in after} == {"Reshape"}
 
 
 def _swish_layers(graph: tf.Graph) -> Iterator[_Layer]:
@@ -50,24 +56,26 @@ def _swish_layers(graph: tf.Graph) -> Iterator[_Layer]:
         bias, sigmoid = (one.op for one in product.inputs)
         if (bias.type, sigmoid.type) != ("BiasAdd", "Sigmoid") or sigmoid.inputs[0].op is not bias:
             continue
-        convolution, reader = bias.inputs[0].op, _only_reader(product)
-        if convolution.type in CONVOLUTIONS and reader and reader.type in CONVOLUTIONS:
-            yield _Layer(convolution, bias, sigmoid, product, reader)
+        convolution, readers = bias.inputs[0].op, _readers(product)
+        if all(op.type in CONVOLUTIONS for op in (convolution, *readers)):
+            yield _Layer(convolution, bias, sigmoid, product, readers)
 
 
 def _peaks(layers: list[_Layer], batches: Iterable[list[Array]]) -> list[Array]:
     """Returns the largest magnitude that each layer must keep before its swish, by channel."""
     results = [one.bias.outputs[0] for one in layers]
     ends = [[tf.reduce_min(x, (0, 1, 2)), tf.reduce_max(x, (0, 1, 2))] for x in results]
-    sample = tf.reshape(results[0][:, ::3, ::3], [-1, results[0].shape[-1]])
+    samples = [tf.reshape(x[:, ::3, ::3], [-1, x.shape[-1]]) for x in results[:_STEM_LAYERS]]
     with tf.Session(config=runtime.session_config(use_gpu=False)) as session:
-        seen = [session.run([sample, *ends], {f"{INPUT}:0": images}) for (images,) in batches]
-    samples, *by_layer = map(np.array, zip(*seen, strict=True))
-    lows, highs = [one.min((0, 1)) for one in by_layer], [one.max((0, 1)) for one in by_layer]
-    usual = np.quantile(samples, _STEM_QUANTILE, (0, 1))
-    highs[0] = np.maximum(usual, highs[0] * _STEM_LEAST)
+        seen = [session.run([*samples, *ends], {f"{INPUT}:0": images}) for (images,) in batches]
+    stacked = list(map(np.array, zip(*seen, strict=True)))
+    lows = [np.minimum(-one.min((0, 1)), ranges.SATURATED) for one in stacked[len(samples) :]]
+    highs = [one.max((0, 1)) for one in stacked[len(samples) :]]
+    for number, values in enumerate(stacked[: len(samples)]):
+        usual = np.quantile(values, _STEM_QUANTILE, (0, 1))
+        highs[number] = np.maximum(usual, highs[number] * _STEM_LEAST)
     return [
-        np.maximum(high, np.minimum(-low, ranges.SATURATED)).clip(_LEAST_PEAK).astype(np.float32)
+        np.maximum(high, low).clip(_LEAST_PEAK).astype(np.float32)
         for low, high in zip(lows, highs, strict=True)
     ]
 
@@ -83,12 +91,13 @@ def equalized(definition: tf.GraphDef, batches: Iterable[list[Array]]) -> tf.Gra
         tf.import_graph_def(definition, name="")
         layers = list(_swish_layers(graph))
         for layer, peaks in zip(layers, _peaks(layers, batches) if layers else [], strict=True):
-            if peaks.max() < _UNEVEN * np.quantile(peaks, 0.25):
+            if peaks.max() < _UNEVEN * np.quantile(peaks, 0.25) and not _gives_output(layer):
                 continue
             depthwise = layer.convolution.type != "Conv2D"
             multiply_weights(layer.convolution, 1 / (peaks[:, None] if depthwise else peaks))
             multiply_weights(layer.bias, 1 / peaks)
-            multiply_weights(layer.reader, peaks[:, None])
+            for reader in layer.readers:
+                multiply_weights(reader, peaks[:, None])
             # TFLite fuses this clip into the convolution.
             x = inputs[layer.product.name, 0] = tf.maximum(
                 tf.minimum(layer.bias.outputs[0], 1.0), -1.0
