@@ -2,6 +2,7 @@ import contextlib
 import functools
 import importlib
 import shutil
+import signal
 
 import hypothesis
 import pytest
@@ -18,6 +19,8 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("quick")
 # TensorFlow would record pytest's deep stack with each op, which is a tenth of building a graph.
 ops._create_c_op = functools.partial(ops._create_c_op, extract_traceback=False)
+# A shell starts a background job with Ctrl-C ignored, and some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
