@@ -67,15 +67,15 @@ def _peaks(layers: list[_Layer], batches: Iterable[list[Array]]) -> list[Array]:
     ends = [[tf.reduce_min(x, (0, 1, 2)), tf.reduce_max(x, (0, 1, 2))] for x in results]
     samples = [tf.reshape(x[:, ::3, ::3], [-1, x.shape[-1]]) for x in results[:_STEM_LAYERS]]
     with tf.Session(config=runtime.session_config(use_gpu=False)) as session:
-        seen = [session.run([*samples, *ends], {f"{INPUT}:0": images}) for (images,) in batches]
-    stacked = list(map(np.array, zip(*seen, strict=True)))
-    lows = [np.minimum(-one.min((0, 1)), ranges.SATURATED) for one in stacked[len(samples) :]]
-    highs = [one.max((0, 1)) for one in stacked[len(samples) :]]
-    for number, values in enumerate(stacked[: len(samples)]):
+        seen = [session.run((samples, ends), {f"{INPUT}:0": images}) for (images,) in batches]
+    seen_samples, seen_ends = zip(*seen, strict=True)
+    by_layer = list(zip(*seen_ends, strict=True))
+    lows, highs = [np.min(x, (0, 1)) for x in by_layer], [np.max(x, (0, 1)) for x in by_layer]
+    for number, values in enumerate(zip(*seen_samples, strict=True)):
         usual = np.quantile(values, _STEM_QUANTILE, (0, 1))
         highs[number] = np.maximum(usual, highs[number] * _STEM_LEAST)
     return [
-        np.maximum(high, low).clip(_LEAST_PEAK).astype(np.float32)
+        np.maximum(high, np.minimum(-low, ranges.SATURATED)).clip(_LEAST_PEAK).astype(np.float32)
         for low, high in zip(lows, highs, strict=True)
     ]
 
